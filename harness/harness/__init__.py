@@ -1,0 +1,1 @@
+from harness.errors import InputError as InputError
