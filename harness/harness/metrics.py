@@ -1,0 +1,34 @@
+"""A metric is data, stored with each run, so that one piece of code gives every interval and test."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function of per-item statistics. Items that lack them are left out of it."""
+
+    name: str
+    better: Literal["higher", "lower", "neither"] = "higher"
+    formula: str = "mean"
+    """The registered formula that turns the items' summed statistics into the value."""
+    of: str = ""
+    """The score or statistics that it reads, if not those of its own name."""
+    over_groups: bool = False
+    """Take the unweighted mean of each group's value, in place of pooling the items."""
+    bounds: tuple[float | None, float | None] = (0.0, 1.0)
+    """The values it can take. Those from 0 to 1 are rates, and are shown as such."""
+
+    @property
+    def source(self) -> str:
+        return self.of or self.name
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's value over `n` items, with its 95% interval; that is None where none can be had."""
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int

@@ -1,0 +1,73 @@
+"""What a scorer is: a function of items and stored outputs."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from harness.metrics import Metric
+from harness.requests import Failure, Output, Request, Result
+from harness.tasks import Item
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """An item with the output that the scorer reads. Its prompt holds the passages really sent."""
+
+    item: Item
+    output: Output
+    outputs: Mapping[str, Output]
+    """All of the item's outputs, by the name of their request."""
+
+    @property
+    def text(self) -> str:
+        return self.output.text
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """One scorer's findings on one item."""
+
+    values: Mapping[str, float]
+    reason: str = ""
+    no_answer: bool = False
+    """The reply could not be read. An empty or refused one is counted so anyway."""
+    stats: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """What a formula sums, for metrics that are not the mean of `values`."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Anything else to keep with the item, as JSON, such as the label that was read."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """A small table about a whole run, such as a confusion matrix."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | int | float | None]]
+
+
+class Ask(Protocol):
+    def __call__(self, spec: str, requests: Sequence[Request], /) -> list[Result]:
+        """A scorer's own model's results, in order. They are stored in the runs folder and reused."""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What a scorer's factory returns. The factory's options are the scorer's settings."""
+
+    metrics: Sequence[Metric]
+    score: Callable[[Sequence[Answer], Ask], Iterable[Score | Failure]]
+    """One result for each answer, in order."""
+    reads: str = "answer"
+    """The name of the request whose output it reads."""
+    models: Mapping[str, str] = field(default_factory=dict)
+    """The spec of each model that it asks, with the kind of request: {"some/model": "embed"}."""
+    identity: Mapping[str, Any] | None = None
+    """What makes its scores comparable, where its options don't say: a file's contents, not its path."""
+    reports: Callable[[Sequence[Answer], Sequence[Score]], Sequence[Report]] | None = None
+
+    @classmethod
+    def each(cls, score: Callable[[Answer], Score], *metrics: Metric | str, **fields: Any) -> "Scorer":
+        """A scorer that judges one answer at a time. A metric given by name is a mean from 0 to 1."""
+        named = [Metric(metric) if isinstance(metric, str) else metric for metric in metrics]
+        return cls(named, lambda answers, _: map(score, answers), **fields)

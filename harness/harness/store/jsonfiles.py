@@ -1,0 +1,80 @@
+"""Typed JSON and JSON Lines files, and logs that survive a kill or a full disk."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from harness.errors import InputError
+from harness.files import replacing
+
+T = TypeVar("T")
+
+
+class _Versioned(msgspec.Struct):
+    format: int = 0
+
+
+def read_json(path: Path, kind: type[T], newest: int) -> T:
+    """A stored record, unless its `format` is above the `newest` that this release knows."""
+    data = path.read_bytes()
+    try:
+        if (found := msgspec.json.decode(data, type=_Versioned).format) > newest:
+            raise InputError(f"{path} has format {found}, from a later release. Upgrade harness to open it.")
+        return msgspec.json.decode(data, type=kind)
+    except msgspec.DecodeError as error:
+        raise _damaged(path, error) from None
+
+
+def write_json(path: Path, record: Any) -> None:
+    with replacing(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n")
+
+
+def read_lines(path: Path, kind: type[T]) -> list[T]:
+    """The records of a file that was written whole."""
+    try:
+        return msgspec.json.Decoder(kind).decode_lines(path.read_bytes())
+    except msgspec.DecodeError as error:
+        raise _damaged(path, error) from None
+
+
+def write_lines(path: Path, records: Iterable[Any]) -> None:
+    with replacing(path) as file:
+        file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+
+
+def read_log(path: Path, kind: type[T]) -> Iterator[T]:
+    """The whole records of a log, if there is one. A line that a kill cut short was never stored."""
+    if not path.exists():
+        return
+    decode = msgspec.json.Decoder(kind).decode
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                yield decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                continue
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[Any], None]]:
+    """A function that adds a record to a log, and hands it to the system at once."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        if file.tell():
+            file.seek(-1, 2)
+            if file.read(1) != b"\n":
+                file.write(b"\n")
+
+        def append(record: Any) -> None:
+            file.write(msgspec.json.encode(record) + b"\n")
+            file.flush()
+
+        yield append
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({error}). Restore it, or run the command that made it again.")

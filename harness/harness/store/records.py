@@ -1,0 +1,168 @@
+"""The files of a run. A field may be added, with a default; any other change needs a new format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.metrics import Estimate, Metric
+from harness.models import Profile
+from harness.prompts import Passage
+from harness.requests import Output
+from harness.scoring import Report
+from harness.tasks import Item
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ScorerRecord:
+    name: str
+    options: Mapping[str, Any]
+    fingerprint: str
+    """Equal for two runs when this scorer's scores can be compared."""
+    origin: str = ""
+
+
+@dataclass(frozen=True)
+class TaskRecord:
+    name: str
+    n: int
+    fingerprint: str
+    """Equal for two runs when their items and references are."""
+    scorers: Sequence[ScorerRecord]
+    primary: str
+    description: str = ""
+    data: str = ""
+    """The name of the user's data; empty for the task's own."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The options that the user gave."""
+    shots: int = 0
+    origin: str = ""
+    """The distribution and version that it comes from."""
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    name: str
+    """What results call the contestant. It may be a local path."""
+    spec: str
+    adapter: str
+    fingerprint: str
+    """Equal for two runs when the model's outputs can be reused."""
+    profile: Profile = field(default_factory=Profile)
+    additions: Mapping[str, Any] = field(default_factory=dict)
+    origin: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """manifest.json: what the run is."""
+
+    id: str
+    created: str
+    task: TaskRecord
+    model: ModelRecord
+    format: int = FORMAT
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A line of inputs.jsonl: an item, without its shots, and the keys of its requests by name."""
+
+    item: Item
+    keys: Mapping[str, str]
+    kinds: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredOutput:
+    """A line of outputs.jsonl."""
+
+    key: str
+    output: Output
+    seconds: float = 0.0
+    """The model's time since the output before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredItem:
+    """A line of items.jsonl. One that failed has an `error` and no scores."""
+
+    id: str
+    prompt: str
+    output: str | None
+    expected: Sequence[str]
+    scores: Mapping[str, float]
+    reason: str = ""
+    error: str | None = None
+    question: str = ""
+    answer_start: str = ""
+    group: str = ""
+    tags: Sequence[str] = ()
+    cluster: str = ""
+    no_answer: bool = False
+    finish: str = ""
+    logprobs: Sequence[float | None] = ()
+    stats: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    passages: Sequence[Passage] = ()
+    """Those really sent."""
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    shots_dropped: int = 0
+    corrected: bool = False
+    """A person overruled the verdict."""
+
+
+@dataclass(frozen=True)
+class Seconds:
+    load: float = 0.0
+    model: float = 0.0
+    """The time spent answering the run's requests, whenever that was, without loading."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """summary.json, written last. A run that has none was cut short."""
+
+    n: int
+    failed: int
+    primary: str
+    metrics: Mapping[str, Estimate]
+    """The primary one first."""
+    definitions: Sequence[Metric]
+    groups: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict)
+    """By group and by tag."""
+    reports: Sequence[Report] = ()
+    method: str = ""
+    """How answers were had: "reply", "likelihood", "top_logprobs", or several joined by "+"."""
+    style: str = ""
+    """How prompts were put: "raw", "chat" or "instruction"."""
+    no_answer: int = 0
+    cut_short: int = 0
+    """Answers that reached the limit on their length."""
+    shots_dropped: int = 0
+    passages_dropped: int = 0
+    corrected: int = 0
+    reused: int = 0
+    """Outputs that the latest command found stored."""
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    """None where a price or a count of tokens is unknown."""
+    seconds: Seconds = Seconds()
+    notes: Sequence[str] = ()
+    format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A line of corrections.jsonl: a person's verdict on one output. The latest one stands."""
+
+    item: str
+    output: str
+    correct: bool | None
+    """None takes an earlier correction back."""
+    by: str = ""
+    note: str = ""
+    format: int = FORMAT

@@ -1,0 +1,133 @@
+"""A run is a folder. Everything after an evaluation reads only this."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness.errors import InputError, unknown
+from harness.metrics import Estimate
+from harness.store.jsonfiles import read_json, read_lines, write_json, write_lines
+from harness.store.locks import locked
+from harness.store.records import FORMAT, Manifest, ScoredItem, Summary
+
+DEFAULT_RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run. Each file is read when first needed."""
+
+    folder: Path
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_json(self.folder / "manifest.json", Manifest, FORMAT)
+
+    @property
+    def finished(self) -> bool:
+        """Whether it was scored. A finished run may still have failed items."""
+        return (self.folder / "summary.json").exists()
+
+    @cached_property
+    def summary(self) -> Summary:
+        self._require_finished()
+        return read_json(self.folder / "summary.json", Summary, FORMAT)
+
+    def items(self) -> list[ScoredItem]:
+        self._require_finished()
+        return read_lines(self.folder / "items.jsonl", ScoredItem)
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    @property
+    def task(self) -> str:
+        return self.manifest.task.name
+
+    @property
+    def model(self) -> str:
+        return self.manifest.model.name
+
+    @property
+    def complete(self) -> bool:
+        """Whether every item has a score, so that the run can be ranked."""
+        return self.finished and not self.summary.failed
+
+    @property
+    def metrics(self) -> Mapping[str, Estimate]:
+        return self.summary.metrics
+
+    def as_json(self) -> dict[str, Any]:
+        """The run as `--json` prints it."""
+        summary = self.summary if self.finished else Summary(self.manifest.task.n, 0, "", {}, ())
+        return {
+            "id": self.id,
+            "task": self.task,
+            "model": self.model,
+            "complete": self.complete,
+            "finished": self.finished,
+            "folder": str(self.folder.resolve()),
+            "items": str(self.folder.resolve() / "items.jsonl") if self.finished else None,
+            **msgspec.to_builtins(summary),
+            "manifest": msgspec.to_builtins(self.manifest),
+        }
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the run against other commands."""
+        with locked(self.folder / ".lock", f"run {self.folder.name}"):
+            yield
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        write_json(self.folder / "manifest.json", manifest)
+
+    def save_scores(self, items: Iterable[ScoredItem], summary: Summary) -> "Run":
+        """Store the items and then the summary, so that a summary never stands beside other items."""
+        self.mark_unfinished()
+        write_lines(self.folder / "items.jsonl", items)
+        write_json(self.folder / "summary.json", summary)
+        return Run(self.folder)
+
+    def mark_unfinished(self) -> None:
+        (self.folder / "summary.json").unlink(missing_ok=True)
+
+    def _require_finished(self) -> None:
+        if not self.finished:
+            raise InputError(f"Run {self.id} is not finished. Run its `harness eval` command again to resume.")
+
+
+RunName = Run | str | Path
+
+
+def run_folders(runs: str | Path) -> list[Path]:
+    return sorted(path.parent for path in Path(runs).glob("*/manifest.json"))
+
+
+def list_runs(runs: str | Path = DEFAULT_RUNS) -> list[Run]:
+    """Every run in a runs folder, oldest first."""
+    return sorted(map(Run, run_folders(runs)), key=lambda run: (run.manifest.created, run.id))
+
+
+def find_run(name: RunName, runs: str | Path = DEFAULT_RUNS) -> Run:
+    """A run by its id, a unique start of its id, or its folder."""
+    if isinstance(name, Run):
+        return name
+    for folder in (Path(name), Path(runs) / name):
+        if (folder / "manifest.json").is_file():
+            return Run(folder)
+    folders = run_folders(runs)
+    if not folders:
+        raise InputError(f'There is no run "{name}": {runs} holds no runs. Name their folder with --runs.')
+    found: Sequence[Path] = [folder for folder in folders if folder.name.startswith(str(name))]
+    if not found:
+        raise unknown("run", str(name), (folder.name for folder in folders), str(runs))
+    if len(found) > 1:
+        names = ", ".join(folder.name for folder in found[:6])
+        raise InputError(f'"{name}" starts {len(found)} run ids ({names}). Type more of the id.')
+    return Run(found[0])
