@@ -1,0 +1,136 @@
+"""A metric's per-item statistics as arrays, with the clusters and strata that they fall into."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.errors import InputError
+from harness.metrics import Metric
+from harness.registry import registry
+from harness.statistics.formulas import Array, Formula
+from harness.store.records import ScoredItem
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The items that have a metric, in the order of their ids, so that a file's order changes nothing."""
+
+    metric: Metric
+    formula: Formula
+    ids: tuple[str, ...]
+    rows: Array
+    """Each item's statistics, and then a 1, which sums to the number of items."""
+    clusters: Indices
+    """Numbered from 0. An item that shares nothing is a cluster by itself."""
+    strata: Indices
+    """Numbered from 0: the groups for a mean over groups, and otherwise all the same."""
+
+    @cached_property
+    def cluster_count(self) -> int:
+        return int(self.clusters.max()) + 1
+
+    @cached_property
+    def stratum_count(self) -> int:
+        return int(self.strata.max()) + 1
+
+    @cached_property
+    def totals(self) -> Array:
+        """The sum of each stratum's rows."""
+        return sum_by(self.strata, self.rows)
+
+    @cached_property
+    def value(self) -> float:
+        return float(self.apply(self.totals).mean())
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each item's share in the value."""
+        return 1 / (self.stratum_count * self.totals[self.strata, -1])
+
+    @property
+    def is_mean(self) -> bool:
+        return self.metric.formula == "mean"
+
+    @cached_property
+    def right_or_wrong(self) -> bool:
+        scores = self.rows[:, 0]
+        return self.is_mean and self.metric.bounds == (0, 1) and bool(((scores == 0) | (scores == 1)).all())
+
+    @property
+    def independent(self) -> bool:
+        """Whether the items are alike in weight and share nothing."""
+        return self.cluster_count == len(self.ids) and self.stratum_count == 1
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The metric's bounds, but for one that the scores themselves show to be untrue."""
+        low, high = self.metric.bounds
+        seen = self.rows[:, 0] if self.is_mean else np.array([self.value])
+        rounding = 1e-5
+        return (
+            -np.inf if low is None or seen.min() < low - rounding else low,
+            np.inf if high is None or seen.max() > high + rounding else high,
+        )
+
+    def apply(self, sums: Array) -> Array:
+        """The formula, over the last axis of summed rows."""
+        flat = sums.reshape(-1, sums.shape[-1])
+        with np.errstate(all="ignore"):
+            return np.asarray(self.formula(flat[:, :-1], flat[:, -1]), dtype=float).reshape(sums.shape[:-1])
+
+    def only(self, kept: NDArray[np.bool_]) -> "Sample":
+        """The sample that the kept items would make by themselves."""
+        if kept.all():
+            return self
+        ids = tuple(self.ids[index] for index in np.flatnonzero(kept).tolist())
+        clusters, strata = (_numbered(keys[kept].tolist()) for keys in (self.clusters, self.strata))
+        return Sample(self.metric, self.formula, ids, self.rows[kept], clusters, strata)
+
+
+def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
+    """None if no item has the metric."""
+    source = metric.source
+    scored = sorted((item for item in items if item.error is None), key=lambda item: item.id)
+    kept = [] if metric.formula == "mean" else [item for item in scored if source in item.stats]
+    if kept:
+        if len({len(item.stats[source]) for item in kept}) > 1:
+            raise InputError(f"The scorer of {metric.name} must give each item as many statistics as the next.")
+        statistics = np.array([item.stats[source] for item in kept], dtype=float)
+    elif kept := [item for item in scored if source in item.scores]:
+        statistics = np.array([item.scores[source] for item in kept], dtype=float)
+    else:
+        return None
+    return Sample(
+        metric,
+        registry().load("formulas", metric.formula),
+        tuple(item.id for item in kept),
+        np.column_stack([statistics, np.ones(len(kept))]),
+        _numbered(item.cluster or index for index, item in enumerate(kept)),
+        _numbered(item.group for item in kept) if metric.over_groups else np.zeros(len(kept), dtype=np.intp),
+    )
+
+
+def paired(a: Sample, b: Sample) -> tuple[Sample, Sample] | None:
+    """Both samples cut down to the items that they share; None if there are none."""
+    if a.ids == b.ids:
+        return a, b
+    shared = set(a.ids).intersection(b.ids)
+    if not shared:
+        return None
+    first, second = (side.only(np.array([name in shared for name in side.ids])) for side in (a, b))
+    return first, second
+
+
+def sum_by(keys: Indices, rows: Array) -> Array:
+    """The sum of the rows with each key from 0 up."""
+    return np.column_stack([np.bincount(keys, column) for column in rows.T])
+
+
+def _numbered(keys: Iterable[object]) -> Indices:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
