@@ -23,17 +23,19 @@ _DECODER = {
     "max_position_embeddings": 2048,
 }
 _GROUPED = {**_DECODER, "num_key_value_heads": 2, "head_dim": 8}
+# With tied embeddings these families only repeat their last token.
+_UNTIED = {"tie_word_embeddings": False}
 # family: (transformers' model type, whether the tokenizer adds BOS, configuration)
 FAMILIES = {
     "llama": ("llama", True, _GROUPED),
     "mistral": ("mistral", True, {**_GROUPED, "sliding_window": 16}),
     "qwen": ("qwen3", False, _GROUPED),
-    "gemma": ("gemma2", True, {**_GROUPED, "sliding_window": 16, "attn_logit_softcapping": 2.0}),
+    "gemma": ("gemma2", True, {**_GROUPED, "sliding_window": 16, **_UNTIED, "attn_logit_softcapping": 2.0}),
     "phi": ("phi", False, _DECODER),
     "gpt2": ("gpt2", False, {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 2048}),
     "gpt_neox": ("gpt_neox", False, _DECODER),
     "bloom": ("bloom", False, {"hidden_size": 32, "n_layer": 2, "n_head": 4}),
-    "mamba": ("mamba", False, {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4}),
+    "mamba": ("mamba", False, {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4, **_UNTIED}),
 }
 
 

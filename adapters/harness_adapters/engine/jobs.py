@@ -1,0 +1,76 @@
+"""What an engine is asked in tokens, and what it gives back. Nothing here needs torch."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.requests import Failure
+
+Tokens = NDArray[np.int32]
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """Sum the log-probabilities of `tokens[start:]`, where 0 < start < len(tokens)."""
+
+    tokens: Tokens
+    start: int
+
+    @property
+    def inputs(self) -> Tokens:
+        return self.tokens[:-1]
+
+    @property
+    def positions(self) -> int:
+        """How many tokens go through the model."""
+        return len(self.tokens) - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """Continue `tokens` until `stopped` is true of the new tokens, or there are `max_tokens` of them."""
+
+    tokens: Tokens
+    max_tokens: int
+    stopped: Callable[[Sequence[int]], bool]
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+
+    @property
+    def inputs(self) -> Tokens:
+        return self.tokens
+
+    @property
+    def positions(self) -> int:
+        """How many tokens go through the model, at most."""
+        return len(self.tokens) + self.max_tokens - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    logprob: float
+    greedy: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    tokens: tuple[int, ...]
+    """With the token that stopped it."""
+
+
+Job = Score | Write
+Done = Scored | Written | Failure
+Run = Callable[[Sequence[Job]], Iterable[tuple[int, Done]]]
+"""An engine: it yields each job's position and result as it finishes."""
+
+NOT_FINITE = Failure("The model gave a number that is not finite. Check its weights, or try --dtype float32.")
+
+
+def common_length(a: NDArray[np.integer], b: NDArray[np.integer]) -> int:
+    """How far two arrays agree from their start."""
+    length = min(len(a), len(b))
+    differences = np.flatnonzero(a[:length] != b[:length])
+    return int(differences[0]) if len(differences) else length

@@ -1,0 +1,137 @@
+"""Finding a model's files and hashing them, without torch, and without the network once they are here."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.errors import InputError, nearest, one_line
+from harness.files import digest
+
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model", "*.tiktoken", "tekken.json")
+_TOKENIZER = (
+    *_VOCABULARIES,
+    "tokenizer_config.json",
+    "merges.txt",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.*",
+)
+_SETTINGS = ("config.json", "generation_config.json")
+# In the order in which transformers looks for them.
+_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+
+def locate(name: str, revision: str | None = None) -> Path:
+    """The folder of a model: `name` itself, or the hub's copy in the cache, downloaded if need be."""
+    path = _folder(name, revision, weights=True)
+    if not (path / "config.json").is_file():
+        inner = sorted(each.parent for each in path.glob("*/config.json"))
+        advice = f"Did you mean {inner[-1]}?" if inner else "Name a folder written by save_pretrained."
+        raise InputError(f"{name} has no config.json. {advice}")
+    if absent := [file.name for file in weight_files(path) if not file.is_file()]:
+        raise InputError(f"{name} lacks its weights ({absent[0]}). Copy or save the whole model again.")
+    return path
+
+
+def locate_tokenizer(name: str) -> Path:
+    """The same for a tokenizer, without fetching the weights beside it."""
+    return _folder(name, None, weights=False)
+
+
+def has_tokenizer(folder: Path) -> bool:
+    return bool(_matching(folder, _VOCABULARIES))
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that transformers would load the weights from."""
+    first = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), folder / _WEIGHTS[0])
+    if first.suffix != ".json":
+        return [first]
+    try:
+        return [folder / name for name in sorted(set(json.loads(first.read_bytes())["weight_map"].values()))]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{first} is damaged ({one_line(error)}). Copy or save the model again.") from error
+
+
+def weights_identity(folder: Path) -> dict[str, str]:
+    """Hashes of the weights, and of the settings and code that say how they are used."""
+    return _digests([*weight_files(folder), *_matching(folder, (*_SETTINGS, "*.py"))])
+
+
+def tokenizer_identity(folder: Path) -> dict[str, str]:
+    """Hashes of the tokenizer and its chat template."""
+    return _digests(_matching(folder, _TOKENIZER))
+
+
+def _has_weights(folder: Path) -> bool:
+    return all(file.is_file() for file in weight_files(folder))
+
+
+def _digests(files: Iterable[Path]) -> dict[str, str]:
+    return {file.name: digest(file) for file in files}
+
+
+def _matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return sorted({file for pattern in patterns for file in folder.glob(pattern) if file.is_file()})
+
+
+def _folder(name: str, revision: str | None, *, weights: bool) -> Path:
+    path = Path(name).expanduser()
+    if not path.exists() and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
+        return _cached(name, revision, weights) or _download(name, revision, weights)
+    if not path.is_dir():
+        raise InputError(f"{name} is not a model's folder. {_advice(path)}")
+    if revision:
+        raise InputError(f"{name} is a folder, and only a model on the hub has a revision. Leave it out.")
+    return path
+
+
+def _advice(path: Path) -> str:
+    if path.exists():
+        return "Name the folder that holds config.json and the weights."
+    guess = nearest(path.name, (each.name for each in path.parent.glob("*/")))
+    return f"Did you mean {path.with_name(guess)}?" if guess else "Check how it is spelt."
+
+
+def _cached(name: str, revision: str | None, weights: bool) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+    except ValueError as error:
+        raise InputError(f"{name} is neither a folder nor a hub name. {_advice(Path(name))}") from error
+    if not isinstance(config, str):
+        return None
+    # Another program may have fetched only some of the files.
+    folder = Path(config).parent
+    return folder if has_tokenizer(folder) and (not weights or _has_weights(folder)) else None
+
+
+def _download(name: str, revision: str | None, weights: bool) -> Path:
+    from huggingface_hub import snapshot_download
+
+    def fetch(*patterns: str) -> Path:
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+        )
+
+    try:
+        # The weights come last, so that a download which was cut short is never taken for a whole one.
+        folder = fetch(*_SETTINGS, *_TOKENIZER, "*.py", "*.index.json")
+        if weights and (folder / "config.json").is_file():
+            fetch("model*.safetensors")
+            if not _has_weights(folder):
+                fetch(*(file.name for file in weight_files(folder)), "pytorch_model*.bin")
+    # The hub's client raises the errors of whichever HTTP library its version is built on.
+    except Exception as error:
+        raise InputError(
+            f"{name} is not a folder here, and could not be fetched from the hub ({one_line(error)[:160]}). "
+            f"{_advice(Path(name))} A private or gated model needs: hf auth login"
+        ) from error
+    return folder

@@ -1,0 +1,102 @@
+"""Between text and one model's tokens: chat templates, special tokens, and the join before a continuation."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InputError, one_line
+from harness.prompts import Prompt
+from harness_adapters.engine.jobs import Tokens, common_length
+
+_REASONING_MARKS = ("<think>", "</think>")
+_FIXED_DAY = datetime(2025, 1, 1)
+
+
+class Codec:
+    """A transformers tokenizer, with the window and the end tokens of the model that it serves."""
+
+    def __init__(self, tokenizer: Any, window: int, ends: frozenset[int]) -> None:
+        self.tokenizer = tokenizer
+        self.window = window
+        self.ends = ends
+        # Only what it adds in front: a tokenizer saved after training may also add an end token.
+        marked = tokenizer("a", return_special_tokens_mask=True)
+        self._opening: list[int] = marked["input_ids"][: marked["special_tokens_mask"].index(0)]
+        special = {
+            id_: token.content for id_, token in tokenizer.added_tokens_decoder.items() if token.special
+        }
+        self._unwritten = ends | {id_ for id_, text in special.items() if text not in _REASONING_MARKS}
+        self._special_ids = {text: id_ for id_, text in special.items()}
+
+    def is_chat(self, prompt: Prompt) -> bool:
+        return prompt.chat and bool(self.tokenizer.chat_template)
+
+    def render(self, prompt: Prompt) -> str:
+        if not self.is_chat(prompt):
+            return prompt.as_text()
+        begun = bool(prompt.answer_start)
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    prompt.as_messages(),
+                    tokenize=False,
+                    add_generation_prompt=not begun,
+                    continue_final_message=begun,
+                    # Templates that print the day would give other outputs tomorrow.
+                    strftime_now=_FIXED_DAY.strftime,
+                )
+            )
+        # A template is a program, and can raise anything.
+        except Exception as error:
+            raise InputError(f"The model's chat template fails ({one_line(error)}). Repair it.") from error
+
+    def encode(self, text: str) -> Tokens:
+        """A prompt's tokens: never none, and with one BOS where the tokenizer or the text has one."""
+        (tokens,) = self._encode([text])
+        return tokens if len(tokens) else self._started(tokens)
+
+    def encode_document(self, text: str) -> Tokens:
+        """A text's tokens after one that stands for its start, so that all of its own can be scored."""
+        return self._started(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def encode_choices(self, context: str, continuations: Sequence[str]) -> tuple[list[Tokens], int]:
+        """The tokens of the context with each continuation, and the position from which they are scored.
+
+        A token that spans the join is scored. All start at the same place, so their scores compare.
+        """
+        before, *wholes = self._encode([context, *(context + each for each in continuations)])
+        start = min(min(common_length(before, whole), len(whole) - 1) for whole in wholes)
+        return (wholes, start) if start > 0 else ([self._started(whole) for whole in wholes], 1)
+
+    def decode(self, prompt: Tokens, written: Sequence[int]) -> str:
+        """The text that `written` adds to a prompt. Alone, some tokenizers would drop its first space."""
+        tail = prompt[-4:].tolist()
+        before = self.decode_alone(tail)
+        whole = self.decode_alone([*tail, *written])
+        return whole[len(before) :] if whole.startswith(before) else self.decode_alone(written)
+
+    def decode_alone(self, tokens: Sequence[int]) -> str:
+        shown = [token for token in tokens if token not in self._unwritten]
+        return str(self.tokenizer.decode(shown, clean_up_tokenization_spaces=False))
+
+    def ends_for(self, stops: Sequence[str]) -> frozenset[int]:
+        """The tokens that end an answer. A special token leaves no text, so as a stop it goes by its id."""
+        named = {self._special_ids.get(stop) for stop in stops}
+        return self.ends | (self._unwritten & named)
+
+    def _encode(self, texts: list[str]) -> list[Tokens]:
+        opening = self._opening
+        rows = self.tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        return [
+            np.array(row if row[: len(opening)] == opening else opening + row, dtype=np.int32)
+            for row in rows["input_ids"]
+        ]
+
+    def _started(self, tokens: Sequence[int] | Tokens) -> Tokens:
+        known = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, *sorted(self.ends))
+        first = next((token for token in known if token is not None), None)
+        if first is None:
+            raise InputError("The tokenizer has no start or end token to put before a text. Give it one.")
+        return np.array([first, *tokens], dtype=np.int32)

@@ -1,0 +1,103 @@
+"""The model behind `--model FOLDER` and `--model HUB/NAME`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.devices import choose_device, choose_dtype
+from harness.errors import InputError
+from harness.models import Profile
+from harness.requests import Request, Result
+from harness_adapters.local import checkpoint
+
+if TYPE_CHECKING:
+    from harness_adapters.engine.engine import Engine
+    from harness_adapters.local.codec import Codec
+
+
+class LocalModel:
+    """A causal language model, run by our engine. torch is imported only when it must compute."""
+
+    supports = ("generate", "logprobs")
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        dtype: str | None = None,
+        device: str | None = None,
+        revision: str | None = None,
+        tokenizer: str | None = None,
+        window: int | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        if window is not None and window < 2:
+            raise InputError(f"window={window} holds no prompt and answer. Give its size in tokens.")
+        self.dtype = choose_dtype(dtype, device)
+        self.device = device if device in (None, "auto") else choose_device(device)
+        self.window = window
+        self.trust_remote_code = trust_remote_code
+        self.folder = checkpoint.locate(name, revision)
+        self.tokenizer_folder = checkpoint.locate_tokenizer(tokenizer) if tokenizer else self.folder
+        if not checkpoint.has_tokenizer(self.tokenizer_folder):
+            raise InputError(
+                f"{tokenizer or name} has no tokenizer. Save one into it, or name one with -M tokenizer=NAME."
+            )
+
+    def identity(self) -> Mapping[str, Any]:
+        return {
+            "adapter": "local",
+            "weights": checkpoint.weights_identity(self.folder),
+            "tokenizer": checkpoint.tokenizer_identity(self.tokenizer_folder),
+            "dtype": self.dtype,
+            "window": self.window,
+            "trust_remote_code": self.trust_remote_code,
+        }
+
+    def profile(self) -> Profile:
+        return Profile(settings={"dtype": self.dtype})
+
+    @cached_property
+    def codec(self) -> "Codec":
+        from harness_adapters.local.loading import load_codec
+
+        return load_codec(
+            self.folder, self.tokenizer_folder, window=self.window, trust_remote_code=self.trust_remote_code
+        )
+
+    @cached_property
+    def engine(self) -> "Engine":
+        from harness_adapters.engine.engine import Engine
+
+        return Engine(self.load_network())
+
+    def load_network(self) -> Any:
+        """A fresh copy of the transformers model."""
+        from harness_adapters.local.loading import load_network
+
+        device = choose_device(self.device)
+        return load_network(
+            self.folder, dtype=self.dtype, device=device, trust_remote_code=self.trust_remote_code
+        )
+
+    def load(self) -> None:
+        _ = self.codec, self.engine
+
+    def close(self) -> None:
+        vars(self).pop("engine", None)
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Refuse requests that can never be answered, without reading the weights."""
+        from harness_adapters.local.answering import check
+
+        check(requests, self.codec)
+
+    def preview(self, requests: Sequence[Request]) -> Iterator[Result]:
+        from harness_adapters.local.answering import preview
+
+        return preview(requests, self.codec)
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+        from harness_adapters.local.answering import answer
+
+        return answer(requests, self.codec, lambda jobs: self.engine.run(jobs))
