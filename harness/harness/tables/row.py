@@ -1,36 +1,80 @@
-import json
+"""One row of a table, read by our names for its columns."""
+
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from harness.errors import InputError
+from harness.tables.cells import Unreadable, alternatives, clean_text, is_blank, parsed, raw_text
+from harness.tables.columns import Columns
 
-@dataclass(frozen=True)
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "是", "对"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "否", "错"), False),
+}
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
+    """A `name` is one that was asked of `Table.rows`, or else a header as the file spells it."""
+
     id: str
     where: str
+    """The place to name in a message, such as "questions.csv row 7"."""
     cells: Mapping[str, Any]
-    _headers: Mapping[str, str]
-
-    def value(self, name: str) -> Any:
-        return self.cells.get(self._headers.get(name, name))
-
-    def raw(self, name: str) -> str:
-        value = self.value(name)
-        return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    """By the file's own headers."""
+    _columns: Columns = field(repr=False)
+    _question: str | None = field(default=None, repr=False)
+    """What the table's template made of this row."""
 
     def has(self, name: str) -> bool:
-        return bool(self.text(name))
+        """Whether the cell is filled. An empty list is not."""
+        return not is_blank(self._cell(name))
 
     def text(self, name: str) -> str:
-        return self.raw(name).strip()
+        """The cell trimmed, with plain spaces, plain line ends and composed accents. "" if absent."""
+        return clean_text(self._cell(name))
+
+    def raw(self, name: str) -> str:
+        """The cell exactly as it was saved, as a model's output must be read. "" if absent."""
+        return raw_text(self._cell(name))
+
+    def value(self, name: str) -> Any:
+        """The cell as it was saved, but a list or object written in it is parsed. None if absent."""
+        return parsed(self._cell(name), self.where)
 
     def texts(self, name: str) -> tuple[str, ...]:
-        value = self.value(name)
-        parts = value if isinstance(value, list) else self.text(name).split("|")
-        return tuple(str(part).strip() for part in parts if str(part).strip())
+        """The members of a list, or alternatives split by "|". Blank ones are left out."""
+        try:
+            return tuple(alternatives(self.value(name)))
+        except ValueError as error:
+            raise self._bad(name, f'{error}. Write ["one", "other"] or one|other') from None
 
     def flag(self, name: str) -> bool:
-        return self.text(name).lower() in ("true", "1", "yes")
+        try:
+            return _FLAGS[self.text(name).casefold()]
+        except KeyError:
+            raise self._bad(name, "is neither true nor false. Write true or false") from None
 
     def number(self, name: str) -> float:
-        return float(self.text(name))
+        try:
+            number = float(self.text(name).replace("−", "-"))
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self._bad(name, "is not a number. Write it like 1234.5")
+        return number
+
+    def _cell(self, name: str) -> Any:
+        if self._question is not None and name == "question":
+            return self._question
+        header = self._columns.header(name)
+        cell = None if header is None else self.cells.get(header)
+        if isinstance(cell, Unreadable):
+            raise InputError(f'{self.where}: "{header}" {cell}')
+        return cell
+
+    def _bad(self, name: str, problem: str) -> InputError:
+        header = self._columns.header(name) or name
+        return InputError(f'{self.where}: {self.text(name)[:60]!r} under "{header}" {problem}.')

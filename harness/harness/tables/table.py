@@ -1,35 +1,49 @@
-import csv
-import io
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+"""A table as the user names it, and its rows as a task wants them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
+from harness.tables.columns import USUAL_HEADERS, Columns, fold, match_columns
+from harness.tables.formats import read_file
+from harness.tables.limits import check_shape
+from harness.tables.records import Records
 from harness.tables.row import Row
-from harness.tables.text import read_text
+from harness.tables.sources import Located, locate
 
-_SYNONYMS = {"question": ("prompt", "instruction"), "expected": ("answer", "answers"), "context": ("passage",)}
+if TYPE_CHECKING:
+    from harness.tables.template import PromptTemplate
 
 
 @dataclass(frozen=True)
 class Table:
-    source: str | Path
-    columns: Mapping[str, str] = field(default_factory=dict)
-    template: str | None = None
-    sheet: str | None = None
+    """Names a table. Nothing is read until it is asked for, and then only once."""
 
-    @cached_property
-    def _records(self) -> list[dict[str, Any]]:
-        text = read_text(self.source)
-        if str(self.source).endswith(".csv"):
-            return list(csv.DictReader(io.StringIO(text)))
-        return [json.loads(line) for line in text.split("\n") if line.strip()]
+    source: str | Path
+    """A file, WORKBOOK:SHEET, or a folder or hf:NAME followed by [:CONFIG][:SPLIT]."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name for a column, to the file's header."""
+    template: str | None = None
+    """Sandboxed Jinja over a row's cells. Its result is the column "question"."""
+    sheet: str | None = None
+    split: str | None = None
+    """The split of a dataset whose source names none. By default test, else validation, else train."""
+
+    def files(self) -> list[Path]:
+        """The local files that hold the table, fetched if they are on the hub."""
+        return list(self._located.files.values())
 
     def header(self) -> list[str]:
-        return list({key: 0 for record in self._records for key in record})
+        return list(self._parts[0].header)
+
+    def column(self, name: str, synonyms: Sequence[str] = ()) -> str | None:
+        """The header that would serve one of our names, for callers that choose between layouts."""
+        if name == "question" and self.template is not None:
+            return name
+        return self._match((), [name], {name: synonyms}).header(name)
 
     def rows(
         self,
@@ -37,16 +51,129 @@ class Table:
         optional: Sequence[str] = (),
         may_be_blank: Sequence[str] = (),
         synonyms: Mapping[str, Sequence[str]] = {},
+        keep_blank_rows: bool = False,
+        repeated_ids: bool = False,
     ) -> list[Row]:
-        folded = {each.lower(): each for each in self.header()}
-        found = dict(self.columns)
-        for name in (*required, *optional, *may_be_blank, "id", "group"):
-            for each in (name, *_SYNONYMS.get(name, ()), *synonyms.get(name, ())):
-                if each.lower() in folded:
-                    found.setdefault(name, folded[each.lower()])
-            if name in required and name not in found:
-                raise InputError(f"{self.source} has no {name} column.")
+        """The data rows, checked.
+
+        Args:
+            required: Columns that must exist, and be filled in every row.
+            optional: Columns that may be absent, as `id` and `group` always may.
+            may_be_blank: Those of the required columns that need only exist.
+            synonyms: The caller's own headers for a name, tried after the usual ones.
+            keep_blank_rows: For rows that are matched by order. A blank row counts as one, unless another
+                column is filled in every other row and so shows it to be a mere gap.
+            repeated_ids: Lets several rows share an id, as the ratings of one item do.
+        """
+        template = self._template
+        given = [name for name in required if template is None or name != "question"]
+        columns = self._match(given, [*optional, *may_be_blank], synonyms)
+        spared = {columns.header(name) for name in may_be_blank}
+        found = self._cells(keep_blank_rows and not self._marks_its_rows(spared))
+        rows = [Row(str(place), where, cells, columns) for place, (where, cells) in enumerate(found, 1)]
+        if not rows:
+            raise InputError(f"{self._located.name} has no rows. Add at least one below the header.")
+        if columns.header("id") and any(row.has("id") for row in rows):
+            _check_filled(rows, "id", columns)
+            rows = [Row(row.text("id"), row.where, row.cells, columns) for row in rows]
+            if not repeated_ids:
+                _check_unique(rows)
+        filled = [name for name in required if name not in may_be_blank]
+        if template is not None:
+            rows = self._rendered(template, rows, columns, filled)
+        for name in filled:
+            _check_filled(rows, name, columns)
+        return rows
+
+    @cached_property
+    def _located(self) -> Located:
+        return locate(self.source, self.split)
+
+    @cached_property
+    def _parts(self) -> list[Records]:
+        known = USUAL_HEADERS | {fold(header) for header in self.columns.values() if header}
+        parts: list[Records] = []
+        for name, path in self._located.files.items():
+            parts.append(read_file(path, name, known, self._located.sheet or self.sheet))
+            check_shape(self._located.name, rows=sum(len(part.rows) for part in parts))
+            if set(parts[-1].header) != set(parts[0].header):
+                raise InputError(
+                    f"{parts[0].name} and {name} have different columns. Name the one file to read."
+                )
+        return parts
+
+    @cached_property
+    def _template(self) -> "PromptTemplate | None":
+        if self.template is None:
+            return None
+        from harness.tables.template import PromptTemplate
+
+        return PromptTemplate(self.template)
+
+    def _match(
+        self, required: Sequence[str], optional: Sequence[str], synonyms: Mapping[str, Sequence[str]]
+    ) -> Columns:
+        if not self.header():
+            raise InputError(f"{self._located.name} has no rows. Add at least one.")
+        return match_columns(self._parts[0].name, self.header(), self.columns, required, optional, synonyms)
+
+    def _rendered(
+        self, template: "PromptTemplate", rows: list[Row], columns: Columns, filled: Sequence[str]
+    ) -> list[Row]:
+        header = self.header()
+        used = Columns({name: self._variable(name, columns) for name in template.variables})
+        template.check(self._parts[0].name, header, used.found)
+        seen = [replace(row, _columns=used) for row in rows]
+        if "question" in filled and "question" in used.found:
+            _check_filled(seen, "question", used)
+        # A passage that the template has put into the question must not be shown a second time.
+        if "context" not in filled and columns.found.get("context") in used.found.values():
+            columns.found["context"] = None
         return [
-            Row(str(cells.get(found.get("id", "id"), n)), f"{self.source} row {n}", cells, found)
-            for n, cells in enumerate(self._records, 1)
+            replace(row, _question=template.render(cells, header))
+            for row, cells in zip(rows, seen, strict=True)
         ]
+
+    def _variable(self, name: str, columns: Columns) -> str | None:
+        """A template may use any column, also one that serves another name."""
+        if name in self.header() and name not in self.columns:
+            return name
+        try:
+            return columns.found.get(name) or self._match((), [name], {}).header(name)
+        except InputError:
+            return None  # The fault is better told as the variable's than as the header's.
+
+    def _marks_its_rows(self, spared: Collection[str | None]) -> bool:
+        """Whether a column other than the spared ones is filled in every row that is not blank."""
+        filled = [cells for _, cells in self._cells(keep_blank=False)]
+        return any(
+            all(_filled(cells.get(each)) for cells in filled) for each in self.header() if each not in spared
+        )
+
+    def _cells(self, keep_blank: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+        for part in self._parts:
+            for number, cells in zip(part.numbers, part.rows, strict=True):
+                if keep_blank or any(map(_filled, cells.values())):
+                    yield f"{part.name} {part.unit} {number}", cells
+
+
+def _filled(cell: Any) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+
+def _check_filled(rows: list[Row], name: str, columns: Columns) -> None:
+    if blank := [row for row in rows if not row.has(name)]:
+        count = f" ({len(blank):,} rows in all)" if len(blank) > 1 else ""
+        header = columns.header(name) or name
+        raise InputError(
+            f'{blank[0].where} has nothing under "{header}"{count}. Fill it in or delete the row.'
+        )
+
+
+def _check_unique(rows: list[Row]) -> None:
+    first: dict[str, Row] = {}
+    for row in rows:
+        if (earlier := first.setdefault(row.id, row)) is not row:
+            raise InputError(
+                f"{row.where} repeats the id {row.id[:60]!r} of {earlier.where}. Give each row its own."
+            )

@@ -1,0 +1,123 @@
+"""What a cell means: its text, the JSON written in it, its alternatives."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from typing import Any, Self
+
+from harness.tables.limits import check_depth, too_deep
+
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+# numpy prints lists without commas, and Python would read ['a' 'b'] as ['ab'].
+_NUMPY_LIST = re.compile(rf"\[{_QUOTED}(?:\s+{_QUOTED})++\]")
+_BAR = re.compile(r"(?<!\\)[|｜]")
+_INVISIBLE = "\ufeff\u200b\0"
+# Python's parser takes a few hundred bytes for each character.
+_LONGEST_LITERAL = 1_000_000
+
+
+class SpeltNumber(float):
+    """A JSON number that remembers how it was written, so that 3.10 is not the answer 3.1."""
+
+    spelling: str
+
+    def __new__(cls, spelling: str) -> Self:
+        number = super().__new__(cls, spelling)
+        number.spelling = str(spelling)
+        return number
+
+
+class Unreadable(str):
+    """Stands for a spreadsheet cell that has no value, and says why. An error only where it is used."""
+
+
+def raw_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, SpeltNumber):
+        return value.spelling
+    if isinstance(value, float):
+        # A typed column of years turns to floats as soon as one is missing.
+        return repr(value).removesuffix(".0")
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def clean_text(value: Any) -> str:
+    """The text without the differences that come from where it was typed, copied or saved."""
+    text = raw_text(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.strip().strip(_INVISIBLE).strip()
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().strip(_INVISIBLE) in ("", "[]")
+    if isinstance(value, list):
+        return all(map(is_blank, value))
+    if isinstance(value, dict) and value.keys() == {"text", "answer_start"}:
+        return is_blank(value["text"])
+    return value is None
+
+
+def parsed(value: Any, where: str) -> Any:
+    """The list or object written in a cell, as JSON or as Python prints it, or else the cell itself."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return value
+    try:
+        nest = json.loads(text, parse_float=SpeltNumber, strict=False)
+    except RecursionError:
+        raise too_deep(where) from None
+    except ValueError:
+        nest = _python_literal(text)
+    if not isinstance(nest, (list, dict)):
+        return value
+    check_depth(nest, where)
+    return nest
+
+
+def _python_literal(text: str) -> Any:
+    if len(text) > _LONGEST_LITERAL:
+        return None
+    if _NUMPY_LIST.fullmatch(text):
+        text = f"[{','.join(re.findall(_QUOTED, text))}]"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # The trip through JSON turns tuples to lists and refuses sets, bytes and "[...]".
+            return json.loads(json.dumps(ast.literal_eval(text)))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def alternatives(value: Any) -> list[str]:
+    """The texts in a parsed cell. Raises ValueError for one that holds something else."""
+    if not isinstance(value, str):
+        return [text for text in _listed(value) if text]
+    text = clean_text(value)
+    if re.match(r"""\[\s*["'“‘]""", text):
+        raise ValueError("is not a well-formed list")
+    # Bars in a passage of several lines, or at the very start as in |x|, belong to the text.
+    if "\n" in text or text.startswith("|"):
+        return [text]
+    return [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
+
+
+def _listed(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [text for each in value for text in _listed(each)]
+    if not isinstance(value, dict):
+        return [clean_text(value)]
+    if "text" in value:
+        return _listed(value["text"])
+    if "aliases" in value:  # TriviaQA
+        return list(dict.fromkeys(_listed([value.get("value"), value["aliases"]])))
+    raise ValueError("is an object, not a text or a list")
