@@ -2,9 +2,47 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+
+_FOREIGN = re.compile(r"[^\x00-\x7f]")
+_PUNCTUATION = re.compile(r"[\W_]")
+_TYPOGRAPHY = {
+    **dict.fromkeys("‘’ʻʼʿʾ`´", "'"),
+    **dict.fromkeys("‐‑‒–−", "-"),
+    **dict.fromkeys("“”„«»「」『』《》", '"'),
+    "—": "--",
+    "。": "! ",  # Unlike a full stop, it never marks an abbreviation or a decimal.
+    "，": ", ",
+    "⁄": "/",
+}
 
 
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"[^\W_]+", plain.casefold()))
+    return " ".join(_PUNCTUATION.sub(_space_unless_vowel_sign, plain(text).casefold()).split())
+
+
+def plain(text: str) -> str:
+    """The text without accents, wide forms or typographic punctuation. Case and script are kept."""
+    return text if text.isascii() else _FOREIGN.sub(lambda found: _plain_character(found[0]), text)
+
+
+def _space_unless_vowel_sign(found: re.Match[str]) -> str:
+    return found[0] if unicodedata.category(found[0]).startswith("M") else " "
+
+
+# One character at a time: normalising a whole text is quadratic in a run of combining marks.
+@lru_cache(maxsize=16384)
+def _plain_character(character: str) -> str:
+    if character in _TYPOGRAPHY:
+        return _TYPOGRAPHY[character]
+    if unicodedata.category(character) == "Cf" or "\u0300" <= character <= "\u036f":
+        return ""
+    parts = unicodedata.normalize("NFKD", character)
+    if parts != character:
+        return plain(parts)
+    if unicodedata.name(character, "").startswith("LATIN"):
+        from anyascii import anyascii
+
+        return anyascii(character)
+    return character

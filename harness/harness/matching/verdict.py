@@ -1,9 +1,20 @@
-"""The verdict on one reply."""
+"""The verdict on one reply: look for the answer in each way in turn, and take the first mention that stands."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.matching.folding import fold
+from harness.matching.answers import forms
+from harness.matching.continuations import digression
+from harness.matching.dates import as_date, same_dates
+from harness.matching.objections import objection
+from harness.matching.overlap import reordered, reworded
+from harness.matching.passages import Passage, quoted
+from harness.matching.people import people
+from harness.matching.phrases import peoples, phrases
+from harness.matching.quantities import as_quantity, same_quantities
+from harness.matching.replies import Mention, Reply
+from harness.matching.shortening import shortened
 
 
 @dataclass(frozen=True)
@@ -15,8 +26,59 @@ class Verdict:
 def match(
     output: str, expected: Sequence[str], *, question: str = "", answer_start: str = "", cloze: bool = False
 ) -> Verdict:
-    """Whether `output` gives one of the `expected` alternatives."""
-    for answer in expected:
-        if fold(answer) and f" {fold(answer)} " in f" {fold(output)} ":
-            return Verdict(True, f'says "{answer}"')
-    return Verdict(False, "does not give the expected answer")
+    """Whether `output` gives one of the `expected` alternatives, and why.
+
+    With `cloze`, the output continues `answer_start` and its first answer counts. Otherwise it is a whole
+    reply to `question`, and the answer may stand anywhere in it.
+    """
+    output = output.rpartition("</think>")[2].partition("<think>")[0].strip()
+    if cloze:
+        output = output.partition("\n")[0]
+    if not output:
+        return Verdict(False, "gives no answer")
+    reply = Reply(output, expected, question, answer_start, cloze)
+    refusal = ""
+    # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
+    lower = output.lower()
+    for text in sorted(expected, key=lambda text: text.lower() not in lower):
+        worded = False
+        for answer in forms(text):
+            worded = True
+            for found in _mentions(answer, reply):
+                if found.end <= reply.begin:
+                    continue
+                if found.fault:
+                    refusal = refusal or f"{reply.passage.quote(found.start, found.end)} is {found.fault} {quoted(text)}"
+                elif why := objection(found, answer, reply) or (cloze and digression(found, answer, reply)):
+                    refusal = refusal or why
+                else:
+                    return Verdict(True, _reason(found, text, reply))
+        if not worded and _says_sign(text.strip(), output):
+            return Verdict(True, f"says {quoted(text)}")
+    return Verdict(False, refusal or f"does not say {quoted(expected[0]) if expected else 'any expected answer'}")
+
+
+def _mentions(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    if date := as_date(answer, reply):
+        yield from same_dates(date, reply)
+    elif (place := as_quantity(answer)) is not None:
+        yield from same_quantities(answer, place, reply)
+    else:
+        rivalled = False
+        for find in (phrases, people, shortened, reordered, peoples):
+            for found in find(answer, reply):
+                rivalled = rivalled or bool(found.fault)
+                yield found
+        if not rivalled:
+            yield from reworded(answer, reply)
+
+
+def _says_sign(sign: str, output: str) -> bool:
+    """For an answer with no word in it, such as "*" or the letter "A"."""
+    alone = r"(?![\w*]| [a-z])" if sign.isalpha() else r"(?![\w*])"
+    return bool(sign and re.search(rf"(?<![\w*]){re.escape(sign)}{alone}", output))
+
+
+def _reason(found: Mention, expected: str, reply: Reply) -> str:
+    said, wanted = reply.passage.quote(found.start, found.end), quoted(expected)
+    return f"says {said}" if said.lower() == wanted.lower() else f"says {said}, {found.how or 'a form of'} {wanted}"

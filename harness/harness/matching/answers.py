@@ -1,0 +1,34 @@
+"""The ways in which one expected answer can be written out in full."""
+
+import re
+from collections.abc import Iterator
+
+from harness.matching import lexicon
+from harness.matching.passages import Passage, read
+from harness.matching.words import Kind
+
+_BRACKETS = re.compile(r"[(（]([^()（）]{0,200})[)）]")
+_OR = re.compile(r",? or (?=\S)")
+_SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
+
+
+def forms(expected: str) -> Iterator[Passage]:
+    """The answer itself, then without its brackets, each side of its "or", and its synonyms."""
+    texts = [expected]
+    if _BRACKETS.search(expected):
+        texts.append(_BRACKETS.sub(" ", expected))
+        texts += [inside for inside in _BRACKETS.findall(expected) if inside.isupper() and len(inside) > 2]
+    if " or " in expected:
+        texts += _OR.split(expected)
+    for text in texts:
+        answer = read(text)
+        if answer.words:
+            yield answer
+            name = ("" if answer.words[0].chinese else " ").join(each.lower for each in answer.words)
+            yield from (read(other) for other in _SYNONYMS.get(name, ()) if other.lower() != name)
+
+
+def content(answer: Passage) -> list[int]:
+    """The places of the words that carry the answer's meaning."""
+    places = [i for i, each in enumerate(answer.words) if each.kind is not Kind.FUNCTION]
+    return places or list(range(len(answer.words)))

@@ -1,0 +1,116 @@
+"""In a cloze, only the first answer counts: small models ramble, and reach the right words by chance."""
+
+from harness.matching import lexicon
+from harness.matching.passages import Passage
+from harness.matching.replies import Mention, Reply
+from harness.matching.words import Kind, Word
+
+_ADJECTIVES = frozenset(adjective.lower() for _, adjective in lexicon.PEOPLES)
+_PLACE_WORDS = ("in", "at", "near", "from", "to")
+_DESCRIBING = 4
+
+
+def digression(found: Mention, answer: Passage, reply: Reply) -> str:
+    """Why this mention is not what the continuation offers for the blank, or nothing."""
+    said = reply.passage.quote(found.start, found.end)
+    if relative := _relative(found, reply):
+        return f"names someone or something related to {said}: {reply.passage.quote(*relative)}"
+    lead = [i for i in reply.news[:64] if i < found.start and reply.foreign(i)]
+    if not lead or _renamed(found, reply):
+        return ""
+    numeric = any(each.kind is Kind.NUMBER for each in reply.words[found.start : found.end]) and not any(
+        each.capital and each.kind is Kind.CONTENT and each.key not in ("bc", "ad", *lexicon.MONTHS)
+        for each in answer.words
+    )
+    rival = _rival_number(lead, found, reply) if numeric else _rival_name(lead, found, answer, reply)
+    if rival is not None:
+        end = rival + 1
+        while end < found.start and reply.passage.joined(end) and reply.words[end].kind is not Kind.FUNCTION:
+            end += 1
+        return f"answers {reply.passage.quote(rival, end)} before it mentions {said}"
+    for i in range(lead[0] + 1, found.start + 1):
+        opens_clause = reply.keys[i] in lexicon.CLAUSE_OPENERS or ";" in reply.passage.gaps[i]
+        if reply.passage.opens_sentence(i) or (opens_clause and i < found.start):
+            return f"mentions {said} only after its answer"
+    return ""
+
+
+def _relative(found: Mention, reply: Reply) -> tuple[int, int] | None:
+    """Finds "the son of X" and "X's son"."""
+    passage, start, end = reply.passage, found.start, found.end
+    while start > reply.begin and reply.words[start - 1].kind is Kind.TITLE:
+        start -= 1
+    related = lexicon.RELATIVES | lexicon.DIRECTIONS
+    if start - 2 >= reply.begin and passage.key(start - 1) == "of" and passage.key(start - 2) in related:
+        direction = passage.key(start - 2) in lexicon.DIRECTIONS and "the" in passage.gaps[start - 2]
+        return (start - 2, end) if reply.foreign(start - 2) and not direction else None
+    if reply.words[end - 1].possessive or reply.words[end - 1].chinese or passage.gaps[end].startswith("'"):
+        for i in range(end, min(end + 2, len(reply.words))):
+            if reply.keys[i] in lexicon.RELATIVES and passage.joined(i) and reply.foreign(i):
+                return start, i + 1
+    return None
+
+
+def _renamed(found: Mention, reply: Reply) -> bool:
+    """Whether the mention is offered as another name for what came first: "Temujin, known as Genghis Khan"."""
+    passage, start = reply.passage, found.start
+    if any(passage.opens_sentence(i) for i in range(reply.news[0] + 1, min(start, 64) + 1)) or start > 64:
+        return False
+    bracketed = passage.gaps[start].strip() == "(" and passage.gaps[found.end].startswith(")")
+    link = start - 1 - (passage.key(start - 1) == "as")
+    return (bracketed and not reply.words[start].style) or passage.key(link) in lexicon.RENAMINGS
+
+
+def _rival_number(lead: list[int], found: Mention, reply: Reply) -> int | None:
+    """An earlier number of the same sort. A year is no rival to a count, nor a day to a year."""
+    wanted = max(reply.words[found.start : found.end], key=lambda each: each.value)
+    for i in lead:
+        word = reply.words[i]
+        if word.kind is Kind.NUMBER and word.style != "roman" and not (word.chinese and word.value == 1):
+            if _is_year(word) == _is_year(wanted) or word.value > 31 and not _is_year(word) or i == reply.begin:
+                return i
+    return None
+
+
+def _is_year(word: Word) -> bool:
+    return 1000 <= word.value <= 2100 and "," not in word.text
+
+
+def _rival_name(lead: list[int], found: Mention, answer: Passage, reply: Reply) -> int | None:
+    passage = reply.passage
+    if reply.words[found.start].chinese:
+        parted = [i for i in range(lead[0] + 1, found.start + 1) if not passage.joined(i) or reply.keys[i] in "和与及"]
+        return lead[0] if parted or len(lead) > 2 * _DESCRIBING else None
+    # Words that run straight into the name describe it: "the Mongol leader", "the Islamic Republic of".
+    start = found.start
+    while start > reply.begin and _describes(start, found, reply):
+        start -= 1
+    before = [i for i in lead if i < start]
+    if not before or _lies_in(before, start, found, reply):
+        return None
+    for i in before:
+        if passage.named(i) and reply.words[i].lower not in _ADJECTIVES:
+            return i
+    listed = passage.key(start - 1) == "and" or ("," in passage.gaps[start] and not answer.words[0].capital)
+    return before[0] if listed or len(before) > _DESCRIBING or reply.words[before[0]].key in _ADJECTIVES else None
+
+
+def _describes(start: int, found: Mention, reply: Reply) -> bool:
+    passage, before = reply.passage, reply.words[start - 1]
+    if before.kind is Kind.TITLE or before.key in lexicon.ROLES or before.key in lexicon.RELATIVES:
+        return not passage.opens_sentence(start) and passage.gaps[start].strip() in ("", ",", ".")
+    if not passage.joined(start) or "the" in passage.gaps[start] and before.key != "of":
+        return False
+    if before.key == "of":
+        return start >= 2 and reply.words[start - 2].kind in (Kind.SORT, Kind.TITLE)
+    return before.kind is not Kind.FUNCTION and (before.capital or not before.lower.endswith("ed"))
+
+
+def _lies_in(before: list[int], start: int, found: Mention, reply: Reply) -> bool:
+    """Whether the reply gives a smaller place and then the answer that holds it: "in Gettysburg, Pennsylvania"."""
+    passage = reply.passage
+    placed = passage.key(reply.begin - 1) in _PLACE_WORDS or "where" in reply.given
+    linked = passage.gaps[start].strip() == "," or passage.key(start - 1) == "in"
+    one_name = all(passage.joined(i) and reply.keys[i] != "and" for i in range(before[0] + 1, start))
+    numbered = any(each.style for each in reply.words[before[0] : found.end])
+    return placed and linked and one_name and not numbered and start - before[0] <= _DESCRIBING

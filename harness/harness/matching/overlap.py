@@ -1,0 +1,97 @@
+"""Finds the answer's words in another order, and answers that a reply words in its own way."""
+
+from collections.abc import Iterator
+
+from harness.matching import lexicon
+from harness.matching.answers import content
+from harness.matching.passages import Passage
+from harness.matching.replies import Mention, Reply
+from harness.matching.words import Kind, Word, same
+
+_OPPOSITES = [
+    lexicon.DIRECTIONS,
+    {"left", "right"},
+    {"inner", "outer"},
+    {"male", "female"},
+    {"positive", "negative"},
+    {"increase", "decrease"},
+    {"high", "low"},
+    {"old", "new"},
+    {"red", "green", "blue", "yellow", "black", "white"},
+]
+_MOST_WORDS = 30
+_ENOUGH = 0.6
+
+
+def reordered(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    """All the words, close together: "Second World War", "Zedong Mao", a list in another order."""
+    wanted = [answer.words[i] for i in content(answer)]
+    if not 1 < len(wanted) <= _MOST_WORDS or not all(map(reply.places, wanted)):
+        return
+    listed = _is_list(answer)
+    if wanted[0].chinese and not listed:
+        return
+    described = not reply.cloze and not all(each.capital or each.style for each in wanted)
+    slack = 8 * len(wanted) if listed and not reply.cloze else 2 * len(wanted) if described else 0
+    for anchor in min(map(reply.places, wanted), key=len):
+        places = {min(reply.places(each), key=lambda i: abs(i - anchor)) for each in wanted}
+        start, end = min(places), max(places) + 1
+        if end - start > 3 * len(wanted) + slack or len(places) < len({each.key for each in wanted}):
+            continue
+        others = [i for i in range(start, end) if i not in places]
+        extra = sum(reply.words[i].kind is not Kind.FUNCTION for i in others)
+        linked = any(reply.keys[i] in ("or", "not") for i in others)
+        one_name = all(reply.passage.joined(i) for i in range(start + 1, end)) and "and" not in reply.keys[start:end]
+        inverted = end - start == len(wanted) and not any(each.style for each in wanted)
+        if extra <= slack and not linked and (listed or described or one_name or inverted):
+            yield Mention(start, end, "the same words as")
+
+
+def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    """Most of a descriptive answer's words, or a brief reply that is a telling part of the answer."""
+    wanted = [answer.words[i] for i in content(answer)]
+    if reply.cloze or not 1 < len(wanted) <= _MOST_WORDS or wanted[0].chinese:
+        return
+    new = [each for each in wanted if each.stem not in reply.given]
+    found = [each for each in new if reply.places(each)]
+    missing = [each for each in new if not reply.places(each)]
+    if not any(each.kind is Kind.CONTENT for each in found) or _contradicted(missing, reply):
+        return
+    places = [reply.places(each)[0] for each in found]
+    mention = Mention(min(places), max(places) + 1, "most of")
+    if len(reply.news) <= len(new) and all(any(same(a, reply.words[i]) for a in found) for i in reply.news):
+        if _telling_part(answer, found, missing, reply):
+            yield Mention(mention.start, mention.end, "part of")
+    elif not _is_name(answer) and not _is_list(answer) and len(found) >= _ENOUGH * len(new):
+        if not any(each.kind is Kind.NUMBER for each in missing):
+            yield mention
+
+
+def _is_list(answer: Passage) -> bool:
+    commas = sum("," in gap or "、" in gap for gap in answer.gaps[1:-1])
+    return commas > 0 or any(each.key in lexicon.CONJUNCTIONS for each in answer.words)
+
+
+def _is_name(answer: Passage) -> bool:
+    return all(answer.words[i].capital or answer.words[i].style for i in content(answer))
+
+
+def _telling_part(answer: Passage, found: list[Word], missing: list[Word], reply: Reply) -> bool:
+    """A first name alone, "Henry" for Henry VII and "York" for New York leave out what matters."""
+    if any(each.style == "roman" or each.key in lexicon.NAME_CHANGERS for each in missing):
+        return False
+    if any(each.key in lexicon.NEGATIONS or each.key in lexicon.RELATIVES for each in missing):
+        return False
+    if not _is_name(answer) or len(found) > 1:
+        return True
+    if any(each.key in lexicon.DIRECTIONS or each.style for each in missing):
+        return False
+    return _is_list(answer) or not reply.asks_who
+
+
+def _contradicted(missing: list[Word], reply: Reply) -> bool:
+    return any(
+        each.key in group and any(reply.keys[i] in group for i in reply.news)
+        for each in missing
+        for group in _OPPOSITES
+    )

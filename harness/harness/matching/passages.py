@@ -1,0 +1,184 @@
+"""Reads a text into words and the punctuation between them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from harness.matching import lexicon
+from harness.matching.folding import plain
+from harness.matching.numerals import CHINESE_DIGITS, SCALES, spelt_out
+from harness.matching.words import HAN, Kind, Word, word
+
+_TOKEN = re.compile(
+    rf"""(
+      [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
+    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ ) (?:'[A-Za-z]+)?
+    | (?:(?<!\S)(?<!\d\ )-)?
+      (?: \d{{1,3}}(?:,\d{{3}}|,?\ 0\d\d){{1,6}}(?!\d) | \d+ ) (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
+      (?i:(?:st|nd|rd|th|'?s)\b)?
+    | [&%°$£€]
+    | (?=[^\x00-\x7f])
+      (?: {"|".join(sorted(lexicon.CHINESE_WORDS, key=len, reverse=True))} | [{CHINESE_DIGITS}]+
+        | [^\W\d_{HAN}]+ | \w )
+    )""",
+    re.VERBOSE,
+)
+_FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]+")
+_WORLD_WAR = re.compile(r"\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", re.IGNORECASE)
+_LIST_MARKER = re.compile(r"(?<!\S)\d{1,2}[.)](?=\s+\S)")
+_PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
+_STOP = re.compile(r"[!?\n]|\.(?!,)")
+_ARTICLES = frozenset(("the", "a", "an"))
+_LONGEST_NUMBER = 12
+_SHORT = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Words without the articles. `gaps[i]` is what stands before `words[i]`; the last gap ends the text."""
+
+    words: list[Word]
+    gaps: list[str]
+
+    def key(self, i: int) -> str:
+        return self.words[i].key if 0 <= i < len(self.words) else ""
+
+    def joined(self, i: int) -> bool:
+        """Whether word `i` follows another with no punctuation that parts them."""
+        if not 0 < i < len(self.words):
+            return False
+        gap = self.gaps[i]
+        return gap == " " or not _PAUSE.search(gap) or (gap.strip() == "." and self._abbreviated(i - 1))
+
+    def opens_sentence(self, i: int) -> bool:
+        gap = self.gaps[i]
+        return i == 0 or bool(_STOP.search(gap) and not (gap.strip() == "." and self._abbreviated(i - 1)))
+
+    def named(self, i: int) -> bool:
+        """Whether word `i` looks like part of a name. In a short text without capitals, any word may be."""
+        if not 0 <= i < len(self.words) or self.words[i].kind is not Kind.CONTENT:
+            return False
+        return self.words[i].capital or (self.short and not any(each.capital for each in self.words))
+
+    @property
+    def short(self) -> bool:
+        return len(self.words) <= _SHORT
+
+    def quote(self, start: int, end: int) -> str:
+        start, end = max(start, 0), min(end, len(self.words), start + 12)
+        rest = "".join(self.gaps[i] + self.words[i].text for i in range(start + 1, end))
+        return quoted(self.words[start].text + rest)
+
+    def __add__(self, other: "Passage") -> "Passage":
+        return Passage(self.words + other.words, [*self.gaps[:-1], " ", *other.gaps[1:]])
+
+    def __getitem__(self, part: slice) -> "Passage":
+        return Passage(self.words[part], ["", *self.gaps[:-1][part][1:], ""])
+
+    def _abbreviated(self, i: int) -> bool:
+        before = self.words[i]
+        if before.kind is Kind.NUMBER:
+            return False
+        shortened = before.lower in lexicon.WORD_VARIANTS or before.lower in ("mr", "mrs", "ms", "ca", "approx")
+        month = before.lower in lexicon.MONTHS and self.words[i + 1].kind is Kind.NUMBER
+        initials = len(before.lower) == 1 or "." in before.text
+        ends_sentence = self.words[i + 1].capital and self.words[i + 1].kind is Kind.FUNCTION
+        return (shortened or month or initials) and not ends_sentence and "he" not in self.gaps[i + 1]
+
+
+def quoted(text: str) -> str:
+    """A text for a reason: in quotes, printable, on one line and short."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())
+    return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'
+
+
+def read(text: str) -> Passage:
+    if not text.isascii():
+        text = plain(_FOOTNOTE.sub(" ", text))
+        if any("\u3400" <= character <= "\u9fff" for character in text):
+            text = _simplifier()(text.encode(errors="replace").decode().replace("\0", " "))
+    if "ww" in text.lower().replace(".", ""):
+        text = _WORLD_WAR.sub("World War ", text)
+    if ("1. " in text and " 2. " in text.replace("\n", " ")) or ("1) " in text and "2) " in text):
+        text = _LIST_MARKER.sub(";", text)
+    pieces = _TOKEN.split(text)
+    words: list[Word] = []
+    gaps = [pieces[0]]
+    numbers = False
+    for each, gap in zip(map(word, pieces[1::2]), pieces[2::2], strict=True):
+        # A capital A in mid-sentence is a letter: vitamin A.
+        if each.lower in _ARTICLES and not (each.text == "A" and words and gaps[-1] == " "):
+            gaps[-1] = gaps[-1][:80] + each.text + gap
+        else:
+            words.append(each)
+            gaps.append(gap)
+            numbers = numbers or each.kind is Kind.NUMBER
+    return _with_whole_numbers(Passage(words, gaps)) if numbers else Passage(words, gaps)
+
+
+@cache
+def _simplifier() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
+
+
+def _with_whole_numbers(passage: Passage) -> Passage:
+    """Makes one word of "two hundred" and "2.5 million", and unmakes the numbers in "I think" and "one of"."""
+    words, gaps = list(passage.words), list(passage.gaps)
+    absorbed: set[int] = set()
+    for i in [i for i, each in enumerate(words) if each.kind is Kind.NUMBER]:
+        if i in absorbed:
+            continue
+        each = words[i]
+        if _only_looks_like_number(passage, i):
+            kind = Kind.FUNCTION if each.value == 1 else Kind.CONTENT
+            words[i] = Word(each.text, each.lower, each.lower, each.lower, each.lower, kind, each.capital)
+            continue
+        value, end = _number_from(passage, i)
+        if end > i + 1:
+            text = each.text + "".join(gaps[j] + words[j].text for j in range(i + 1, end))
+            style = words[end - 1].style
+            words[i] = replace(each, text=text, lower=text.lower()).counting(value, style)
+            absorbed.update(range(i + 1, end))
+    if absorbed:
+        words = [each for i, each in enumerate(words) if i not in absorbed]
+        gaps = [gap for i, gap in enumerate(gaps) if i not in absorbed]
+    return Passage(words, gaps)
+
+
+def _only_looks_like_number(passage: Passage, i: int) -> bool:
+    words = passage.words
+    if words[i].lower == "one":
+        return passage.key(i + 1) == "of" or passage.key(i - 1) in ("no", "which", "this")
+    if words[i].style != "roman" or len(words[i].lower) > 1 or len(words) == 1:
+        return False
+    if words[i].lower != "i" and i == 0:
+        return passage.gaps[1].startswith((".", "-"))
+    verb = passage.key(i + 1) in ("am", "think", "believe", "have", "do", "not", "can", "would")
+    return verb or not passage.joined(i) or words[i - 1].kind is Kind.FUNCTION
+
+
+def _number_from(passage: Passage, start: int) -> tuple[float, int]:
+    words = passage.words
+    value, end = words[start].value, start + 1
+    if words[start].style == "word" and not words[start].chinese:
+        limit = end
+        while limit < start + _LONGEST_NUMBER and passage.joined(limit) and words[limit - 1].style != "ordinal":
+            if words[limit].lower not in ("and", "oh", "point") and not (
+                words[limit].style in ("word", "ordinal") and words[limit].lower.isalpha()
+            ):
+                break
+            limit += 1
+        for last in range(limit, end, -1):
+            if words[last - 1].style and (whole := spelt_out([each.lower for each in words[start:last]])):
+                value, end = whole, last
+                break
+    if passage.joined(end) and words[start].style in ("word", "digits"):
+        if words[end].lower in SCALES:
+            return value * SCALES[words[end].lower], end + 1
+        if words[end].style == "decade" and 10 <= value <= 20 and words[end].value < 100:
+            return value * 100 + words[end].value, end + 1
+    return value, end

@@ -1,0 +1,125 @@
+"""Finds a person under a shorter or fuller name, and tells them from another with the same surname."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from harness.matching import lexicon
+from harness.matching.passages import Passage
+from harness.matching.replies import Mention, Reply
+from harness.matching.words import Kind, Word, same, word
+
+if TYPE_CHECKING:
+    from nicknames import NickNamer
+
+_NOT_GIVEN_NAMES = lexicon.ROLES | {adjective.lower() for _, adjective in lexicon.PEOPLES}
+_LONGEST_NAME = 6
+
+
+def is_person(answer: Passage, reply: Reply) -> bool:
+    first = answer.words[0]
+    if first.key in lexicon.DIRECTIONS or first.key in lexicon.NAME_CHANGERS or first.key == "united":
+        return False
+    if first.key in _NOT_GIVEN_NAMES or first.kind is Kind.SORT:
+        return False
+    titled = first.kind is Kind.TITLE and first.key != "saint"
+    return titled or reply.asks_who or first.lower in lexicon.MONONYMS or first.lower in _given_names()
+
+
+def people(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    name = _name(answer)
+    if len(name) < 2:
+        return
+    *given, surname = name
+    places = reply.places(surname)
+    if not (places or given[0].lower in lexicon.MONONYMS) or not is_person(answer, reply):
+        return
+    bare, others = [], False
+    for i in places:
+        start = _name_start(reply, i)
+        said = [each for each in reply.words[start:i] if each.lower not in lexicon.NAME_PARTICLES]
+        if not said:
+            bare.append(i)
+        elif _compatible(_spread(given), _spread(said), strict=reply.cloze):
+            yield Mention(start, i + 1, "another form of")
+        else:
+            others = True
+            yield Mention(start, i + 1, fault="a different name from")
+    if given[0].lower in lexicon.MONONYMS:
+        bare += [i for i in reply.places(given[0]) if _name_start(reply, i) == i]
+    for i in () if others else bare:
+        said_word = reply.words[i]
+        continues = reply.passage.joined(i + 1) and reply.passage.named(i + 1) and reply.words[i + 1].capital
+        telling = said_word.kind is Kind.CONTENT and said_word.stem not in reply.given
+        if telling and not continues and (reply.passage.named(i) or i == reply.begin):
+            yield Mention(i, i + 1, "short for")
+
+
+def _name(answer: Passage) -> list[Word]:
+    """The given names and surname, or nothing if the answer is more than one plain name."""
+    name: list[Word] = []
+    cased = any(each.capital for each in answer.words)
+    for i, each in enumerate(answer.words):
+        if (each.kind is Kind.TITLE and not name) or each.key in lexicon.GENERATIONS:
+            continue
+        if each.lower in lexicon.NAME_PARTICLES and not (each.capital and not name) and i < len(answer.words) - 1:
+            continue
+        initial = len(each.lower) == 1 and each.lower.isalpha() and i < len(answer.words) - 1
+        plain = each.kind in (Kind.CONTENT, Kind.TITLE) and each.capital == cased and not each.chinese
+        if not (initial or plain) or (name and (not answer.joined(i) or "the" in answer.gaps[i].lower())):
+            return []
+        name.append(each)
+    return name if len(name) <= _LONGEST_NAME else []
+
+
+def _name_start(reply: Reply, surname: int) -> int:
+    start, passage = surname, reply.passage
+    while start > surname - _LONGEST_NAME and passage.joined(start) and "the" not in passage.gaps[start]:
+        before = reply.words[start - 1]
+        initial = len(before.lower) == 1 and before.capital
+        part = passage.named(start - 1) and before.key not in _NOT_GIVEN_NAMES and not before.possessive
+        if not (part or initial or before.lower in lexicon.NAME_PARTICLES):
+            break
+        start -= 1
+    return start
+
+
+def _spread(names: list[Word]) -> list[Word]:
+    """Makes a word of each initial in "J.R.R."."""
+    return [
+        part
+        for each in names
+        for part in (map(word, each.lower.upper()) if each.acronym and len(each.lower) <= 3 else [each])
+    ]
+
+
+def _compatible(given: list[Word], said: list[Word], *, strict: bool) -> bool:
+    """Whether one list of given names is the other with some left out."""
+    fewer, more = sorted((said, given), key=len)
+    rest = iter(more)
+    if not all(any(_same_given_name(name, other) for other in rest) for name in fewer):
+        return False
+    # A middle name that the expected answer spells out may be what tells father from son.
+    dropped = [name for name in given[1:] if not any(_same_given_name(name, other) for other in said)]
+    return not (strict and any(len(name.lower) > 1 for name in dropped))
+
+
+def _same_given_name(a: Word, b: Word) -> bool:
+    short, long = sorted((a.lower, b.lower), key=len)
+    if len(short) == 1:
+        return short == long[0]
+    if same(a, b, vouched=True) or (len(short) >= 3 and len(long) > len(short) + 2 and long.startswith(short)):
+        return True
+    return short in _nicknames().nicknames_of(long) or long in _nicknames().nicknames_of(short)
+
+
+@cache
+def _nicknames() -> "NickNamer":
+    from nicknames import NickNamer
+
+    return NickNamer()
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(_nicknames().nickname_lookup)

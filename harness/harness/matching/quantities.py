@@ -1,0 +1,88 @@
+"""Compares the reply's numbers with an answer that is a count or a measure."""
+
+from collections.abc import Iterator
+
+from harness.matching import lexicon
+from harness.matching.passages import Passage
+from harness.matching.replies import Mention, Reply
+from harness.matching.words import Kind, Word
+
+_CURRENCY_SIGNS = ("$", "£", "€")
+_ROUNDING = 0.02
+
+
+def as_quantity(answer: Passage) -> int | None:
+    """The place of the number, if the answer is one number and perhaps what it counts."""
+    words = answer.words
+    numbers = [i for i, each in enumerate(words) if each.kind is Kind.NUMBER]
+    if len(numbers) != 1:
+        return None
+    i = numbers[0]
+    before, after = words[:i], words[i + 1 :]
+    if any(each.kind is not Kind.FUNCTION and each.text not in _CURRENCY_SIGNS for each in before):
+        return None
+    if any(each.key in ("after", "before") for each in before) or len(after) > 2:
+        return None
+    if words[i].style == "roman" or (after and words[i].style == "ordinal"):
+        return None
+    name = any(each.capital or each.chinese for each in after if each.key not in lexicon.UNITS and each.text != "人")
+    return None if name else i
+
+
+def same_quantities(answer: Passage, place: int, reply: Reply) -> Iterator[Mention]:
+    wanted, unit = answer.words[place], _unit(answer, place)
+    counted = [each for each in answer.words[place + 1 :] if each.kind is not Kind.FUNCTION]
+    for i, said in enumerate(reply.words):
+        if said.kind is not Kind.NUMBER or i < reply.begin:
+            continue
+        brief = reply.cloze or len(reply.news) <= 3
+        if not brief and _ranks(said) != _ranks(wanted) and (_ranks(said) or said.style != "digits"):
+            continue
+        if said.key != wanted.key and not _rounds(wanted.value, said.value):
+            if said.stem not in reply.given:
+                yield Mention(i, i + 1, fault="a different number from")
+        elif (other := _unit(reply.passage, i)) and unit and other != unit:
+            yield Mention(i, i + 2, fault="in a different unit from")
+        elif reply.passage.key(i + 1) == "bc" and "bc" not in reply.given:
+            yield Mention(i, i + 2, fault="a different date from")
+        elif _ends_range(reply.passage, i) and brief:
+            yield Mention(i, i + 1, fault="only one end of a range, unlike")
+        elif _is_day(reply.passage, i):
+            continue
+        elif brief or not counted or other or any(reply.places(each) for each in counted):
+            yield Mention(i, i + 1, "the same number as" if said.key == wanted.key else "a rounding of")
+
+
+def _ranks(word: Word) -> bool:
+    return word.style in ("ordinal", "roman")
+
+
+def _unit(passage: Passage, i: int) -> str:
+    if i and passage.words[i - 1].text in _CURRENCY_SIGNS:
+        return passage.key(i - 1)
+    after = passage.key(i + 1) if passage.joined(i + 1) else ""
+    after = "meter" if after == "m" else after
+    return after if after in lexicon.UNITS else ""
+
+
+def _rounds(a: float, b: float) -> bool:
+    """Whether one measure is the other with fewer digits. Counts and years must be exact."""
+    for fine, coarse in ((a, b), (b, a)):
+        if (not fine.is_integer() or fine >= 1e6) and abs(fine - coarse) <= _ROUNDING * abs(fine):
+            if any(float(f"{fine:.{digits}g}") == coarse for digits in range(2, 8)):
+                return True
+    return False
+
+
+def _ends_range(passage: Passage, i: int) -> bool:
+    for step in (-1, 1):
+        dash = passage.gaps[max(i, i + step)].strip() == "-"
+        other = i + step if dash else i + 2 * step if passage.key(i + step) == "to" else -1
+        if 0 <= other < len(passage.words) and passage.words[other].kind is Kind.NUMBER:
+            return True
+    return False
+
+
+def _is_day(passage: Passage, i: int) -> bool:
+    month_before = passage.joined(i) and passage.key(i - 1) in lexicon.MONTHS
+    return passage.words[i].value <= 31 and month_before and not passage.short

@@ -1,0 +1,122 @@
+"""Finds the answer without the words that can go unsaid: Hastings, Alexander, Baltimore."""
+
+from collections.abc import Iterator
+
+from harness.matching import lexicon
+from harness.matching.passages import Passage
+from harness.matching.people import is_person, people
+from harness.matching.phrases import phrases
+from harness.matching.replies import Mention, Reply
+from harness.matching.words import Kind, Word, same
+
+_ADJECTIVES = frozenset(adjective.lower() for _, adjective in lexicon.PEOPLES)
+_EPITHET_LINKS = ("of", "in", "at", "from", "on", "during", "near", "by", "with", "as")
+# Dropping one of these changes the answer: "after 1945" is not 1945.
+_BINDING = lexicon.NEGATIONS | lexicon.RELATIVES | {"after", "before", "no", "between"}
+
+
+def shortened(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    words = answer.words
+    if len(words) < 2:
+        return
+    for start, end in dict.fromkeys(_cores(answer, reply)):
+        core = answer[start:end]
+        telling = any(each.kind is Kind.CONTENT and each.stem not in reply.given for each in core.words)
+        if end - start == len(words) or not telling or any(each.key in _BINDING for each in words[:start]):
+            continue
+        for found in phrases(core, reply):
+            if _stands_alone(core, reply, found):
+                yield _judged(found, words[:start], words[end:], reply)
+        if end - start > 1:
+            yield from people(core, reply)
+
+
+def _cores(answer: Passage, reply: Reply) -> Iterator[tuple[int, int]]:
+    words = answer.words
+    start = next((i for i, each in enumerate(words) if each.kind is not Kind.FUNCTION), 0)
+    yield start, len(words)
+    for end in (len(words), *_name_ends(answer, start, reply)):
+        yield start, end
+        first, last = start, end
+        while first < last and _needless(words[first], reply):
+            first += 1
+        yield first, last
+        while first < last and _needless(words[last - 1], reply):
+            last -= 1
+        yield first, last
+    if not reply.cloze:
+        # A description before a name: "the English rock band the Outfield".
+        first = len(words)
+        while first and words[first - 1].capital:
+            first -= 1
+        if first > 1 and words[first - 1].key != "and" and words[first - 1].key not in _EPITHET_LINKS:
+            yield first, len(words)
+        elif first and not any(each.capital for each in words[:first]) and words[first - 1].key != "and":
+            yield first, len(words)
+
+
+def _needless(word: Word, reply: Reply) -> bool:
+    if word.kind in (Kind.FUNCTION, Kind.TITLE, Kind.SORT) or word.key in lexicon.ROLES:
+        return True
+    return word.stem in reply.given and not word.chinese and not (reply.cloze and word.capital)
+
+
+def _name_ends(answer: Passage, start: int, reply: Reply) -> Iterator[int]:
+    """Where a name ends and its place, epithet or explanation begins."""
+    words = answer.words
+    listed = any(each.key == "and" for each in words)
+    for i in range(start + 1, len(words)):
+        if not (words[i - 1].capital or words[i - 1].kind is Kind.NUMBER) and "," not in answer.gaps[i]:
+            return
+        if "," in answer.gaps[i]:
+            if words[i].kind is Kind.FUNCTION or (words[i].capital and not listed):
+                yield i
+            return
+        if words[i].key in _EPITHET_LINKS or " the " in answer.gaps[i].lower():
+            names = sum(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in words[start:i])
+            if names > 1 or (names and (words[i].key != "of" or is_person(answer, reply))):
+                yield i
+                return
+
+
+def _stands_alone(core: Passage, reply: Reply, found: Mention) -> bool:
+    """Whether a lone word is used as a name, unlike "black" for Black Sea or "French" in "French king"."""
+    if len(core.words) > 1:
+        return True
+    said, passage = reply.words[found.start], reply.passage
+    if core.words[0].capital and not passage.named(found.start) and len(reply.news) > 2:
+        return False
+    describes = passage.joined(found.end) and reply.words[found.end].kind in (Kind.CONTENT, Kind.TITLE)
+    return not (describes and said.lower in _ADJECTIVES)
+
+
+def _judged(found: Mention, before: list[Word], after: list[Word], reply: Reply) -> Mention:
+    """Faults a mention that has other words in place of the ones left out: Treaty of Paris, Siege of Paris."""
+    passage = reply.passage
+    left = found.start - 1 - (passage.key(found.start - 1) == "of")
+    if before and passage.joined(found.start) and left >= reply.begin and _replaces(left, before, reply):
+        return Mention(left, found.end, fault="a different name from")
+    right = found.end + (passage.key(found.end) == "of")
+    placed = after and right < len(reply.words) and passage.gaps[right].strip() == "," and after[0].capital
+    if placed and after[0].kind is Kind.CONTENT and passage.named(right):
+        # A state's abbreviation or its country may stand there: Portland, OR; Portland, USA.
+        if not reply.words[right].acronym and reply.foreign(right) and passage.key(right) != "united":
+            return Mention(found.start, right + 1, fault="a different place from")
+    elif after and passage.joined(right) and passage.joined(found.end) and _replaces(right, after, reply):
+        return Mention(found.start, right + 1, fault="a different name from")
+    return Mention(found.start, found.end, "short for")
+
+
+def _replaces(i: int, omitted: list[Word], reply: Reply) -> bool:
+    said = reply.words[i]
+    if said.kind is Kind.FUNCTION or any(same(each, said) for each in omitted):
+        return False
+    sorts = {lexicon.SORTS[each.key] for each in omitted if each.kind is Kind.SORT}
+    if said.kind is Kind.SORT:
+        return bool(sorts) and lexicon.SORTS[said.key] not in sorts
+    if said.style in ("roman", "ordinal"):
+        return any(each.kind is Kind.NUMBER for each in omitted)
+    if said.chinese:
+        return said.kind is Kind.CONTENT and omitted[0].chinese and i > reply.begin and len(omitted[0].text) == 1
+    names = any(each.capital and each.kind in (Kind.CONTENT, Kind.SORT) for each in omitted)
+    return names and reply.passage.named(i) and said.lower not in _ADJECTIVES and said.stem not in reply.accepted

@@ -1,0 +1,49 @@
+"""Tells another spelling of a name (Kruschev) from a near but different name (Australia for Austria)."""
+
+import re
+
+from rapidfuzz.distance import OSA, Hamming
+
+# Letters that transliterations, and British and American spelling, use for the same sound.
+_SOUNDS = {
+    "shch": "x", "tsch": "x", "sch": "x", "tch": "x", "ch": "x", "sh": "x", "ph": "f", "ck": "k", "qu": "k",
+    "q": "k", "ce": "se", "ci": "si", "c": "k", "x": "ks", "z": "s", "w": "v", "dj": "j", "y": "i", "ee": "i",
+    "ou": "u", "oo": "u", "ae": "e", "oe": "o", "ue": "u", "ps": "bs",
+}  # fmt: skip
+_SPELLINGS = re.compile("|".join(_SOUNDS))
+_SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
+_ENDINGS = {"our": "or", "tre": "ter", "off": "ov", "eff": "ev"}
+_VOWEL = re.compile("[aeiou]+")
+
+
+def sound(word: str) -> str:
+    """A lower-case word with the differences that are only spelling taken out."""
+    word = word[:-3] + _ENDINGS.get(word[-3:], word[-3:])
+    return _SILENT.sub("", _SPELLINGS.sub(lambda found: _SOUNDS[found[0]], word))
+
+
+def alike(a: str, b: str, *, vouched: bool = False) -> bool:
+    """Whether two sounds spell one word. `vouched` says that the rest of a longer name agrees.
+
+    Short names get no latitude (Iran, Iraq), nor do first and last letters (Gambia, Zambia; Julia, Julian).
+    """
+    length = min(len(a), len(b))
+    if a == b:
+        return length >= 4
+    if length < 4 or a[0] != b[0] or abs(len(a) - len(b)) > 2:
+        return False
+    edits = OSA.distance(a, b, score_cutoff=3)
+    if vouched and edits <= (2 if length >= 8 else 1):
+        return True
+    if edits > 2 or length < 5 or (a[-1] != b[-1] and length < 9):
+        return False
+    shape = _VOWEL.sub("a", a)
+    if shape == _VOWEL.sub("a", b):
+        consonants = len(shape) - shape.count("a")
+        return length >= 6 and a[-1] == b[-1] and (edits == 1 or consonants >= 4)
+    if edits > 1:
+        return False
+    if len(a) != len(b):
+        return length >= 6
+    # Two letters swapped are a slip; one consonant for another is a new name (Ireland, Iceland).
+    return Hamming.distance(a, b) == 2 or (length >= 9 and a[-1] == b[-1])

@@ -1,0 +1,95 @@
+"""One word, with everything that the rules ask about it worked out once."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import lru_cache
+
+from Stemmer import Stemmer
+
+from harness.matching import lexicon
+from harness.matching.numerals import number
+from harness.matching.spelling import alike, sound
+
+HAN = "\u3007\u3400-\u9fff"
+_LONGEST_WORD = 40
+_ADHERENT = re.compile(r"(?<=\w{4})(?:ism|ist)$")
+
+
+class Kind(Enum):
+    FUNCTION = "of, was, perhaps"
+    TITLE = "king, admiral"
+    SORT = "river, treaty"
+    NUMBER = "1945, VII, seventh"
+    CONTENT = "any other word"
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    lower: str
+    key: str  # Equal for singular and plural, for an abbreviation and its word, for 7 and VII.
+    stem: str
+    sound: str
+    kind: Kind
+    capital: bool
+    value: float = 0.0
+    style: str = ""  # How a number is written; see `numerals.number`.
+
+    @property
+    def acronym(self) -> bool:
+        return 2 <= len(self.lower) <= 7 and self.text.isupper() and self.kind is not Kind.NUMBER
+
+    @property
+    def chinese(self) -> bool:
+        return "\u3400" <= self.text[0] <= "\u9fff"
+
+    @property
+    def possessive(self) -> bool:
+        return self.text.endswith("'s")
+
+    def counting(self, value: float, style: str) -> "Word":
+        """This word as a number."""
+        key = f"{value:.17g}" if value >= 1e14 else f"{value:.14g}"
+        key += "s" * (style == "decade")
+        return replace(self, key=key, stem=key, sound="#" + key, kind=Kind.NUMBER, value=value, style=style)
+
+
+@lru_cache(maxsize=65536)
+def word(text: str) -> Word:
+    lower = text.casefold().removesuffix("'s").replace("'", "")
+    if lower.endswith("nt") and text.lower().endswith("n't"):
+        lower = "not"
+    elif not text[0].isdigit():
+        lower = lower.replace(".", "").replace(" ", "")
+    singular = _singular(lower)
+    key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
+    if (lower in lexicon.FUNCTION_WORDS and text not in ("US", "U.S", "U. S", "u.s", "u. s", "WHO")) or key == "and":
+        kind, key = Kind.FUNCTION, lexicon.WORD_VARIANTS.get(lower, lower)
+    else:
+        kind = Kind.TITLE if key in lexicon.TITLES else Kind.SORT if key in lexicon.SORTS else Kind.CONTENT
+    short = key[:_LONGEST_WORD]
+    stem = Stemmer("english", 0).stemWord(_ADHERENT.sub("", key)) if key.isascii() and key == short else key
+    read = Word(text, lower, key, stem, (sound(key) if key == short else key) or key, kind, text[0].isupper())
+    value = number(text if text[0].isdigit() else text.removesuffix("'s")) if key == short else None
+    return read.counting(*value) if value else read
+
+
+def same(expected: Word, said: Word, *, vouched: bool = False) -> bool:
+    """Whether two words are one, give or take an ending or a spelling."""
+    if expected.key == said.key or expected.lower == said.lower:
+        return True
+    if Kind.NUMBER in (expected.kind, said.kind) or Kind.FUNCTION in (expected.kind, said.kind):
+        return False
+    # An ending makes a short name another name: Louis, Louise.
+    if expected.stem == said.stem and (len(said.stem) > 5 or not (expected.capital and said.capital)):
+        return True
+    return alike(expected.sound, said.sound, vouched=vouched and expected.capital)
+
+
+def _singular(lower: str) -> str:
+    if len(lower) < 4 or not lower.endswith("s") or lower.endswith(("ss", "us", "is")):
+        return lower
+    if lower.endswith("ies") and len(lower) > 5:
+        return lower[:-3] + "y"
+    return lower[:-2] if lower.endswith(("ches", "shes", "xes", "sses")) else lower[:-1]
