@@ -1,8 +1,12 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+pytest_plugins = ["tiny_models", "llm_server"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -20,3 +24,26 @@ def public_data(missing):
     if not folder or not Path(folder).is_dir():
         missing("HARNESS_TEST_DATA does not name the folder of public test data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, in an empty folder. Gives `status`, `out`, `err` and `json`."""
+    from harness.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in arguments and out else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return run
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """Plugins that a test loads are gone after it."""
+    monkeypatch.setattr("harness.registry._made", [])

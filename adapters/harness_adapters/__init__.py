@@ -1,0 +1,15 @@
+"""The built-in adapters, registered as any plugin's would be."""
+
+from harness.hooks import Entries, hookimpl
+
+
+@hookimpl
+def harness_adapters() -> Entries:
+    return {
+        "hf": "harness_adapters.local.model:LocalModel",
+        "openai": "harness_adapters.openai.model:OpenAIModel",
+        "answers": "harness_adapters.saved:SavedAnswers",
+        "reference": "harness_adapters.saved:ReferenceAnswers",
+        "embedder": "harness_adapters.encoders.embedder:Embedder",
+        "classifier": "harness_adapters.encoders.classifier:Classifier",
+    }

@@ -15,7 +15,7 @@ API_VERSION = 1
 hookspec = pluggy.HookspecMarker("harness")
 hookimpl = pluggy.HookimplMarker("harness")
 
-Entries = Mapping[str, Callable[..., Any] | str]
+Entries = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,6 @@ class Hooks:
         raise NotImplementedError
 
     @hookspec
-    def harness_resolve_task(self, name: str) -> Mapping[str, Callable[..., Any]] | None:
+    def harness_resolve_task(self, name: str) -> Entries | None:
         """The task factories, by name, that a file or an unregistered name stands for; else None."""
         raise NotImplementedError

@@ -58,6 +58,12 @@ class Described(Protocol):
 
 
 @runtime_checkable
+class Checks(Protocol):
+    def check(self, requests: Sequence[Request]) -> None:
+        """Raise `InputError` for what could never be answered. Called before `load`."""
+
+
+@runtime_checkable
 class Loads(Protocol):
     def load(self) -> None:
         """Get ready to answer. Called before each `answer`, and timed apart from it."""

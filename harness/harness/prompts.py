@@ -55,7 +55,9 @@ class Prompt:
             return _join("\n\n", context, _join(" ", before + question + after, answer))
 
         shots = (turn(s.context, s.question, _join(" ", s.answer_start, s.answer)) for s in self.shots)
-        return _join("\n\n", self.instruction, *shots, turn(self._reading(), self.question, self.answer_start))
+        return _join(
+            "\n\n", self.instruction, *shots, turn(self._reading(), self.question, self.answer_start)
+        )
 
     def as_messages(self) -> list[dict[str, str]]:
         """The prompt as a chat. An answer's start makes a last assistant message, to be continued."""
@@ -76,7 +78,9 @@ class TooLongError(Exception):
     """A prompt that overflows the window even with no shots and no passages."""
 
 
-def fit(prompt: Prompt, encode: Callable[[Prompt], Tokens], window: int, reserve: int) -> tuple[Prompt, Tokens]:
+def fit(
+    prompt: Prompt, encode: Callable[[Prompt], Tokens], window: int, reserve: int
+) -> tuple[Prompt, Tokens]:
     """Drop shots, then the weakest passages, until `reserve` more tokens fit in the window."""
     while len(tokens := encode(prompt)) + reserve > window:
         if prompt.shots:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from harness.errors import one_line
 from harness.metrics import Metric
 from harness.requests import Failure, Output, Request, Result
 from harness.tasks import Item
@@ -69,5 +70,12 @@ class Scorer:
     @classmethod
     def each(cls, score: Callable[[Answer], Score], *metrics: Metric | str, **fields: Any) -> "Scorer":
         """A scorer that judges one answer at a time. A metric given by name is a mean from 0 to 1."""
+
+        def alone(answer: Answer) -> Score | Failure:
+            try:
+                return score(answer)
+            except Exception as error:
+                return Failure(one_line(error))
+
         named = [Metric(metric) if isinstance(metric, str) else metric for metric in metrics]
-        return cls(named, lambda answers, _: map(score, answers), **fields)
+        return cls(named, lambda answers, _: map(alone, answers), **fields)

@@ -25,6 +25,8 @@ class Item:
     """Whatever else scorers need, as JSON. Retrieval reads "query" and "source" where they stand."""
     shot_answer: str = ""
     """The answer shown when the item serves as a shot, if that is not the first expected one."""
+    sample: int = 0
+    """Which of several samples of one question this is."""
 
 
 def generate_answer(item: Item, decoding: Decoding) -> dict[str, Request]:

@@ -1,0 +1,10 @@
+"""The built-in tasks, one to a module, registered as any plugin's would be."""
+
+from harness.hooks import Entries, hookimpl
+
+_TASKS = ("askhist_cloze", "short_qa")
+
+
+@hookimpl
+def harness_tasks() -> Entries:
+    return {name: f"harness_tasks.{name}:{name}" for name in _TASKS}

@@ -20,6 +20,7 @@ class ScorerRecord:
     options: Mapping[str, Any]
     fingerprint: str
     """Equal for two runs when this scorer's scores can be compared."""
+    metrics: Sequence[str] = ()
     origin: str = ""
 
 
@@ -118,7 +119,9 @@ class ScoredItem:
 class Seconds:
     load: float = 0.0
     model: float = 0.0
-    """The time spent answering the run's requests, whenever that was, without loading."""
+    """The time that the latest command spent answering requests, without loading."""
+    model_total: float = 0.0
+    """The same with the time that reused outputs once took."""
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,19 @@ class Run:
         self._require_finished()
         return read_json(self.folder / "summary.json", Summary, FORMAT)
 
-    def items(self) -> list[ScoredItem]:
+    def items(self, *, wrong: bool = False, failed: bool = False) -> list[ScoredItem]:
+        """All items, or only the wrong answers and the failures, as asked."""
         self._require_finished()
-        return read_lines(self.folder / "items.jsonl", ScoredItem)
+        items = read_lines(self.folder / "items.jsonl", ScoredItem)
+        if not (wrong or failed):
+            return items
+        verdict = "accuracy" if "accuracy" in self.metrics else self.summary.primary
+        scores = {item.scores[verdict] for item in items if verdict in item.scores}
+        if wrong and not scores <= {0, 1}:
+            raise InputError(f"{self.task} scores answers by degree, so none is plainly wrong. Use --items.")
+        return [
+            item for item in items if (wrong and item.scores.get(verdict) == 0) or (failed and item.error)
+        ]
 
     @property
     def id(self) -> str:
@@ -81,25 +91,27 @@ class Run:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the run against other commands."""
-        with locked(self.folder / ".lock", f"run {self.folder.name}"):
+        with locked(
+            self.folder.resolve().parent / ".locks" / self.folder.resolve().name, f"run {self.folder.name}"
+        ):
             yield
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_json(self.folder / "manifest.json", manifest)
 
-    def save_scores(self, items: Iterable[ScoredItem], summary: Summary) -> "Run":
+    def save_scores(self, manifest: Manifest, items: Iterable[ScoredItem], summary: Summary) -> "Run":
         """Store the items and then the summary, so that a summary never stands beside other items."""
-        self.mark_unfinished()
+        (self.folder / "summary.json").unlink(missing_ok=True)
+        self.save_manifest(manifest)
         write_lines(self.folder / "items.jsonl", items)
         write_json(self.folder / "summary.json", summary)
         return Run(self.folder)
 
-    def mark_unfinished(self) -> None:
-        (self.folder / "summary.json").unlink(missing_ok=True)
-
     def _require_finished(self) -> None:
         if not self.finished:
-            raise InputError(f"Run {self.id} is not finished. Run its `harness eval` command again to resume.")
+            raise InputError(
+                f"Run {self.id} is not finished. Run its `harness eval` command again to resume."
+            )
 
 
 RunName = Run | str | Path

@@ -1,0 +1,131 @@
+"""`harness eval`."""
+
+import inspect
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import fields
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from harness.cli import flags
+from harness.cli.results import report
+from harness.cli.terminal import print_json, print_line
+from harness.errors import InputError
+from harness.evaluation import evaluate
+from harness.planning.jobs import eval_option_classes
+from harness.previewing import Preview, preview
+from harness.store.run import DEFAULT_RUNS, Run
+
+log = logging.getLogger(__name__)
+
+Several = Annotated[list[str], Parameter(consume_multiple=1)]
+
+
+def command(
+    *,
+    task: Several,
+    model: Several,
+    data: str | None = None,
+    limit: int | None = None,
+    shots: int | None = None,
+    task_option: flags.TaskOptions = (),
+    model_option: flags.ModelOptions = (),
+    dtype: flags.Dtype = None,
+    device: flags.Device = None,
+    base_url: flags.BaseUrl = None,
+    runs: flags.Runs = DEFAULT_RUNS,
+    fresh: flags.Switch = False,
+    dry_run: flags.Switch = False,
+    json: flags.Json = False,
+    **extensions: Any,
+) -> int:
+    """Run each task on each model. The same command resumes, and does only what is left.
+
+    Args:
+        task: A name from `harness list`, or a YAML file. Give several to run them all.
+        model: A folder or hub name, openai:NAME, vllm:NAME or answers:FILE. Several are compared.
+        data: Your own table (CSV, TSV, XLSX, JSON, JSON Lines, Parquet), or hf:NAME.
+        limit: Use only the first N items.
+        shots: How many worked examples stand before each question.
+        fresh: Ignore stored outputs.
+        dry_run: Show the first prompts as they would be sent, with token counts, and compute nothing.
+    """
+    options: dict[str, Any] = {
+        field.name: value
+        for extension in extensions.values()
+        if extension is not None
+        for field in fields(extension)
+        if (value := getattr(extension, field.name)) != field.default
+    }
+    options |= {"data": data, "limit": limit, "shots": shots, "runs": runs, "fresh": fresh}
+    options |= {"dtype": dtype, "device": device, "base_url": base_url}
+    options |= {
+        "task_options": flags.pairs(task_option, "-T"),
+        "model_options": flags.pairs(model_option, "-M"),
+    }
+    # Whatever a library or a plugin prints is a message, not a result.
+    with redirect_stdout(sys.stderr):
+        previews = preview(task, model, **options) if dry_run else []
+        done = [] if dry_run else evaluate(task, model, **options)
+    if not dry_run:
+        return report(done, json, _comparisons(done))
+    if json:
+        print_json({"previews": previews})
+    else:
+        _print_previews(previews)
+    return 0
+
+
+def _comparisons(runs: Sequence[Run]) -> list[Any]:
+    by_task: dict[str, dict[str, Run]] = {}
+    for run in runs:
+        by_task.setdefault(run.task, {})[run.id] = run
+    found: list[Any] = []
+    for task, rivals in by_task.items():
+        if len(rivals) > 1:
+            from harness.comparison import compare
+
+            try:
+                found += compare(*rivals.values())
+            except InputError as error:
+                log.warning("No verdict on %s: %s", task, error)
+    return found
+
+
+def _print_previews(previews: Sequence[Preview]) -> None:
+    for each in previews:
+        for prompt in each.prompts:
+            tokens = prompt.error or (
+                "tokens unknown" if prompt.tokens is None else f"{prompt.tokens} tokens"
+            )
+            print_line(f"--- {each.task} on {each.model}, item {prompt.id}: {tokens}\n{prompt.prompt}")
+            if prompt.continuations:
+                print_line("Scored: " + " | ".join(repr(text[:200]) for text in prompt.continuations))
+        tokens_in = "unknown" if each.tokens_in is None else f"{each.tokens_in:,}"
+        cost = "unknown" if each.max_cost is None else f"at most about {each.max_cost:.4f}"
+        print_line(
+            f"\n{each.task} on {each.model}: {each.n:,} items, {each.would_fail:,} of which would fail. "
+            f"Tokens in: {tokens_in}. Tokens out: at most {each.max_tokens_out:,}. Cost: {cost}.\n"
+        )
+
+
+def _add_plugin_options() -> None:
+    """Put each plugin's options in the signature that the parser reads, in place of `extensions`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(
+            f"extension_{number}",
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, Parameter(name="*", negative_bool=())],
+        )
+        for number, kind in enumerate(eval_option_classes())
+    ]
+    command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+
+
+_add_plugin_options()

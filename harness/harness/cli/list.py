@@ -1,0 +1,25 @@
+"""`harness list`."""
+
+from typing import Literal
+
+from harness.catalogue import available
+from harness.cli import flags
+from harness.cli.terminal import print_json, print_table
+from harness.registry import registry
+
+
+def command(
+    kind: Literal["tasks", "adapters", "scorers", "trainers"] | None = None, /, *, json: flags.Json = False
+) -> None:
+    """List what can be used, and where each comes from.
+
+    Args:
+        kind: List only these.
+    """
+    found = {name: listings for name, listings in available().items() if kind in (None, name)}
+    if json:
+        print_json({**found, "problems": registry().problems})
+        return
+    for name, listings in found.items():
+        rows = [(each.name, each.origin, each.error or each.description) for each in listings]
+        print_table([name.capitalize(), "From", "Description"], rows)

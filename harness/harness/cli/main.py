@@ -1,0 +1,104 @@
+"""Starts a command, and turns whatever stops it into one line and an exit status."""
+
+import argparse
+import errno
+import gc
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from harness.errors import InputError, unknown
+from harness.hooks import Command
+from harness.registry import DISTRIBUTION, Entry, load_plugin, registry
+from harness.safe_text import printable
+
+_USAGE = """Usage: harness COMMAND [OPTIONS]
+
+Find out whether adapting a language model to your domain worked.
+
+Commands:
+{commands}
+
+Options for every command:
+  --plugin FILE.py  Load a plugin that is not installed.
+  --debug           Show tracebacks.
+  --help            Show the command's options.
+
+Try: harness eval --task askhist_cloze --model HuggingFaceTB/SmolLM2-135M-Instruct"""
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(self.format(record)), file=sys.stderr)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command line, and give its exit status: 0 done, 1 some items failed, 2 bad input."""
+    common = argparse.ArgumentParser(
+        prog="harness", add_help=False, allow_abbrev=False, usage=argparse.SUPPRESS
+    )
+    common.add_argument("--plugin", action="append", default=[])
+    common.add_argument("--debug", action="store_true")
+    options, rest = common.parse_known_args(arguments)
+    for package in ("harness", "harness_adapters", "harness_leaderboard", "harness_plugins", "harness_tasks"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_Messages()], False
+        logger.setLevel(logging.DEBUG if options.debug else logging.INFO)
+    try:
+        for path in options.plugin:
+            load_plugin(path)
+        return _dispatch(rest)
+    except KeyboardInterrupt:
+        print("Stopped. What was finished is kept, and the same command goes on from there.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        if options.debug:
+            raise
+        message, status = str(error), 2
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            message, status = f"{error.strerror}. Free some space, and the same command goes on from here.", 1
+        elif isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}. Check the path and its permissions."
+        print("Error:", printable(" ".join(message.splitlines())), file=sys.stderr)
+        return status
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    commands = registry().entries("commands")
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "help"):
+        lines = (f"  {each:<12} {entries[0].target.help}" for each, entries in commands.items())
+        print(_USAGE.format(commands="\n".join(lines)))
+        return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(version(DISTRIBUTION))
+        return 0
+    if name not in commands:
+        raise unknown("command", name, commands)
+
+    from cyclopts import App, CycloptsError, Parameter
+
+    entry = registry().entry("commands", name)
+    command: Command = entry.target
+    plain = Parameter(negative_iterable=(), negative_none=())
+    app = App(name="harness", version_flags=(), default_parameter=plain, help_format="plaintext")
+    app.command(Entry(name, command.target, entry.origin).load(), name=name)
+    try:
+        function, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise InputError(f"{error} See `harness {name} --help`.") from None
+    return int(function(*bound.args, **bound.kwargs) or 0)
+
+
+def run() -> None:
+    """The `harness` command."""
+    status = main(sys.argv[1:])
+    # With torch and transformers imported, the last collection alone takes about a second.
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,29 @@
+"""`harness rescore`."""
+
+from harness.cli import flags
+from harness.cli.results import report
+from harness.errors import InputError
+from harness.rescoring import rescore
+from harness.store.run import DEFAULT_RUNS, find_run
+
+
+def command(
+    *run: str,
+    task_option: flags.TaskOptions = (),
+    device: flags.Device = None,
+    base_url: flags.BaseUrl = None,
+    runs: flags.Runs = DEFAULT_RUNS,
+    json: flags.Json = False,
+) -> int:
+    """Score stored outputs again, without the model. Add scorers with -T scorers=NAME.
+
+    Args:
+        run: A run's id, a unique start of it, or its folder.
+    """
+    if not run:
+        raise InputError("Name a run to score again. `harness show` lists them.")
+    options = flags.pairs(task_option, "-T")
+    found = [find_run(name, runs) for name in run]
+    return report(
+        [rescore(each, task_options=options, device=device, base_url=base_url) for each in found], json
+    )

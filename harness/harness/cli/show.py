@@ -1,0 +1,69 @@
+"""`harness show`."""
+
+from harness.cli import flags
+from harness.cli.results import print_breakdown, print_notes, print_runs
+from harness.cli.terminal import print_json, print_line
+from harness.errors import InputError
+from harness.store.records import ScoredItem
+from harness.store.run import DEFAULT_RUNS, Run, find_run, list_runs
+
+
+def command(
+    run: str | None = None,
+    /,
+    *,
+    wrong: flags.Switch = False,
+    failed: flags.Switch = False,
+    items: flags.Switch = False,
+    limit: int | None = None,
+    runs: flags.Runs = DEFAULT_RUNS,
+    json: flags.Json = False,
+) -> None:
+    """Show every stored run, or one in full.
+
+    Args:
+        run: A run's id, a unique start of it, or its folder.
+        wrong: List the wrong answers, with the reasons. With no run named, those of the latest.
+        failed: List the items that failed, with their errors.
+        items: List every item.
+        limit: List at most this many items.
+        runs: The folder of runs.
+    """
+    found = [find_run(run, runs)] if run else list_runs(runs)
+    if not found and not json:
+        raise InputError(
+            f"{runs} holds no runs. Make one with `harness eval`, or name their folder with --runs."
+        )
+    listed: list[ScoredItem] | None = None
+    if found and (wrong or failed or items):
+        found = found[-1:]
+        listed = found[0].items(wrong=wrong, failed=failed)[:limit]
+    if json:
+        print_json(
+            {"runs": [each.as_json() for each in found]} | ({} if listed is None else {"items": listed})
+        )
+    elif listed is None:
+        print_runs(found, primary_only=not run)
+        if run and found[0].finished:
+            print_breakdown(found[0])
+            print_notes(found[0])
+    else:
+        for item in listed:
+            _print_item(item, found[0])
+        print_line(f"{len(listed)} of {found[0].summary.n} items of run {found[0].id}.")
+
+
+def _print_item(item: ScoredItem, run: Run) -> None:
+    primary = run.summary.primary
+    fields = {
+        "Asked": " ".join(filter(None, (item.question, item.answer_start))),
+        "Output": None if item.output is None else item.output.strip() or "(empty)",
+        "Expected": " | ".join(item.expected),
+        "Reason": item.reason,
+        "Error": item.error,
+    }
+    print_line(f"{item.id}  {primary} {item.scores[primary]:.4g}" if primary in item.scores else item.id)
+    for name, text in fields.items():
+        if text:
+            print_line(f"  {name + ':':<10}" + text.replace("\n", "\n" + " " * 12))
+    print_line()

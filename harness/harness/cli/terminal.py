@@ -1,0 +1,58 @@
+"""Printing, for every command. Text is never read as markup."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from harness.metrics import Estimate, Metric
+from harness.safe_text import printable
+
+_UNWRAPPED = 400
+
+
+def print_json(value: Any) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=2).decode())
+
+
+def print_line(text: str = "") -> None:
+    print(printable(text))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(printable(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(_cell(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED, highlight=False)
+    if title:
+        console.print(Text(printable(title), style="bold"))
+    console.print(table)
+    console.print()
+
+
+def format_value(value: float, metric: Metric) -> str:
+    return (
+        f"{value:.1%}"
+        if metric.bounds == (0, 1)
+        else f"{value:.4g}"
+        if abs(value) < 1000
+        else f"{value:,.0f}"
+    )
+
+
+def format_interval(estimate: Estimate, metric: Metric) -> str:
+    if estimate.low is None or estimate.high is None:
+        return "too few items"
+    return f"{format_value(estimate.low, metric)} to {format_value(estimate.high, metric)}"
+
+
+def _cell(cell: object) -> str:
+    return "" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)

@@ -1,0 +1,109 @@
+"""A factory's keyword parameters are its options. Typed text is converted by their annotations."""
+
+import inspect
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from harness.errors import InputError, unknown
+
+_FLAGS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+
+
+def option_names(factory: Callable[..., Any], skip: int = 0) -> list[str]:
+    """The options that a factory names, after its first `skip` parameters."""
+    parameters = list(inspect.signature(factory).parameters.values())[skip:]
+    return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+
+
+def takes_any_option(factory: Callable[..., Any]) -> bool:
+    return any(each.kind is each.VAR_KEYWORD for each in inspect.signature(factory).parameters.values())
+
+
+def bind(factory: Callable[..., Any], given: Mapping[str, Any], owner: str, skip: int = 0) -> dict[str, Any]:
+    """Those of the given options that a factory names, converted, and its defaults for the others."""
+    parameters = inspect.signature(factory, eval_str=True).parameters
+    bound = {}
+    for name in option_names(factory, skip):
+        default, kind = parameters[name].default, parameters[name].annotation
+        if name in given:
+            if kind is inspect.Parameter.empty:
+                kind = type(default) if isinstance(default, int | float | str) else Any
+            bound[name] = convert(name, given[name], kind)
+        elif default is inspect.Parameter.empty:
+            flag = f"--{name}" if name == "data" else f"{'-M' if skip else '-T'} {name}=..."
+            raise InputError(f"{owner} needs the option {name}. Give it with {flag}.")
+        else:
+            bound[name] = default
+    return bound
+
+
+def convert(name: str, value: Any, kind: Any) -> Any:
+    """The first reading of a value that suits an annotation."""
+    kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    if any(type(value) is each for each in kinds):
+        return value
+    for reading in _readings(value):
+        for each in kinds:
+            with suppress(msgspec.ValidationError, TypeError):
+                return msgspec.convert(reading, each, strict=False, dec_hook=_from_text)
+    choices = [str(choice) for each in kinds if get_origin(each) is Literal for choice in get_args(each)]
+    if choices:
+        raise unknown(name, str(value), choices)
+    words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+    wanted = next((words[each] for each in kinds if each in words), "a list such as a,b or pairs such as a=b")
+    raise InputError(f'The option {name} takes {wanted}, not "{value}".')
+
+
+def literal(value: Any) -> Any:
+    """Typed text as the number, flag or JSON that it spells, for options that have no annotation."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    return value
+
+
+def refuse_unknown(given: Collection[str], known: Collection[str], kind: str, owner: str) -> None:
+    for name in given:
+        if name not in known:
+            raise unknown(kind, name, known, owner)
+
+
+def as_json(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options as they are stored. Paths are absolute, so that they hold from any folder."""
+
+    def plain(value: Any) -> str:
+        return str(value.resolve() if isinstance(value, Path) else getattr(value, "source", value))
+
+    stored: dict[str, Any] = msgspec.to_builtins(dict(options), enc_hook=plain)
+    return stored
+
+
+def _readings(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, os.PathLike | int | float):
+        yield str(value)
+    elif isinstance(value, list | tuple):
+        yield [str(each) for each in value]
+    elif isinstance(value, str):
+        yield literal(value)
+        yield _FLAGS.get(value.strip().lower(), value.strip().lower())
+        parts = [part.strip(" ") for part in re.split("[,，]", value) if part.strip(" ")]
+        yield parts
+        pairs = [re.split("[=:]", part, maxsplit=1) for part in parts]
+        if all(len(pair) == 2 for pair in pairs):
+            yield {key.strip(): each.strip() for key, each in pairs}
+
+
+def _from_text(kind: type, value: Any) -> Any:
+    if kind is Path and isinstance(value, str | Path):
+        return Path(value).expanduser()
+    return value
