@@ -24,7 +24,7 @@ def rate(successes: float, n: int) -> Estimate:
     """A share of `n` independent trials, with Wilson's interval."""
     if not 0 <= successes <= n or n == 0:
         raise ValueError(f"{successes} of {n} is not a rate.")
-    return Estimate(successes / n, *_wilson(successes / n, n), n)
+    return Estimate(successes / n, *wilson(successes / n, n), n)
 
 
 def _estimate(sample: Sample) -> Estimate:
@@ -37,7 +37,7 @@ def _estimate(sample: Sample) -> Estimate:
     if math.isfinite(ceiling - floor):
         span = ceiling - floor
         share = (value - floor) / span
-        low, high = (floor + span * end for end in _wilson(share, _worth(sample, share, margin / span)))
+        low, high = (floor + span * end for end in wilson(share, _worth(sample, share, margin / span)))
     elif not margin:
         return Estimate(value, None, None, n)
     elif math.isfinite(bound := floor if math.isfinite(floor) else ceiling) and value != bound:
@@ -56,7 +56,7 @@ def _margin(sample: Sample) -> float:
     """Half the width of Student's interval, or 0 where the items show no spread to go by."""
     pulls = influence(sample)
     with np.errstate(over="ignore"):
-        variance, parts = pulls.variance, pulls.by_stratum
+        variance, parts = pulls.moment(2), pulls.by_stratum
     if sample.right_or_wrong and sample.stratum_count > 1:
         # A small group that is all right or all wrong is not certain: add Price and Bonett's pseudo-items.
         groups = sample.stratum_count
@@ -65,24 +65,35 @@ def _margin(sample: Sample) -> float:
         variance, parts = variance + float(np.sum(raised - parts)), raised
     if sample.cluster_count == 1 or not 1e-12 * abs(sample.value) < math.sqrt(variance) < math.inf:
         return 0.0
-    return _student(pulls.freedom(parts)) * math.sqrt(variance)
+    return student(pulls.freedom(parts)) * math.sqrt(variance)
 
 
 def _worth(sample: Sample, share: float, margin: float) -> float:
     """How many independent right-or-wrong items would pin a rate down as well as these do."""
     if not margin or share in (0, 1):
-        return float(1 / np.sum(np.bincount(sample.clusters, sample.weights) ** 2))
+        return sample.effective_clusters
     worth = share * (1 - share) * (Z / margin) ** 2
-    return min(worth, len(sample.ids)) if sample.right_or_wrong and sample.stratum_count == 1 else worth
+    if sample.right_or_wrong:
+        return min(worth, len(sample.ids)) if sample.stratum_count == 1 else worth
+    return min(worth, sample.effective_clusters) if _rests_on_rare_items(sample, share) else worth
 
 
-def _wilson(share: float, n: float) -> tuple[float, float]:
+def _rests_on_rare_items(sample: Sample, share: float) -> bool:
+    """Whether scores hug a bound, as toxicity does, so that their spread hangs on a few rare items."""
+    if not sample.is_mean:
+        return False
+    floor, ceiling = sample.bounds
+    usual = (float(np.sort(sample.rows[:, 0])[len(sample.ids) // 2]) - floor) / (ceiling - floor)
+    return min(usual, 1 - usual) < 0.02 and min(share, 1 - share) * sample.effective_clusters < Z**2
+
+
+def wilson(share: float, n: float) -> tuple[float, float]:
     centre = (n * share + Z**2 / 2) / (n + Z**2)
     half = Z * math.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
     return (max(centre - half, 0.0) if share > 0 else 0.0), (min(centre + half, 1.0) if share < 1 else 1.0)
 
 
-def _student(freedom: float) -> float:
-    """Student's 97.5th percentile, within 0.2%: Fisher's series in 1/freedom, with a last term fitted at 1."""
-    terms = (Z, 2.372271, 2.822499, 2.555850, 1.589534, 1.406087)
+def student(freedom: float) -> float:
+    """Student's 97.5th percentile, within 0.1%: Fisher's series, with two more terms fitted from 1 up."""
+    terms = (Z, 2.372271, 2.822499, 2.555850, 1.589534, 0.611876, 0.785244)
     return sum(term / freedom**power for power, term in enumerate(terms))

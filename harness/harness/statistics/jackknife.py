@@ -20,9 +20,10 @@ class Influence:
         """The influence on the difference of two metrics over the same items."""
         return Influence(self.pulls - other.pulls, self.clusters, self.strata)
 
-    @property
-    def variance(self) -> float:
-        return float(np.sum(np.bincount(self.clusters, self.pulls) ** 2))
+    def moment(self, power: int) -> float:
+        """The metric's variance for 2, and its third moment for 3."""
+        with np.errstate(all="ignore"):
+            return float(np.sum(np.bincount(self.clusters, self.pulls) ** power))
 
     @property
     def by_stratum(self) -> Array:
@@ -32,7 +33,9 @@ class Influence:
     def freedom(self, parts: Array) -> float:
         """Satterthwaite's degrees of freedom for a sum of the strata's variances."""
         shares = parts / parts.sum()
-        return float(min(1 / np.sum(shares**2 / np.maximum(np.bincount(self.strata) - 1, 1)), self.clusters.max()))
+        return float(
+            min(1 / np.sum(shares**2 / np.maximum(np.bincount(self.strata) - 1, 1)), self.clusters.max())
+        )
 
 
 def influence(sample: Sample) -> Influence:

@@ -1,6 +1,6 @@
 """A metric's per-item statistics as arrays, with the clusters and strata that they fall into."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +53,11 @@ class Sample:
         return 1 / (self.stratum_count * self.totals[self.strata, -1])
 
     @property
+    def effective_clusters(self) -> float:
+        """Kish's count: fewer than there are, where their shares in the value are unequal."""
+        return float(1 / np.sum(np.bincount(self.clusters, self.weights) ** 2))
+
+    @property
     def is_mean(self) -> bool:
         return self.metric.formula == "mean"
 
@@ -83,13 +88,13 @@ class Sample:
         with np.errstate(all="ignore"):
             return np.asarray(self.formula(flat[:, :-1], flat[:, -1]), dtype=float).reshape(sums.shape[:-1])
 
-    def only(self, kept: NDArray[np.bool_]) -> "Sample":
-        """The sample that the kept items would make by themselves."""
-        if kept.all():
+    def only(self, ids: Set[str]) -> "Sample":
+        """The sample that some of its items would make by themselves."""
+        if len(ids) == len(self.ids):
             return self
-        ids = tuple(self.ids[index] for index in np.flatnonzero(kept).tolist())
+        kept = [index for index, name in enumerate(self.ids) if name in ids]
         clusters, strata = (_numbered(keys[kept].tolist()) for keys in (self.clusters, self.strata))
-        return Sample(self.metric, self.formula, ids, self.rows[kept], clusters, strata)
+        return Sample(self.metric, self.formula, tuple(sorted(ids)), self.rows[kept], clusters, strata)
 
 
 def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
@@ -99,7 +104,9 @@ def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
     kept = [] if metric.formula == "mean" else [item for item in scored if source in item.stats]
     if kept:
         if len({len(item.stats[source]) for item in kept}) > 1:
-            raise InputError(f"The scorer of {metric.name} must give each item as many statistics as the next.")
+            raise InputError(
+                f"The scorer of {metric.name} must give each item as many statistics as the next."
+            )
         statistics = np.array([item.stats[source] for item in kept], dtype=float)
     elif kept := [item for item in scored if source in item.scores]:
         statistics = np.array([item.scores[source] for item in kept], dtype=float)
@@ -115,15 +122,10 @@ def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
     )
 
 
-def paired(a: Sample, b: Sample) -> tuple[Sample, Sample] | None:
-    """Both samples cut down to the items that they share; None if there are none."""
-    if a.ids == b.ids:
-        return a, b
-    shared = set(a.ids).intersection(b.ids)
-    if not shared:
-        return None
-    first, second = (side.only(np.array([name in shared for name in side.ids])) for side in (a, b))
-    return first, second
+def shared(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples cut down to the items that all of them have; none if there is no such item."""
+    common = set(samples[0].ids).intersection(*(sample.ids for sample in samples))
+    return [sample.only(common) for sample in samples] if common else []
 
 
 def sum_by(keys: Indices, rows: Array) -> Array:

@@ -1,0 +1,7 @@
+"""Whether one run is better than another: which runs can be compared, and the paired verdict."""
+
+from harness.comparison.comparability import comparable_key, obstacle
+from harness.comparison.results import ChangedItem, Comparison
+from harness.comparison.runs import compare, regressions
+
+__all__ = ["ChangedItem", "Comparison", "comparable_key", "compare", "obstacle", "regressions"]

@@ -1,0 +1,118 @@
+"""Whether two runs were put to the same test, and what to say when they were not."""
+
+import json
+from collections.abc import Hashable, Iterator, Sequence
+
+from harness.store.records import ScoredItem, ScorerRecord
+from harness.store.run import Run
+
+_ITEM_FIELDS = {
+    "expected": "expected answers",
+    "question": "questions",
+    "answer_start": "answer starts",
+    "group": "groups",
+    "cluster": "passages",
+}
+
+
+def comparable_key(run: Run) -> Hashable:
+    """Equal for finished runs whose primary metrics can be compared. It reads no items."""
+    task, summary = run.manifest.task, run.summary
+    scorers = tuple((each.name, each.fingerprint) for each in task.scorers if summary.primary in each.metrics)
+    return task.fingerprint, summary.method, summary.primary, scorers
+
+
+def obstacle(a: Run, b: Run) -> str | None:
+    """Why the runs can't be compared and what to do about it, in one line; None if they can."""
+    for run in (a, b):
+        if not run.finished:
+            return f"Run {run.id} is not finished. Run its `harness eval` command again to resume it."
+        if run.summary.failed:
+            return (
+                f"Run {run.id} is incomplete: {run.summary.failed} of its {run.summary.n} items failed. "
+                "Run its `harness eval` command again, which asks only for those."
+            )
+    difference = next(_differences(a, b), None)
+    return difference and f"Runs {a.id} and {b.id} can't be compared: {difference}"
+
+
+def caveats(a: Run, b: Run) -> list[str]:
+    """Differences that belong to the contestants, yet could explain a verdict."""
+    sides = {
+        "prompt style": (a.summary.style or "none", b.summary.style or "none"),
+        "number of shots": (a.manifest.task.shots, b.manifest.task.shots),
+        "number of shots dropped to fit the window": (a.summary.shots_dropped, b.summary.shots_dropped),
+        "number of verdicts corrected by a person": (a.summary.corrected, b.summary.corrected),
+    }
+    if not (a.summary.style and b.summary.style):
+        del sides["prompt style"]  # Saved answers don't say how their prompts were put.
+    notes = [
+        f"The {what} differs: {one} in a, {other} in b."
+        for what, (one, other) in sides.items()
+        if one != other
+    ]
+    scored = {name for run in (a, b) for scorer in run.manifest.task.scorers for name in scorer.options}
+    options = (
+        {name: value for name, value in run.manifest.task.options.items() if name not in scored}
+        for run in (a, b)
+    )
+    if settings := _changed_options(*options):
+        notes.append(f"The task's options differ: {settings}.")
+    return notes
+
+
+def _differences(a: Run, b: Run) -> Iterator[str]:
+    first, second = a.manifest.task, b.manifest.task
+    if first.fingerprint != second.fingerprint:
+        if first.name != second.name:
+            yield f"their tasks differ ({first.name} and {second.name}). Evaluate both models on one task."
+        yield f"{_item_difference(a.items(), b.items())}. Evaluate both with the same --data, --limit and -T."
+    if a.summary.method != b.summary.method:
+        yield (
+            f"their scoring methods differ ({a.summary.method} and {b.summary.method}). "
+            "Evaluate both with a method that both models support."
+        )
+    for one in first.scorers:
+        for other in second.scorers:
+            if difference := _scorer_difference(one, other):
+                yield f"{difference}. Give both the same settings with `harness rescore`."
+
+
+def _scorer_difference(one: ScorerRecord, other: ScorerRecord) -> str | None:
+    if one.name != other.name:
+        both = [name for name in one.metrics if name in other.metrics]
+        return f"{both[0]} comes from different scorers ({one.name} and {other.name})" if both else None
+    if one.fingerprint == other.fingerprint:
+        return None
+    if settings := _changed_options(dict(one.options), dict(other.options)):
+        return f"the {one.name} scorer's settings differ ({settings})"
+    return f"the {one.name} scorer's version, or a model or file that it reads, changed between them"
+
+
+def _changed_options(one: dict[str, object], other: dict[str, object]) -> str:
+    def shown(options: dict[str, object], name: str) -> str:
+        return _quoted(options[name]) if name in options else "unset"
+
+    changed = [name for name in one | other if one.get(name) != other.get(name)]
+    return "; ".join(f"{name} is {shown(one, name)} in a and {shown(other, name)} in b" for name in changed)
+
+
+def _item_difference(a: Sequence[ScoredItem], b: Sequence[ScoredItem]) -> str:
+    if len(a) != len(b):
+        return f"they have different numbers of items ({len(a)} and {len(b)})"
+    by_id = {item.id: item for item in b}
+    if missing := [item.id for item in a if item.id not in by_id]:
+        return f"their items differ ({len(missing)} ids are only in the first, such as {_quoted(missing[0])})"
+    for field, what in _ITEM_FIELDS.items():
+        if changed := [item for item in a if getattr(item, field) != getattr(by_id[item.id], field)]:
+            one, other = (_quoted(getattr(item, field)) for item in (changed[0], by_id[changed[0].id]))
+            example = f"item {_quoted(changed[0].id)} has {one} and {other}"
+            return f"their {what} differ on {len(changed)} of {len(a)} items ({example})"
+    return (
+        "their items have the same questions and answers, but differ in their choices, labels or other data"
+    )
+
+
+def _quoted(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."

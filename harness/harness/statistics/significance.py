@@ -1,0 +1,125 @@
+"""Two-sided paired tests of whether runs over the same items differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import bdtr
+
+from harness.statistics.formulas import Array
+from harness.statistics.sample import Indices, Sample
+
+ALPHA = 0.05
+RESAMPLES = 9_999
+_CELLS = 2**18
+"""How many numbers an intermediate array holds, which keeps it in the processor's cache."""
+
+
+def takes_mcnemar(sample: Sample) -> bool:
+    """McNemar's test applies where this holds for both runs."""
+    return sample.right_or_wrong and sample.independent
+
+
+def p_values(
+    samples: Sequence[Sample],
+    a: Indices,
+    b: Indices,
+    resamples: int = RESAMPLES,
+    *,
+    verdict_only: bool = False,
+) -> Array:
+    """The p of each pair (a[i], b[i]) of samples, which all hold the same items.
+
+    With `verdict_only`, a pair is resampled just until its p is plainly on one side of `ALPHA`.
+    """
+    plain = np.array([takes_mcnemar(sample) for sample in samples])
+    exact = plain[a] & plain[b]
+    p = np.empty(len(a))
+    if exact.any():
+        right = np.array([sample.rows[:, 0] == 1 for sample in samples], dtype=float)
+        only = (right @ (1 - right).T).astype(int)
+        gained, lost = only[b[exact], a[exact]], only[a[exact], b[exact]]
+        p[exact] = np.minimum(1, 2 * bdtr(np.minimum(gained, lost), gained + lost, 0.5))
+    if not exact.all():
+        p[~exact] = _permutation([_pooled(s) for s in samples], a[~exact], b[~exact], resamples, verdict_only)
+    return p
+
+
+def wilcoxon(before: Array, after: Array, clusters: Indices) -> tuple[float, float] | None:
+    """The signed-rank statistic and p of the clusters' mean changes; None unless graded scores differ."""
+    if np.isin([before, after], (0, 1)).all() or not np.isfinite([before, after]).all():
+        return None
+    # Rounded, so that equal changes tie.
+    steps = np.round(np.bincount(clusters, after - before) / np.bincount(clusters), 12)
+    if not steps.any():
+        return None
+    from scipy import stats
+
+    result = stats.wilcoxon(steps[steps != 0])
+    return float(result.statistic), float(result.pvalue)
+
+
+def holm(p: Sequence[float]) -> list[float]:
+    """Each p, raised so that the chance of any false verdict among them stays within `ALPHA`."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p)[order] * np.arange(len(p), 0, -1))
+    return [min(float(each), 1.0) for each in adjusted]
+
+
+def _pooled(sample: Sample) -> Sample:
+    """A mean over groups as a plain mean of weighted scores, which is far cheaper to resample."""
+    if not sample.is_mean or sample.stratum_count == 1:
+        return sample
+    rows = np.column_stack([sample.rows[:, 0] * sample.weights * len(sample.ids), sample.rows[:, 1]])
+    return replace(sample, rows=rows, strata=np.zeros_like(sample.strata))
+
+
+def _permutation(
+    samples: Sequence[Sample], a: Indices, b: Indices, resamples: int, verdict_only: bool
+) -> Array:
+    """How often the difference is as large when the two runs swap their results on random clusters."""
+    first = samples[0]
+    values = np.array([sample.value for sample in samples])
+    # Rounding must not break the ties that discrete scores make.
+    observed = np.abs(values[b] - values[a]) - 1e-11 * np.maximum(np.abs(values[a]), np.abs(values[b]))
+    totals = np.array([sample.totals for sample in samples])[:, None]
+    rows = np.concatenate([sample.rows for sample in samples], axis=1)
+    members = [np.flatnonzero(first.strata == stratum) for stratum in range(first.stratum_count)]
+    strata = [(first.clusters[member], rows[member]) for member in members]
+    exhaustive = first.cluster_count <= np.log2(resamples)
+    # Among random swaps the observed arrangement counts as one more, so that p is never too small.
+    extreme, tried = np.full((2, len(a)), 0.0 if exhaustive else 1.0)
+    pending = np.arange(len(a))
+    for swaps in _swaps(first.cluster_count, resamples, exhaustive):
+        sums = np.array([swaps.take(clusters, axis=1).astype(float) @ part for clusters, part in strata])
+        given = np.ascontiguousarray(sums.reshape(len(strata), len(swaps), len(samples), -1).swapaxes(0, 2))
+        kept = totals - given
+        for pairs in np.array_split(pending, 1 + len(pending) * given[0].size // _CELLS):
+            with np.errstate(invalid="ignore"):
+                gaps = first.apply(kept[b[pairs]] + given[a[pairs]]) - first.apply(
+                    kept[a[pairs]] + given[b[pairs]]
+                )
+                extreme[pairs] += np.sum(~(np.abs(gaps.mean(axis=2)) < observed[pairs, None]), axis=1)
+        tried[pending] += len(swaps)
+        if verdict_only:
+            distance = np.abs(extreme[pending] - ALPHA * tried[pending])
+            pending = pending[distance < 3.5 * np.sqrt(ALPHA * (1 - ALPHA) * tried[pending])]
+            if not len(pending):
+                break
+    return np.asarray(extreme / tried)
+
+
+def _swaps(clusters: int, resamples: int, exhaustive: bool) -> Iterator[np.ndarray]:
+    """Blocks of rows of bits that say which clusters are swapped. They are the same at every call."""
+    random = np.random.default_rng(0)
+    block = int(np.clip(8 * _CELLS // clusters, 1, 128))
+    if exhaustive:
+        every = random.permutation(2**clusters)[:, None] >> np.arange(clusters) & 1
+        yield from np.split(every, range(block, len(every), block))
+        return
+    for start in range(0, resamples, block):
+        packed = random.integers(
+            256, size=(min(block, resamples - start), (clusters + 7) // 8), dtype=np.uint8
+        )
+        yield np.unpackbits(packed, axis=1, count=clusters)
