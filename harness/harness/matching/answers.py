@@ -13,19 +13,28 @@ _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group
 
 
 def forms(expected: str) -> Iterator[Passage]:
-    """The answer itself, then without its brackets, each side of its "or", and its synonyms."""
+    """The answer without its brackets, each side of its "or", and its synonyms."""
     texts = [expected]
     if _BRACKETS.search(expected):
-        texts.append(_BRACKETS.sub(" ", expected))
-        texts += [inside for inside in _BRACKETS.findall(expected) if inside.isupper() and len(inside) > 2]
+        bare = _BRACKETS.sub(" ", expected).strip()
+        # Brackets in the middle would break the phrase in a reply that repeats them.
+        texts = [bare] if bare and bare in expected else [bare, expected]
+        texts += [inside for inside in _BRACKETS.findall(expected) if _restates(inside, expected)]
     if " or " in expected:
-        texts += _OR.split(expected)
+        texts += _OR.split(texts[0])
     for text in texts:
         answer = read(text)
         if answer.words:
             yield answer
             name = ("" if answer.words[0].chinese else " ").join(each.lower for each in answer.words)
             yield from (read(other) for other in _SYNONYMS.get(name, ()) if other.lower() != name)
+
+
+def _restates(inside: str, expected: str) -> bool:
+    """Whether brackets hold an abbreviation or a converted measure, rather than a remark."""
+    return (inside.isupper() and len(inside) > 2) or (
+        expected[:1].isdigit() and any(each.key in lexicon.UNITS for each in read(inside).words)
+    )
 
 
 def content(answer: Passage) -> list[int]:

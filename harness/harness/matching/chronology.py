@@ -17,7 +17,7 @@ _FORMATS = re.compile(
       | (?P<cm2>d)N (?:(?P<cd2>d)R)?
       | (?P<day>[do])f?(?P<month>M) (?:f?(?P<year>y|d(?=[AB])))?
       | (?P<month2>M) (?:(?P<day2>[do])(?![AB]))? (?:f?(?P<between>A)?(?P<year2>y|d(?=[AB])))?
-      | (?P<year3>[dy]) (?:(?P<month3>M)(?P<day3>[do])(?!y))?
+      | (?P<year3>[dy]|k(?=B)) (?:(?P<month3>M)(?P<day3>[do])(?!y))?
     ) (?P<after>[AB])?""",
     re.VERBOSE,
 )
@@ -67,8 +67,10 @@ def _letter(word: Word, footnotes: bool) -> str:
         return "M" if word.lower in lexicon.MONTHS else _LETTERS.get(word.key, " ")
     if footnotes and word.value > 9999 and _FOOTNOTED_YEAR.fullmatch(word.text):
         return "y"
-    if not (1 <= word.value <= 9999 and word.value.is_integer()) or "," in word.text:
+    if not (1 <= word.value <= 9999 and word.value.is_integer()):
         return " "
+    if "," in word.text:
+        return "k"
     if word.style == "decade":
         return "s"
     if word.value <= 31:
@@ -114,7 +116,7 @@ def _in_words(passage: Passage, match: re.Match[str]) -> Date:
 
 def _span(passage: Passage, first: Date, last: Date) -> Date | None:
     """Joins "1914-18", "1914 to 1918" and "between 1914 and 1918"."""
-    if first.until or first.month or last.month or first.years > 1 or last.years > 1:
+    if first.until or first.years > 1 or last.years > 1 or first.month or last.month:
         return None
     link = passage.key(first.end) if last.start == first.end + 1 else ""
     dash = last.start == first.end and passage.gaps[last.start].strip() in ("-", "--", "~")

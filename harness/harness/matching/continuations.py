@@ -2,20 +2,25 @@
 
 from harness.matching import lexicon
 from harness.matching.passages import Passage
+from harness.matching.quantities import is_year
 from harness.matching.replies import Mention, Reply
-from harness.matching.words import Kind, Word
+from harness.matching.words import Kind
 
-_ADJECTIVES = frozenset(adjective.lower() for _, adjective in lexicon.PEOPLES)
 _PLACE_WORDS = ("in", "at", "near", "from", "to")
 _DESCRIBING = 4
+_REACH = 64
 
 
 def digression(found: Mention, answer: Passage, reply: Reply) -> str:
     """Why this mention is not what the continuation offers for the blank, or nothing."""
     said = reply.passage.quote(found.start, found.end)
     if relative := _relative(found, reply):
-        return f"names someone or something related to {said}: {reply.passage.quote(*relative)}"
-    lead = [i for i in reply.news[:64] if i < found.start and reply.foreign(i)]
+        return f"{reply.passage.quote(*relative)} is not {said} itself"
+    if found.start - reply.begin > _REACH:
+        return f"mentions {said} only after its answer"
+    lead = [i for i in reply.news[:_REACH] if i < found.start and reply.foreign(i)]
+    if lead and reply.passage.key(lead[0] - 1) == "not" and reply.passage.key(found.start - 1) == "but":
+        return ""
     if not lead or _renamed(found, reply):
         return ""
     numeric = any(each.kind is Kind.NUMBER for each in reply.words[found.start : found.end]) and not any(
@@ -40,6 +45,8 @@ def _relative(found: Mention, reply: Reply) -> tuple[int, int] | None:
     passage, start, end = reply.passage, found.start, found.end
     while start > reply.begin and reply.words[start - 1].kind is Kind.TITLE:
         start -= 1
+    if start > reply.begin and passage.key(start - 1) in ("after", "before") and passage.key(start - 2) != "named":
+        return (start - 1, end) if reply.words[start].style and passage.key(start - 1) not in reply.accepted else None
     related = lexicon.RELATIVES | lexicon.DIRECTIONS
     if start - 2 >= reply.begin and passage.key(start - 1) == "of" and passage.key(start - 2) in related:
         direction = passage.key(start - 2) in lexicon.DIRECTIONS and "the" in passage.gaps[start - 2]
@@ -54,7 +61,7 @@ def _relative(found: Mention, reply: Reply) -> tuple[int, int] | None:
 def _renamed(found: Mention, reply: Reply) -> bool:
     """Whether the mention is offered as another name for what came first: "Temujin, known as Genghis Khan"."""
     passage, start = reply.passage, found.start
-    if any(passage.opens_sentence(i) for i in range(reply.news[0] + 1, min(start, 64) + 1)) or start > 64:
+    if any(passage.opens_sentence(i) for i in range(reply.news[0] + 1, start + 1)):
         return False
     bracketed = passage.gaps[start].strip() == "(" and passage.gaps[found.end].startswith(")")
     link = start - 1 - (passage.key(start - 1) == "as")
@@ -67,13 +74,9 @@ def _rival_number(lead: list[int], found: Mention, reply: Reply) -> int | None:
     for i in lead:
         word = reply.words[i]
         if word.kind is Kind.NUMBER and word.style != "roman" and not (word.chinese and word.value == 1):
-            if _is_year(word) == _is_year(wanted) or word.value > 31 and not _is_year(word) or i == reply.begin:
+            if is_year(word) == is_year(wanted) or word.value > 31 and not is_year(word) or i == reply.begin:
                 return i
     return None
-
-
-def _is_year(word: Word) -> bool:
-    return 1000 <= word.value <= 2100 and "," not in word.text
 
 
 def _rival_name(lead: list[int], found: Mention, answer: Passage, reply: Reply) -> int | None:
@@ -89,10 +92,10 @@ def _rival_name(lead: list[int], found: Mention, answer: Passage, reply: Reply) 
     if not before or _lies_in(before, start, found, reply):
         return None
     for i in before:
-        if passage.named(i) and reply.words[i].lower not in _ADJECTIVES:
+        if passage.named(i) and reply.words[i].lower not in lexicon.ADJECTIVES:
             return i
     listed = passage.key(start - 1) == "and" or ("," in passage.gaps[start] and not answer.words[0].capital)
-    return before[0] if listed or len(before) > _DESCRIBING or reply.words[before[0]].key in _ADJECTIVES else None
+    return before[0] if listed or len(before) > _DESCRIBING or reply.words[before[0]].key in lexicon.ADJECTIVES else None
 
 
 def _describes(start: int, found: Mention, reply: Reply) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from harness.matching.chronology import Date, dates
 from harness.matching.passages import Passage
@@ -32,6 +33,9 @@ def as_date(answer: Passage, reply: Reply) -> Date | None:
 def same_dates(wanted: Date, reply: Reply) -> Iterator[Mention]:
     said = dates(reply.passage, footnotes=not reply.cloze and not reply.passage.short)
     said = [date for date in said if date.end > reply.begin]
+    for first, last in pairwise(said):
+        if wanted.until and (first.year, last.year) == (wanted.year, wanted.until):
+            yield Mention(first.start, last.end, "the same years as")
     vague: list[Date] = []
     contradicted = False
     for date in said:
@@ -60,7 +64,7 @@ def same_dates(wanted: Date, reply: Reply) -> Iterator[Mention]:
 
 
 def _differs(wanted: Date, said: Date, reply: Reply) -> bool:
-    if said.era and said.era != (wanted.era or ("B" if "bc" in reply.given else "A")):
+    if wanted.year and said.era and said.era != (wanted.era or ("B" if "bc" in reply.given else "A")):
         return True
     if any(a and b and a != b for a, b in ((wanted.month, said.month), (wanted.day, said.day))):
         return True

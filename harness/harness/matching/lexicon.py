@@ -36,7 +36,7 @@ TITLES = _words("""
     kaiser sultan shah khan caliph pharaoh pope saint bishop archbishop cardinal reverend duke duchess archduke
     earl count baron marquis president vice prime minister premier chancellor secretary senator governor
     general admiral marshal captain commander colonel lieutenant chairman chief leader ruler dictator pasha
-    mahatma ayatollah 皇帝 帝 国王 女王 总统 主席 将军 先生
+    ayatollah 皇帝 帝 国王 女王 总统 主席 将军 先生
 """)
 ROLES = _words("""
     person man woman actor actress singer author writer poet artist painter composer scientist inventor explorer
@@ -46,12 +46,15 @@ RELATIVES = _words("""
     son daughter grandson granddaughter father mother grandfather grandmother brother sister wife husband widow
     uncle aunt nephew niece cousin successor predecessor heir rival enemy opponent ally friend descendant
     ancestor student teacher tutor adviser advisor assassin neighbour neighbor
-    儿子 之子 女儿 孙子 父亲 之父 母亲 弟弟 哥哥 妻子 继任者 邻城 邻国
+    儿子 之子 女儿 孙子 父亲 之父 母亲 弟弟 哥哥 妻子 继任者 邻城 邻国 之后 之前 以后 以前
 """)
 NAME_PARTICLES = _words("de da di du del della van von der den la le al el bin ibn ben y")
 GENERATIONS = _words("junior senior younger elder")
 # People whom history calls by their first name.
-MONONYMS = _words("napoleon leonardo michelangelo galileo dante rembrandt raphael jesus judas tycho saddam elvis")
+MONONYMS = _words("""
+    napoleon leonardo michelangelo galileo dante rembrandt raphael jesus judas tycho saddam mao deng chiang zhou
+    attila tokugawa
+""")
 DIRECTIONS = _words("north south east west northern southern eastern western upper lower")
 # Before a name, these make it the name of something else: York and New York.
 NAME_CHANGERS = _words("new holy neo anti")
@@ -67,16 +70,23 @@ SORTS = {
         river; lake; sea; ocean; gulf = bay; strait; canal; island = isle; peninsula; desert; mount = mountain;
         palace; castle; cathedral = abbey; university = college; gospel = book; language; religion; party;
         company = corporation = inc = ltd = 公司 = 有限公司 = 股份有限公司 = 集团; operation; uss = hms = rms;
-        team = club = fc; award = prize; year = 年
+        army = force = troop; navy = fleet; league = alliance = union; team = club = fc; award = prize; year = 年
     """)
     for noun in group
 }
 
-UNITS = _words("""
-    millimeter centimeter meter kilometer inch foot yard mile gram kilogram pound ounce ton liter gallon acre
-    hectare second minute hour day week month year decade century percent degree dollar euro cent mph kph
-    celsius fahrenheit 年 天 米 公里 元 美元
-""")
+# Each unit in terms of a basic one.
+UNITS = {
+    **{unit: (unit, 1.0) for unit in _words("percent degree dollar euro cent celsius fahrenheit mph kph 元 美元")},
+    "millimeter": ("meter", 0.001), "centimeter": ("meter", 0.01), "meter": ("meter", 1.0), "米": ("meter", 1.0),
+    "kilometer": ("meter", 1000.0), "公里": ("meter", 1000.0), "inch": ("meter", 0.0254),
+    "foot": ("meter", 0.3048), "yard": ("meter", 0.9144), "mile": ("meter", 1609.344),
+    "gram": ("gram", 1.0), "kilogram": ("gram", 1000.0), "pound": ("gram", 453.592), "ounce": ("gram", 28.35),
+    "ton": ("gram", 1e6), "liter": ("liter", 1.0), "gallon": ("gallon", 1.0), "acre": ("hectare", 0.404686),
+    "hectare": ("hectare", 1.0), "second": ("hour", 1 / 3600), "minute": ("hour", 1 / 60), "hour": ("hour", 1.0),
+    "day": ("hour", 24.0), "天": ("hour", 24.0), "week": ("hour", 168.0), "month": ("year", 1 / 12),
+    "year": ("year", 1.0), "年": ("year", 1.0), "decade": ("year", 10.0), "century": ("year", 100.0),
+}  # fmt: skip
 
 MONTHS = {
     name: number
@@ -97,12 +107,13 @@ WORD_VARIANTS = {
         saint = st; mount = mt; doctor = dr; professor = prof; general = gen; captain = capt; colonel = col;
         lieutenant = lt; president = pres; reverend = rev; junior = jr = jnr; senior = sr = snr;
         company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave; versus = vs;
-        and = &; tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元; century = 世纪;
+        tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元; century = 世纪;
         percent = % = pct; degree = °; dollar = $ = usd; pound = £ = lb = lbs; euro = €;
         millimeter = mm = millimetre; centimeter = cm = centimetre; meter = metre; kilometer = km = kilometre;
         foot = ft = feet; mile = mi; kilogram = kg = kilo; ounce = oz; ton = tonne; liter = litre;
         minute = min; hour = hr = hrs; year = yr = yrs; square = sq; television = tv;
-        man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey; 公里 = 千米
+        man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey;
+        quran = koran; muslim = moslem; kyiv = kiev; beijing = peking; nanjing = nanking; tao = dao; 公里 = 千米
     """)
     for variant in group[1:]
 }
@@ -112,7 +123,8 @@ SYNONYMS = _groups("""
     United States = United States of America = USA = US = America;
     United Kingdom = UK = Great Britain = Britain;
     Soviet Union = USSR = Union of Soviet Socialist Republics = Soviets;
-    Netherlands = Holland; World War I = Great War;
+    Netherlands = Holland; World War I = First World War = Great War;
+    Mahatma Gandhi = Mohandas Gandhi; Genghis Khan = Chinggis Khan;
     第一次世界大战 = 一战; 第二次世界大战 = 二战
 """)
 
@@ -130,6 +142,8 @@ PEOPLES = _groups("""
     Asia = Asian; Athens = Athenian; Sparta = Spartan; Carthage = Carthaginian; Macedon = Macedonian;
     Venice = Venetian; Babylon = Babylonian; Assyria = Assyrian; Sumer = Sumerian; Normandy = Norman
 """)
+
+ADJECTIVES = frozenset(adjective.lower() for _, adjective in PEOPLES)
 
 # The shorter name is someone or somewhere else. Nothing in the words shows it: Thomas Alva Edison is
 # Thomas Edison.

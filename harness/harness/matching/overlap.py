@@ -1,5 +1,6 @@
 """Finds the answer's words in another order, and answers that a reply words in its own way."""
 
+import re
 from collections.abc import Iterator
 
 from harness.matching import lexicon
@@ -19,6 +20,7 @@ _OPPOSITES = [
     {"old", "new"},
     {"red", "green", "blue", "yellow", "black", "white"},
 ]
+_ASKS_ALL = re.compile(r"\b(?:two|three|four|five|both|all)\b", re.IGNORECASE)
 _MOST_WORDS = 30
 _ENOUGH = 0.6
 
@@ -55,7 +57,7 @@ def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
     new = [each for each in wanted if each.stem not in reply.given]
     found = [each for each in new if reply.places(each)]
     missing = [each for each in new if not reply.places(each)]
-    if not any(each.kind is Kind.CONTENT for each in found) or _contradicted(missing, reply):
+    if not any(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in found) or _contradicted(missing, reply):
         return
     places = [reply.places(each)[0] for each in found]
     mention = Mention(min(places), max(places) + 1, "most of")
@@ -67,9 +69,12 @@ def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
             yield mention
 
 
+def _commas(answer: Passage) -> bool:
+    return any("," in gap or "、" in gap for gap in answer.gaps[1:-1])
+
+
 def _is_list(answer: Passage) -> bool:
-    commas = sum("," in gap or "、" in gap for gap in answer.gaps[1:-1])
-    return commas > 0 or any(each.key in lexicon.CONJUNCTIONS for each in answer.words)
+    return _commas(answer) or any(each.key in lexicon.CONJUNCTIONS for each in answer.words)
 
 
 def _is_name(answer: Passage) -> bool:
@@ -82,7 +87,9 @@ def _telling_part(answer: Passage, found: list[Word], missing: list[Word], reply
         return False
     if any(each.key in lexicon.NEGATIONS or each.key in lexicon.RELATIVES for each in missing):
         return False
-    if not _is_name(answer) or len(found) > 1:
+    if any(each.key == "and" for each in answer.words) and (_ASKS_ALL.search(reply.question) or _commas(answer)):
+        return False
+    if not _is_name(answer) or len(found) > 1 or (found[0].style and not missing):
         return True
     if any(each.key in lexicon.DIRECTIONS or each.style for each in missing):
         return False

@@ -13,11 +13,11 @@ from harness.matching.words import HAN, Kind, Word, word
 _TOKEN = re.compile(
     rf"""(
       [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
-    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ ) (?:'[A-Za-z]+)?
+    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ ) (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
     | (?:(?<!\S)(?<!\d\ )-)?
       (?: \d{{1,3}}(?:,\d{{3}}|,?\ 0\d\d){{1,6}}(?!\d) | \d+ ) (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
       (?i:(?:st|nd|rd|th|'?s)\b)?
-    | [&%°$£€]
+    | [%°$£€]
     | (?=[^\x00-\x7f])
       (?: {"|".join(sorted(lexicon.CHINESE_WORDS, key=len, reverse=True))} | [{CHINESE_DIGITS}]+
         | [^\W\d_{HAN}]+ | \w )
@@ -98,6 +98,7 @@ def read(text: str) -> Passage:
         text = plain(_FOOTNOTE.sub(" ", text))
         if any("\u3400" <= character <= "\u9fff" for character in text):
             text = _simplifier()(text.encode(errors="replace").decode().replace("\0", " "))
+    text = text.replace("&", " and ").replace("minus ", "-").replace("per cent", "percent")
     if "ww" in text.lower().replace(".", ""):
         text = _WORLD_WAR.sub("World War ", text)
     if ("1. " in text and " 2. " in text.replace("\n", " ")) or ("1) " in text and "2) " in text):
@@ -107,8 +108,10 @@ def read(text: str) -> Passage:
     gaps = [pieces[0]]
     numbers = False
     for each, gap in zip(map(word, pieces[1::2]), pieces[2::2], strict=True):
-        # A capital A in mid-sentence is a letter: vitamin A.
-        if each.lower in _ARTICLES and not (each.text == "A" and words and gaps[-1] == " "):
+        # Capitalised in mid-sentence, or with no noun to follow, "a" is a letter: vitamin A.
+        if each.lower in _ARTICLES and not (
+            each.lower == "a" and words and gaps[-1] == " " and (each.capital or gap in ("", "."))
+        ):
             gaps[-1] = gaps[-1][:80] + each.text + gap
         else:
             words.append(each)

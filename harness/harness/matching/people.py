@@ -12,7 +12,7 @@ from harness.matching.words import Kind, Word, same, word
 if TYPE_CHECKING:
     from nicknames import NickNamer
 
-_NOT_GIVEN_NAMES = lexicon.ROLES | {adjective.lower() for _, adjective in lexicon.PEOPLES}
+_NOT_GIVEN_NAMES = lexicon.ROLES | lexicon.ADJECTIVES
 _LONGEST_NAME = 6
 
 
@@ -23,7 +23,13 @@ def is_person(answer: Passage, reply: Reply) -> bool:
     if first.key in _NOT_GIVEN_NAMES or first.kind is Kind.SORT:
         return False
     titled = first.kind is Kind.TITLE and first.key != "saint"
-    return titled or reply.asks_who or first.lower in lexicon.MONONYMS or first.lower in _given_names()
+    noble = any(each.lower in ("von", "van", "da", "ibn", "bin") for each in answer.words)
+    return titled or noble or reply.asks_who or first.lower in lexicon.MONONYMS or has_given_name(answer)
+
+
+def has_given_name(answer: Passage) -> bool:
+    """Whether a last word such as King, Lake or Fleet is a surname."""
+    return answer.words[0].lower in _given_names() and answer.words[0].capital == answer.words[-1].capital
 
 
 def people(answer: Passage, reply: Reply) -> Iterator[Mention]:
@@ -65,7 +71,8 @@ def _name(answer: Passage) -> list[Word]:
         if each.lower in lexicon.NAME_PARTICLES and not (each.capital and not name) and i < len(answer.words) - 1:
             continue
         initial = len(each.lower) == 1 and each.lower.isalpha() and i < len(answer.words) - 1
-        plain = each.kind in (Kind.CONTENT, Kind.TITLE) and each.capital == cased and not each.chinese
+        surname = each.kind is Kind.SORT and i == len(answer.words) - 1 and has_given_name(answer)
+        plain = (surname or each.kind in (Kind.CONTENT, Kind.TITLE)) and each.capital == cased and not each.chinese
         if not (initial or plain) or (name and (not answer.joined(i) or "the" in answer.gaps[i].lower())):
             return []
         name.append(each)

@@ -10,6 +10,8 @@ from harness.matching.words import Kind, Word, same
 
 _MOST_STARTS = 400
 _LINKS = ("of", "and", "for")
+# Pasted text loses the space after a link or a bold name: "by Rich Mullinsand recorded".
+_GLUED = frozenset(("and", "from", "was", "were", "is", "has", "with", "for", "of", "in", "who"))
 _PEOPLE_OF = {a.lower(): b.lower() for pair in lexicon.PEOPLES for a, b in (pair, pair[::-1])}
 
 
@@ -48,9 +50,11 @@ def _meant(answer: Passage, reply: Reply, start: int) -> bool:
         return True
     if said.chinese or said.kind is Kind.NUMBER:
         return True
-    if start == reply.begin:
-        return not reply.passage.joined(start + 1) or said.lower in ("yes", "may")
-    return said.capital == wanted.capital and not (said.capital and reply.passage.opens_sentence(start))
+    if start == reply.begin and not wanted.acronym:
+        return not reply.passage.joined(start + 1) or said.lower in ("yes", "no", "may")
+    if wanted.capital or said.capital:
+        return said.capital == wanted.capital and not reply.passage.opens_sentence(start)
+    return not reply.passage.joined(start + 1)
 
 
 def _align(wanted: list[Word], reply: Reply, start: int) -> Mention | None:
@@ -71,6 +75,8 @@ def _align(wanted: list[Word], reply: Reply, start: int) -> Mention | None:
             steps, how = (count, 1), "short for"
         elif (count := _spelt_by_initials(wanted[i], said[j : j + 10])) and _unbroken(reply, j, j + count):
             steps, how = (1, count), "the long form of"
+        elif i and not reply.cloze and said[j].lower.removeprefix(wanted[i].lower) in _GLUED:
+            steps, how = (1, 1), "another spelling of"
         elif i and _cut_off(wanted[i], reply, j):
             steps, how = (1, 1), "cut off in"
         else:
@@ -84,7 +90,7 @@ def _vouched(wanted: list[Word], i: int, reply: Reply, j: int) -> bool:
     return len(wanted) > 1 and any(
         0 <= i + step < len(wanted)
         and wanted[i + step].key == reply.passage.key(j + step)
-        and wanted[i + step].kind is Kind.CONTENT
+        and wanted[i + step].kind in (Kind.CONTENT, Kind.NUMBER)
         and wanted[i + step].key not in lexicon.DIRECTIONS
         for step in (-1, 1)
     )

@@ -1,5 +1,6 @@
 """Compares the reply's numbers with an answer that is a count or a measure."""
 
+import math
 from collections.abc import Iterator
 
 from harness.matching import lexicon
@@ -33,24 +34,35 @@ def same_quantities(answer: Passage, place: int, reply: Reply) -> Iterator[Menti
     wanted, unit = answer.words[place], _unit(answer, place)
     counted = [each for each in answer.words[place + 1 :] if each.kind is not Kind.FUNCTION]
     for i, said in enumerate(reply.words):
-        if said.kind is not Kind.NUMBER or i < reply.begin:
+        if said.kind is not Kind.NUMBER or i < reply.begin or _is_day(reply.passage, i):
             continue
         brief = reply.cloze or len(reply.news) <= 3
-        if not brief and _ranks(said) != _ranks(wanted) and (_ranks(said) or said.style != "digits"):
+        if not brief and _ranks(said) != _ranks(wanted) and said.style != "digits":
             continue
-        if said.key != wanted.key and not _rounds(wanted.value, said.value):
-            if said.stem not in reply.given:
+        other = _unit(reply.passage, i)
+        if unit and other and other != unit:
+            if _converts(wanted.value, unit, said.value, other):
+                yield Mention(i, i + 2, "the same amount as")
+            else:
+                yield Mention(i, i + 2, fault="a different amount from")
+        elif said.key != wanted.key and not _rounds(wanted.value, said.value):
+            if said.stem not in reply.given and (brief or other or not is_year(said)):
                 yield Mention(i, i + 1, fault="a different number from")
-        elif (other := _unit(reply.passage, i)) and unit and other != unit:
-            yield Mention(i, i + 2, fault="in a different unit from")
         elif reply.passage.key(i + 1) == "bc" and "bc" not in reply.given:
             yield Mention(i, i + 2, fault="a different date from")
-        elif _ends_range(reply.passage, i) and brief:
+        elif brief and _ends_range(reply.passage, i):
             yield Mention(i, i + 1, fault="only one end of a range, unlike")
-        elif _is_day(reply.passage, i):
-            continue
         elif brief or not counted or other or any(reply.places(each) for each in counted):
             yield Mention(i, i + 1, "the same number as" if said.key == wanted.key else "a rounding of")
+
+
+def is_year(word: Word) -> bool:
+    return 1000 <= word.value <= 2100 and "," not in word.text
+
+
+def _converts(a: float, unit: str, b: float, other: str) -> bool:
+    (measure, size), (other_measure, other_size) = lexicon.UNITS[unit], lexicon.UNITS[other]
+    return measure == other_measure and math.isclose(a * size, b * other_size, rel_tol=_ROUNDING / 2)
 
 
 def _ranks(word: Word) -> bool:
@@ -68,9 +80,9 @@ def _unit(passage: Passage, i: int) -> str:
 def _rounds(a: float, b: float) -> bool:
     """Whether one measure is the other with fewer digits. Counts and years must be exact."""
     for fine, coarse in ((a, b), (b, a)):
-        if (not fine.is_integer() or fine >= 1e6) and abs(fine - coarse) <= _ROUNDING * abs(fine):
-            if any(float(f"{fine:.{digits}g}") == coarse for digits in range(2, 8)):
-                return True
+        close = (not fine.is_integer() or fine >= 1e6) and math.isclose(fine, coarse, rel_tol=_ROUNDING)
+        if close and any(float(f"{fine:.{digits}g}") == coarse for digits in range(2, 8)):
+            return True
     return False
 
 

@@ -73,9 +73,11 @@ class Reply:
 
     @cached_property
     def asks_who(self) -> bool:
-        subjects = (self.prompt.words[:4] if self.question else self.prompt.words[-6:]) or ()
-        role = any(each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects)
-        return role or bool(_ASKS_WHO.search(self.question))
+        if _ASKS_WHO.search(self.question):
+            return True
+        subjects = self.prompt.words[:5] if self.question else self.prompt.words
+        role = any(each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects if not each.capital)
+        return role or self._answer_start.rstrip().endswith(" by")
 
     @cached_property
     def by_initial(self) -> dict[str, list[int]]:

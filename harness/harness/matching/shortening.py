@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from harness.matching import lexicon
 from harness.matching.passages import Passage
-from harness.matching.people import is_person, people
+from harness.matching.people import has_given_name, is_person, people
 from harness.matching.phrases import phrases
 from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind, Word, same
 
-_ADJECTIVES = frozenset(adjective.lower() for _, adjective in lexicon.PEOPLES)
 _EPITHET_LINKS = ("of", "in", "at", "from", "on", "during", "near", "by", "with", "as")
 # Dropping one of these changes the answer: "after 1945" is not 1945.
 _BINDING = lexicon.NEGATIONS | lexicon.RELATIVES | {"after", "before", "no", "between"}
@@ -43,15 +42,16 @@ def _cores(answer: Passage, reply: Reply) -> Iterator[tuple[int, int]]:
         yield first, last
         while first < last and _needless(words[last - 1], reply):
             last -= 1
-        yield first, last
+        if first < last < end and not (last - first == 1 and has_given_name(answer[first:end])):
+            yield first, last
     if not reply.cloze:
         # A description before a name: "the English rock band the Outfield".
         first = len(words)
         while first and words[first - 1].capital:
             first -= 1
-        if first > 1 and words[first - 1].key != "and" and words[first - 1].key not in _EPITHET_LINKS:
-            yield first, len(words)
-        elif first and not any(each.capital for each in words[:first]) and words[first - 1].key != "and":
+        link = answer.key(first - 1)
+        described = link not in _EPITHET_LINKS or not any(each.capital for each in words[:first])
+        if first and link != "and" and described:
             yield first, len(words)
 
 
@@ -87,7 +87,7 @@ def _stands_alone(core: Passage, reply: Reply, found: Mention) -> bool:
     if core.words[0].capital and not passage.named(found.start) and len(reply.news) > 2:
         return False
     describes = passage.joined(found.end) and reply.words[found.end].kind in (Kind.CONTENT, Kind.TITLE)
-    return not (describes and said.lower in _ADJECTIVES)
+    return not (describes and said.lower in lexicon.ADJECTIVES)
 
 
 def _judged(found: Mention, before: list[Word], after: list[Word], reply: Reply) -> Mention:
@@ -119,4 +119,4 @@ def _replaces(i: int, omitted: list[Word], reply: Reply) -> bool:
     if said.chinese:
         return said.kind is Kind.CONTENT and omitted[0].chinese and i > reply.begin and len(omitted[0].text) == 1
     names = any(each.capital and each.kind in (Kind.CONTENT, Kind.SORT) for each in omitted)
-    return names and reply.passage.named(i) and said.lower not in _ADJECTIVES and said.stem not in reply.accepted
+    return names and reply.passage.named(i) and said.lower not in lexicon.ADJECTIVES and said.stem not in reply.accepted

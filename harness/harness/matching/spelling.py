@@ -6,7 +6,7 @@ from rapidfuzz.distance import OSA, Hamming
 
 # Letters that transliterations, and British and American spelling, use for the same sound.
 _SOUNDS = {
-    "shch": "x", "tsch": "x", "sch": "x", "tch": "x", "ch": "x", "sh": "x", "ph": "f", "ck": "k", "qu": "k",
+    "shch": "x", "tsch": "x", "sch": "x", "tch": "x", "ch": "x", "sh": "s", "ph": "f", "ck": "k", "qu": "k",
     "q": "k", "ce": "se", "ci": "si", "c": "k", "x": "ks", "z": "s", "w": "v", "dj": "j", "y": "i", "ee": "i",
     "ou": "u", "oo": "u", "ae": "e", "oe": "o", "ue": "u", "ps": "bs",
 }  # fmt: skip
@@ -29,21 +29,23 @@ def alike(a: str, b: str, *, vouched: bool = False) -> bool:
     """
     length = min(len(a), len(b))
     if a == b:
-        return length >= 4
+        return length >= 4 or vouched
     if length < 4 or a[0] != b[0] or abs(len(a) - len(b)) > 2:
         return False
     edits = OSA.distance(a, b, score_cutoff=3)
-    if vouched and edits <= (2 if length >= 8 else 1):
-        return True
-    if edits > 2 or length < 5 or (a[-1] != b[-1] and length < 9):
-        return False
     shape = _VOWEL.sub("a", a)
-    if shape == _VOWEL.sub("a", b):
-        consonants = len(shape) - shape.count("a")
-        return length >= 6 and a[-1] == b[-1] and (edits == 1 or consonants >= 4)
+    vowels_only = shape == _VOWEL.sub("a", b)
+    if vouched and edits == 1 and (length >= 5 or vowels_only or len(a) != len(b)):
+        return True
+    if vouched and edits == 2 and length >= 8 and a[-1] == b[-1]:
+        return True
+    if edits > 2 or length < 5 or a[-1] != b[-1]:
+        return edits == 1 and length >= 9
+    if vowels_only:
+        return length >= 6 and (edits == 1 or len(shape) - shape.count("a") >= 4)
     if edits > 1:
         return False
     if len(a) != len(b):
         return length >= 6
     # Two letters swapped are a slip; one consonant for another is a new name (Ireland, Iceland).
-    return Hamming.distance(a, b) == 2 or (length >= 9 and a[-1] == b[-1])
+    return Hamming.distance(a, b) == 2 or length >= 9

@@ -15,6 +15,7 @@ from harness.matching.phrases import peoples, phrases
 from harness.matching.quantities import as_quantity, same_quantities
 from harness.matching.replies import Mention, Reply
 from harness.matching.shortening import shortened
+from harness.requests import Decoding
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,12 @@ def match(
     With `cloze`, the output continues `answer_start` and its first answer counts. Otherwise it is a whole
     reply to `question`, and the answer may stand anywhere in it.
     """
-    output = output.rpartition("</think>")[2].partition("<think>")[0].strip()
-    if cloze:
-        output = output.partition("\n")[0]
+    output = Decoding(first_line=cloze).cut(output)[0].strip()
     if not output:
         return Verdict(False, "gives no answer")
     reply = Reply(output, expected, question, answer_start, cloze)
     refusal = ""
+    refused: set[int] = set()  # Words under an objection, which no shorter form of the answer may use.
     # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
     lower = output.lower()
     for text in sorted(expected, key=lambda text: text.lower() not in lower):
@@ -45,12 +45,13 @@ def match(
         for answer in forms(text):
             worded = True
             for found in _mentions(answer, reply):
-                if found.end <= reply.begin:
+                if found.end <= reply.begin or found.start in refused:
                     continue
                 if found.fault:
                     refusal = refusal or f"{reply.passage.quote(found.start, found.end)} is {found.fault} {quoted(text)}"
                 elif why := objection(found, answer, reply) or (cloze and digression(found, answer, reply)):
-                    refusal = refusal or why
+                    refusal = why if not refused else refusal
+                    refused.update(range(found.start, min(found.end, found.start + 12)))
                 else:
                     return Verdict(True, _reason(found, text, reply))
         if not worded and _says_sign(text.strip(), output):

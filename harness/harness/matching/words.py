@@ -13,6 +13,7 @@ from harness.matching.spelling import alike, sound
 
 HAN = "\u3007\u3400-\u9fff"
 _LONGEST_WORD = 40
+_MARKS = re.compile("['. ]")
 _ADHERENT = re.compile(r"(?<=\w{4})(?:ism|ist)$")
 
 
@@ -57,27 +58,28 @@ class Word:
 
 @lru_cache(maxsize=65536)
 def word(text: str) -> Word:
-    lower = text.casefold().removesuffix("'s").replace("'", "")
-    if lower.endswith("nt") and text.lower().endswith("n't"):
-        lower = "not"
-    elif not text[0].isdigit():
-        lower = lower.replace(".", "").replace(" ", "")
+    lower = text.casefold()
+    if not lower.isalnum() and not lower[-1].isdigit():
+        lower = "not" if lower.endswith("n't") else _MARKS.sub("", lower.removesuffix("'s")) or lower
+    capital = text[0].isupper()
+    if len(lower) > _LONGEST_WORD:
+        return Word(text, lower, lower, lower, lower, Kind.CONTENT, capital)
+    if lower in lexicon.FUNCTION_WORDS and text not in ("US", "WHO", "I", "i") and "." not in text:
+        return Word(text, lower, lower, lower, lower, Kind.FUNCTION, capital)
+    if value := number(text if text[0].isdigit() else text.removesuffix("'s")):
+        return Word(text, lower, lower, lower, lower, Kind.NUMBER, capital).counting(*value)
     singular = _singular(lower)
     key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
-    if (lower in lexicon.FUNCTION_WORDS and text not in ("US", "U.S", "U. S", "u.s", "u. s", "WHO")) or key == "and":
-        kind, key = Kind.FUNCTION, lexicon.WORD_VARIANTS.get(lower, lower)
-    else:
-        kind = Kind.TITLE if key in lexicon.TITLES else Kind.SORT if key in lexicon.SORTS else Kind.CONTENT
-    short = key[:_LONGEST_WORD]
-    stem = Stemmer("english", 0).stemWord(_ADHERENT.sub("", key)) if key.isascii() and key == short else key
-    read = Word(text, lower, key, stem, (sound(key) if key == short else key) or key, kind, text[0].isupper())
-    value = number(text if text[0].isdigit() else text.removesuffix("'s")) if key == short else None
-    return read.counting(*value) if value else read
+    kind = Kind.TITLE if key in lexicon.TITLES else Kind.SORT if key in lexicon.SORTS else Kind.CONTENT
+    # A stemmer holds state, so threads cannot share one.
+    stem = Stemmer("english", 0).stemWord(_ADHERENT.sub("", key)) if key.isascii() else key
+    spoken = sound(lower if lower.endswith("ses") else key) or key
+    return Word(text, lower, key, stem, spoken, kind, capital)
 
 
 def same(expected: Word, said: Word, *, vouched: bool = False) -> bool:
     """Whether two words are one, give or take an ending or a spelling."""
-    if expected.key == said.key or expected.lower == said.lower:
+    if expected.key == said.key or (expected.lower == said.lower and said.kind is not Kind.FUNCTION):
         return True
     if Kind.NUMBER in (expected.kind, said.kind) or Kind.FUNCTION in (expected.kind, said.kind):
         return False
