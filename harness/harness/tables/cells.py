@@ -5,6 +5,8 @@ import json
 import re
 import unicodedata
 import warnings
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Self
 
 from harness.tables.limits import check_depth, too_deep
@@ -54,6 +56,15 @@ def clean_text(value: Any) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.strip().strip(_INVISIBLE).strip()
+
+
+def usual_spellings(values: Iterable[Any]) -> dict[str, str]:
+    """Each text to the commonest of those that differ from it only by case, width or a full stop."""
+    usual: dict[str, str] = {}
+    return {
+        text: usual.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".。"), text)
+        for text, _ in Counter(map(clean_text, values)).most_common()
+    }
 
 
 def is_blank(value: Any) -> bool:

@@ -28,12 +28,13 @@ _RANKS = {
     "choices": ("options 选项",),
 }
 _ALWAYS = ("id", "group")
+_REMARK = re.compile(r"(?<=.)[(（][^()（）]*[)）]\W*$")
 
 
 def fold(header: str) -> str:
     """A header without its case, spacing, punctuation and a closing remark in brackets."""
     plain = unicodedata.normalize("NFKC", header[:200]).casefold()
-    return re.sub(r"(?<=.)\([^()]*\)\W*$|[\W_]+", "", plain) or plain.strip()
+    return re.sub(r"[\W_]+", "", _REMARK.sub("", plain)) or plain.strip()
 
 
 _SYNONYMS = {
@@ -49,6 +50,8 @@ class Columns:
     found: dict[str, str | None] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
     """Why a name has no clear header. It is an error only for a caller that reads that column."""
+    groups: dict[str, str] = field(default_factory=dict)
+    """Each spelling of a group, to its usual one."""
 
     def header(self, name: str) -> str | None:
         if name in self.doubts:
@@ -74,6 +77,9 @@ def match_columns(
         if name in columns.found or name in columns.doubts:
             return
         fits = [each for each, folded in free.items() if folded in spellings]
+        # "Answer (model)" is no surer to be the expected answer than a weaker synonym beside it.
+        if len(fits) == 1 and _REMARK.search(fits[0]):
+            fits = [each for each, folded in free.items() if folded in {*spellings, *_spellings(name)}]
         if len(fits) > 1:
             columns.doubts[name] = (
                 f"{table} has {len(fits)} columns that could be {name}: {_listing(fits)}. "
@@ -85,10 +91,6 @@ def match_columns(
 
     others = [name for name in dict.fromkeys((*optional, *_ALWAYS)) if name not in required]
     for name in (*required, *others):
-        # Single letters and the like may differ by case alone.
-        if name in free and name not in _RANKS and name not in columns.found:
-            columns.found[name] = name
-            del free[name]
         serve(name, {fold(name)})
     for names in (required, others):
         for rank in range(max(map(len, _SYNONYMS.values()))):
@@ -114,7 +116,8 @@ def match_columns(
                 )
     for name in (*required, *optional):
         columns.header(name)
-    _check_mapped_names(table, mapping, [*required, *others])
+    if required:
+        _check_mapped_names(table, mapping, [*required, *others])
     return columns
 
 

@@ -40,23 +40,22 @@ def read_delimited(name: str, text: str, known: Collection[str]) -> Records:
 def _dialect(sample: str, separators: str, known: Collection[str]) -> tuple[str, bool]:
     """The separator that gives the best header and the evenest rows, and whether a space follows it."""
     trials = []
+    single = False
     for separator in separators:
-        grid = list(
-            islice(csv.reader(io.StringIO(sample, newline=""), delimiter=separator), HEADER_WITHIN * 2)
-        )
+        reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
+        grid = list(islice(reader, HEADER_WITHIN * 2))
         at = find_header(grid, known)
         if at is not None:
-            header = grid[at]
+            header, names = grid[at], count_known(grid[at], known)
             even = sum(len(row) == len(header) for row in grid)
-            merit = (count_known(header, known) if len(header) > 1 else 0, len(header) > 1, even, len(header))
-            trials.append((merit, separator, header))
+            single |= len(header) == names == 1
+            trials.append(
+                (names > 1, len(header) > 1, even, names, separator == separators[0], separator, header)
+            )
     if not trials:
         return separators[0], False
-    merit, separator, header = max(trials, key=lambda trial: trial[0])
-    alone = any(
-        len(each) == 1 and each[0].strip().isidentifier() and count_known(each, known) for *_, each in trials
-    )
-    if len(header) == 1 or (alone and not merit[0]):
+    *_, names, _, separator, header = max(trials)
+    if len(header) == 1 or (single and not names):
         return _ONE_COLUMN, False
     # The header decides, because a space at the start of a model's output is part of it.
     return separator, all(cell.startswith(" ") for cell in header[1:] if cell) and any(header[1:])

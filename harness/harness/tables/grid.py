@@ -14,11 +14,15 @@ def count_known(row: Sequence[str], known: Collection[str]) -> int:
     return len({folded for cell in row if (folded := fold(cell)) in known})
 
 
+def _count_filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
 def find_header(grid: Sequence[Sequence[str]], known: Collection[str]) -> int | None:
     """The index of the header row, or None if every row is blank. `known` holds folded column names."""
     filled: dict[int, int] = {}
     for index, row in enumerate(grid):
-        if count := sum(1 for cell in row if cell.strip()):
+        if count := _count_filled(row):
             filled[index] = count
             if len(filled) == HEADER_WITHIN:
                 break
@@ -27,7 +31,7 @@ def find_header(grid: Sequence[Sequence[str]], known: Collection[str]) -> int | 
     names = {index: count_known(grid[index], known) for index in filled}
     best = max(names, key=names.__getitem__)
     if names[best] >= 2:
-        return best
+        return next(index for index in filled if names[index] >= 2 and filled[index] >= filled[best])
     # One usual word can also be a title or a value, so the shape of the rows must speak as well.
     widest = max(filled.values())
     for index, count in filled.items():
@@ -41,6 +45,9 @@ def find_header(grid: Sequence[Sequence[str]], known: Collection[str]) -> int | 
 
 def to_records(name: str, grid: list[list[str]], at: int) -> Records:
     """The rows below the header, which is `grid[at]`."""
+    # Sorting a sheet with its header moves that among the rows, and those above it are no title.
+    if at and _count_filled(grid[at - 1]) >= _count_filled(grid[at]) > 1:
+        raise InputError(f"{name} has its header in row {at + 1}, below a full row. Make it the first row.")
     titles = [cell.strip() for cell in grid[at]]
     width = max(map(len, grid[at:]))
     check_shape(name, rows=len(grid) - at - 1, columns=width)

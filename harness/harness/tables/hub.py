@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import HfApi, cached_assets_path, hf_hub_download
+from huggingface_hub import HfApi, cached_assets_path, constants, hf_hub_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 
 from harness.errors import InputError, one_line
@@ -54,7 +54,12 @@ def _listing(repo: str, revision: str) -> tuple[str, dict[str, int]]:
 
     The files that happen to be in the cache would not do: they may be another split, or half of this one.
     """
-    note = cached_assets_path("domain-harness", "files-v1", f"{repo}@{revision}") / "files.json"
+    note = (
+        cached_assets_path(
+            "domain-harness", "files-v1", f"{repo}@{revision}", assets_dir=constants.HF_ASSETS_CACHE
+        )
+        / "files.json"
+    )
     try:
         info = HfApi().dataset_info(
             repo, revision=revision or None, files_metadata=True, timeout=_PATIENCE_SECONDS

@@ -41,6 +41,7 @@ _DECODER = json.JSONDecoder(
 def read_json(name: str, text: str, known: Collection[str], *, by_line: bool) -> Records:
     """`by_line` says that the file's name promises one object to a line."""
     check_shape(name, cells=text.count(","))
+    check_shape(name, rows=text.count("\n{"))
     if "\\ud" in text or "\\uD" in text:
         text = _SURROGATES.sub(lambda match: "\\ufffd" if match[1] else match[0], text)
     if "\n" not in text:

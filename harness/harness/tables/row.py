@@ -34,7 +34,8 @@ class Row:
 
     def text(self, name: str) -> str:
         """The cell trimmed, with plain spaces, plain line ends and composed accents. "" if absent."""
-        return clean_text(self._cell(name))
+        text = clean_text(self._cell(name))
+        return self._columns.groups.get(text, text) if name == "group" else text
 
     def raw(self, name: str) -> str:
         """The cell exactly as it was saved, as a model's output must be read. "" if absent."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
+from harness.tables.cells import usual_spellings
 from harness.tables.columns import USUAL_HEADERS, Columns, fold, match_columns
 from harness.tables.formats import read_file
 from harness.tables.limits import check_shape
@@ -78,6 +79,8 @@ class Table:
             rows = [Row(row.text("id"), row.where, row.cells, columns) for row in rows]
             if not repeated_ids:
                 _check_unique(rows)
+        if group := columns.found.get("group"):
+            columns.groups = usual_spellings(row.cells.get(group) for row in rows)
         filled = [name for name in required if name not in may_be_blank]
         if template is not None:
             rows = self._rendered(template, rows, columns, filled)

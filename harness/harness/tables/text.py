@@ -2,13 +2,14 @@
 
 import codecs
 import gzip
+import io
 import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import InputError, nearest
-from harness.tables.limits import MAX_BYTES, check_bytes
+from harness.tables.limits import check_bytes
 
 # UTF-32's mark starts with UTF-16's, so it comes first.
 _MARKS = {
@@ -30,19 +31,22 @@ def read_text(path: str | Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """A file's contents, unpacked if it is gzipped."""
+    data = io.BytesIO()
     try:
         check_bytes(path.stat().st_size, path.name)
         with path.open("rb") as file:
             packed = file.peek(2).startswith(b"\x1f\x8b")
-            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
+            stream = gzip.GzipFile(fileobj=file) if packed else file
+            while chunk := stream.read(1 << 20):
+                data.write(chunk)
+                check_bytes(data.tell(), path.name)
     except FileNotFoundError:
         raise no_such_file(path) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None
-    check_bytes(len(data), path.name)
-    return data
+    return data.getvalue()
 
 
 def no_such_file(path: Path) -> InputError:
@@ -88,7 +92,7 @@ def _legacy_encoding(data: bytes) -> str | None:
     sample = b"\n".join([line for line in data.splitlines() if not line.isascii()][:300])
     guess = chardet.detect(sample, max_bytes=30_000)
     encoding = (guess["encoding"] or "").lower()
-    if guess["confidence"] >= 0.5 and encoding != "windows-1252":
+    if guess["confidence"] >= 0.6 and encoding != "windows-1252":
         return encoding
     # A table often has only a few words outside ASCII, and then chardet says Windows-1252 or nothing.
     with suppress(UnicodeDecodeError):

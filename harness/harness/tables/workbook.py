@@ -63,7 +63,8 @@ def read_workbook(name: str, data: bytes, known: Collection[str], sheet: str | N
         raise empty(name)
     for place in _NEVER_COMPUTED.findall(xml):
         problem = "is a formula that was never computed. Open the file in a spreadsheet and save it again."
-        _put(grid, *coordinate_to_tuple(place.decode()), Unreadable(problem))
+        row, column = coordinate_to_tuple(place.decode())
+        _put(grid, row, column, Unreadable(problem))
     for first, last in _MERGED.findall(xml):
         (top, column), (bottom, _) = coordinate_to_tuple(first.decode()), coordinate_to_tuple(last.decode())
         # A group or passage merged down several rows belongs to each of them.
