@@ -1,0 +1,147 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import harness
+
+
+@pytest.mark.parametrize(
+    ("extra", "advice"),
+    [
+        (["--task", "short_qq"], '"short_qa"'),
+        (["-T", "max_token=3"], '"max_tokens"'),
+        (["-T", "max_tokens=many"], "a whole number"),
+        (["-T", "max_tokens"], "key=value"),
+        (["-T", "scorers=tuchy"], '"touchy"'),
+        (["-T", "primary=acuracy"], '"accuracy"'),
+        (["-T", "samples=3"], "temperature"),
+        (["-T", "scorers=expected_logprob"], "does not ask for"),
+        (["-M", "sufix=a"], '"suffix"'),
+        (["--model", "answer:x.csv"], '"answers"'),
+        (["--model", "answers:absent.csv"], "absent.csv"),
+        (["--limit", "0"], "1 or more"),
+        (["--shots", "10"], "Lower --shots"),
+        (["--limt", "3"], "--limit"),
+        (["--task", "quiz.csv"], "--data quiz.csv"),
+        (["--runs", "quiz.csv"], "is a file"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_model_is_asked(parrot, extra, advice):
+    result = parrot(*extra)
+    assert (result.status, result.out, result.asked) == (2, "", [])
+    assert result.err.count("\n") == 1
+    assert advice in result.err
+    assert not list(Path().glob("runs/*/manifest.json"))
+
+
+def test_what_a_model_cannot_do_is_said_before_any_task_starts(parrot, quiz):
+    quiz.write_text("question,expected,text\nWho?,Nero,Some text.")
+    result = parrot("--task", "perplexity")
+    assert (result.status, result.asked) == (2, [])
+    assert "can't give log-probabilities" in result.err
+
+
+def prompts(result):
+    return [prompt["prompt"] for prompt in result.json["previews"][0]["prompts"]]
+
+
+def test_a_dry_run_shows_prompts_and_stores_nothing(parrot):
+    result = parrot("--dry-run")
+    assert prompts(result)[0].endswith("Question: Say 100\nAnswer:")
+    assert (result.asked, Path("runs").exists()) == ([], False)
+
+
+def test_an_item_never_sees_itself_or_its_duplicate_as_a_shot(parrot, quiz):
+    quiz.write_text("question,expected\nWho won?,Rome\nWho lost?,Carthage\nWhen?,146 BC\n  who WON,Rome")
+    first = prompts(parrot("--shots", 2, "--dry-run"))[0]
+    assert "Rome" not in first
+    assert "Carthage" in first
+    assert "146 BC" in first
+
+
+def test_shots_come_in_order_from_their_own_file(parrot):
+    Path("train.csv").write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
+    first = prompts(parrot("--shots", 2, "-T", "shots_data=train.csv", "--dry-run"))[0]
+    assert first.endswith(
+        "Question: One?\nAnswer: 1\n\nQuestion: Two?\nAnswer: 2\n\nQuestion: Say 100\nAnswer:"
+    )
+
+
+@pytest.fixture
+def task_file(tmp_path):
+    folder = tmp_path / "mine"
+    folder.mkdir()
+    (folder / "capitals.csv").write_text("Land,Stadt\nFrance,Paris\nPeru,Lima")
+    path = folder / "capitals.yaml"
+    path.write_text(
+        "task: short_qa\ndata: capitals.csv\ncolumns: {expected: Stadt}\n"
+        "template: 'Capital of {{ Land }}?'\nshots: 1\n"
+    )
+    return path
+
+
+def test_a_task_file_needs_no_python(cli, task_file):
+    [run] = harness.evaluate(task_file, "reference")
+    assert (run.task, run.metrics["accuracy"].value) == ("capitals", 1)
+    assert run.items()[0].prompt.endswith(
+        "Capital of Peru?\nAnswer: Lima\n\nQuestion: Capital of France?\nAnswer:"
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ("shots:", "shot:", '"shots"'),
+        ("task:", "tsak:", '"task"'),
+        ("shots: 1", "shots: 1\nshots: 0", "repeats"),
+        ("shots: 1", "\tshots: 1", "line 5"),
+        ("Land }}", "Lnad }}", "Land"),
+        ("Land }}", "Land.__class__.__mro__ }}", "template"),
+        ("shots: 1", "a: &a [*a, *a]", "Make it simpler"),
+    ],
+)
+def test_a_fault_in_a_task_file_is_named(cli, task_file, old, new, advice):
+    task_file.write_text(task_file.read_text().replace(old, new))
+    result = cli("eval", "--task", task_file, "--model", "reference")
+    assert result.status == 2
+    assert advice in result.err
+
+
+def outputs(quiz, text, **options):
+    Path("out.csv").write_text(text)
+    [run] = harness.evaluate("short_qa", "answers:out.csv", data=quiz, **options)
+    return run, [item.output for item in run.items()]
+
+
+def test_saved_answers_match_by_id_in_any_order_and_a_missing_one_fails(cli, quiz):
+    run, found = outputs(quiz, "id,output\nq2,c\nq0,a", limit=3)
+    assert (found, run.summary.failed) == (["a", None, "c"], 1)
+
+
+def test_saved_answers_match_by_order_and_an_empty_one_scores_zero(cli, quiz):
+    run, found = outputs(quiz, "output\n100\n\n102", limit=3)
+    assert (found, run.summary.no_answer, run.complete) == (["100", "", "102"], 1, True)
+    assert run.metrics["accuracy"].value == pytest.approx(2 / 3)
+
+
+def test_saved_answers_of_another_length_are_not_matched_by_order(cli, quiz):
+    with pytest.raises(harness.InputError, match="2 answers for 10 items"):
+        outputs(quiz, "output\na\nb")
+
+
+def test_two_items_with_one_prompt_keep_their_own_saved_answers(cli, quiz):
+    quiz.write_text("question,expected\nWho?,Nero\nWho?,Nero")
+    assert outputs(quiz, "output\nNero\nOtho")[1] == ["Nero", "Otho"]
+    assert outputs(quiz, "output\nOtho\nNero")[1] == ["Otho", "Nero"]
+
+
+def test_scoring_saved_answers_imports_no_model_library(cli):
+    script = (
+        "import sys, harness; harness.evaluate('askhist_cloze', 'answers:out.csv', limit=1);"
+        "assert not {'torch', 'transformers', 'scipy.stats', 'pandas'} & set(sys.modules)"
+    )
+    Path("out.csv").write_text("output\nHannibal")
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert harness.list_runs()[0].metrics["accuracy"].value == 1
