@@ -1,0 +1,1 @@
+"""Models behind OpenAI's API, on any server that speaks it."""

@@ -1,0 +1,128 @@
+"""Log-probabilities of given text, from a completions server that echoes its prompt with their scores."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+
+from harness.prompts import Prompt
+from harness.requests import Logprobs, Output
+from harness.running.summary import total
+from harness_adapters.openai.connection import Post
+from harness_adapters.openai.faults import Cause, RequestError
+from harness_adapters.openai.spending import estimate_tokens
+from harness_adapters.openai.window import split_point, within_window
+
+PROBE = Logprobs("", Prompt.raw("Once upon a time there"), (" was a king",))
+
+_SHORTEST_WINDOW = 64
+_NO_START = "The server adds no start token, so a text with no context was scored after a line break."
+
+
+@dataclass(frozen=True)
+class _Echo:
+    tokens: list[str]
+    logprobs: list[float | None]
+    greedy: list[bool]
+    tokens_in: int | None
+    tokens_out: int | None
+
+
+@dataclass
+class EchoScorer:
+    _opening: str | None = None
+    """What stands before a text that has no context, as nothing scores a prompt's first token."""
+
+    async def answer(self, post: Post, request: Logprobs) -> Output:
+        if not request.rolling:
+            return await within_window(request.prompt, partial(self._score, post, request.continuations))
+        outputs = [await self._rolling(post, "", text) for text in request.continuations]
+        # The windows are not those of a local model, so the method keeps the two apart.
+        return replace(_side_by_side(outputs), method="echo", style="raw")
+
+    async def _rolling(self, post: Post, context: str, text: str) -> Output:
+        """A text that overflows is halved, and each half is read after as much text as it has itself."""
+        try:
+            return await self._score(post, (text,), Prompt.raw(context))
+        except RequestError as error:
+            if error.cause is not Cause.TOO_LONG or len(text) < _SHORTEST_WINDOW:
+                raise
+        middle = split_point(text)
+        first = await self._rolling(post, context[-middle:], text[:middle])
+        both = _side_by_side([first, await self._rolling(post, text[:middle], text[middle:])])
+        logprob = sum(each or 0.0 for each in both.logprobs)
+        return replace(both, logprobs=(logprob,), lengths=(sum(both.lengths),), greedy=(all(both.greedy),))
+
+    async def _score(self, post: Post, continuations: tuple[str, ...], prompt: Prompt) -> Output:
+        context = text = prompt.as_text()
+        if not text.strip():
+            context = await self._open(post) + text
+        # Offsets in a reply go wrong with start tokens and split characters, so tokens are compared.
+        wholes = [await _echo(post, context + continuation) for continuation in continuations]
+        alone = [await _echo(post, context.rstrip())] if context.strip() else []
+        logprobs, lengths, greedy = [], [], []
+        for whole in wholes:
+            pairs = zip(alone[0].tokens if alone else (), whole.tokens, strict=False)
+            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            first = max(1, min(shared, len(whole.tokens) - 1))
+            scored = [each for each in whole.logprobs[first:] if each is not None]
+            if not scored or len(scored) < len(whole.tokens) - first:
+                raise RequestError(Cause.REJECTED, "The server left tokens of the continuation unscored.")
+            logprobs.append(sum(scored))
+            lengths.append(len(scored))
+            greedy.append(all(whole.greedy[first:]))
+        return Output(
+            logprobs=tuple(logprobs),
+            lengths=tuple(lengths),
+            greedy=tuple(greedy),
+            prompt=text,
+            style="raw",
+            tokens_in=total(each.tokens_in for each in wholes + alone),
+            tokens_out=total(each.tokens_out for each in wholes + alone),
+            notes=(_NO_START,) if context != text else (),
+        )
+
+    async def _open(self, post: Post) -> str:
+        if self._opening is None:
+            tokens = (await _echo(post, "Once upon a time")).tokens
+            self._opening = "" if "Once" in "".join(tokens[1:]) else "\n"
+        return self._opening
+
+
+def preview_scoring(request: Logprobs) -> Output:
+    context = request.prompt.as_text()
+    texts = [context, *(context + continuation for continuation in request.continuations)]
+    return Output(prompt=context, style="raw", tokens_in=sum(map(estimate_tokens, texts)))
+
+
+async def _echo(post: Post, text: str) -> _Echo:
+    """The prompt's own tokens and scores. Many servers take `echo` and score only what they write."""
+    # Some servers take a limit of 0 tokens for no limit.
+    reply = await post("completions", {"prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1})
+    scores = reply.choice.logprobs
+    tokens, logprobs = (scores.tokens or [], scores.token_logprobs or []) if scores else ([], [])
+    count = len(tokens) - (1 if reply.tokens_out is None else reply.tokens_out)
+    echoed = text.strip() in (reply.choice.written or "")
+    # A start token may be counted and not shown.
+    if not (
+        scores and echoed and len(logprobs) == len(tokens) and count >= max(1, (reply.tokens_in or 0) - 1)
+    ):
+        raise RequestError(
+            Cause.REJECTED, "The server gave no log-probabilities for the prompt's own tokens."
+        )
+    tops = scores.top_logprobs or [None] * count
+    greedy = [
+        bool(top and logprob is not None and logprob >= max(top.values()))
+        for logprob, top in zip(logprobs[:count], tops, strict=False)
+    ]
+    return _Echo(tokens[:count], logprobs[:count], greedy, reply.tokens_in, reply.tokens_out)
+
+
+def _side_by_side(outputs: list[Output]) -> Output:
+    return Output(
+        logprobs=tuple(output.logprobs[0] for output in outputs),
+        lengths=tuple(output.lengths[0] for output in outputs),
+        greedy=tuple(output.greedy[0] for output in outputs),
+        tokens_in=total(output.tokens_in for output in outputs),
+        tokens_out=total(output.tokens_out for output in outputs),
+        notes=outputs[0].notes,
+    )

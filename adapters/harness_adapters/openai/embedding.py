@@ -1,0 +1,53 @@
+"""Embeds a whole text, in as many windows as the server needs."""
+
+import math
+
+from harness.requests import Embed, Output
+from harness.running.summary import total
+from harness_adapters.openai.connection import Post
+from harness_adapters.openai.faults import Cause, RequestError
+from harness_adapters.openai.replies import Reply
+from harness_adapters.openai.spending import estimate_tokens
+from harness_adapters.openai.window import split_point
+
+_LONGEST = 8000
+"""Tokens, as estimated. OpenAI takes 8,192."""
+_SHORTEST = 16
+# Some servers cut a text to their window and say nothing, but then count just that many tokens.
+_FULL_WINDOWS = {
+    size - special for size in (128, 256, 384, 512, 1024, 2048, 4096, 8192) for special in (0, 1, 2)
+}
+
+
+async def embed(post: Post, request: Embed) -> Output:
+    """The mean of the windows' directions, weighted by their lengths, as a unit vector."""
+    paid: list[Reply] = []
+    # The API refuses an empty text.
+    windows = await _windows(post, request.text or " ", paid)
+    weighted = [[length * each for each in _unit(vector)] for length, vector in windows]
+    return Output(
+        vector=tuple(_unit([sum(column) for column in zip(*weighted, strict=True)])),
+        tokens_in=total(reply.tokens_in for reply in paid),
+        tokens_out=0,
+    )
+
+
+async def _windows(post: Post, text: str, paid: list[Reply]) -> list[tuple[int, list[float]]]:
+    if estimate_tokens(text) <= _LONGEST:
+        try:
+            reply = await post("embeddings", {"input": text, "encoding_format": "float"})
+        except RequestError as error:
+            if error.cause is not Cause.TOO_LONG or len(text) < _SHORTEST:
+                raise
+        else:
+            paid.append(reply)
+            count = reply.tokens_in or 0
+            if reply.data and (count not in _FULL_WINDOWS or len(text.encode(errors="replace")) < count - 2):
+                return [(len(text), reply.data[0].embedding)]
+    middle = split_point(text)
+    return await _windows(post, text[:middle], paid) + await _windows(post, text[middle:], paid)
+
+
+def _unit(vector: list[float]) -> list[float]:
+    norm = math.hypot(*vector)
+    return [each / norm for each in vector]

@@ -1,0 +1,121 @@
+"""How many requests may be out at once, learned from the server's replies.
+
+Each request takes a place. Replies add places and refusals take them away, but never below the
+number that the server has lately kept busy. A refused request's place stays shut for as long as a
+reply takes, and requests start at even steps. So one rule fills a server of fixed capacity, and
+paces one that limits its rate. With less than one place, requests go singly with gaps between them.
+"""
+
+import asyncio
+import heapq
+import itertools
+import math
+import random
+from collections import deque
+
+_START = 16
+_FEWEST = 0.05
+_GROWTH = 0.05
+"""Places added for each reply once the server has refused. It is also the share refused from then on."""
+_ALONE = 1.0
+"""The first request goes alone for so many seconds: a wrong key or parameter is then refused just once."""
+
+
+class Pace:
+    """Lives in one event loop, whose clock it reads."""
+
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.places = 1.0
+        self.slowest = 0.0
+        """The longest that a reply has taken."""
+        self._pauses = 0
+        self._loop = asyncio.get_running_loop()
+        self._started = self._last_reply = self._loop.time()
+        self._last_refusal = self._paused_until = self._next_start = -math.inf
+        self._timer: asyncio.TimerHandle | None = None
+        self._fastest = math.inf
+        self._typical = self._wait = 0.0
+        self._replies: deque[tuple[float, float]] = deque()
+        self._busy = 0.0
+        self._taken = 0
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._order = itertools.count()
+        self._random = random.Random(0)
+        self._loop.call_later(_ALONE, self._open)
+
+    async def enter(self, rank: int) -> None:
+        """Wait for a place. The lowest rank goes first, so that what was begun is finished."""
+        turn = self._loop.create_future()
+        heapq.heappush(self._waiting, (rank, next(self._order), turn))
+        self._admit()
+        await turn
+
+    def leave(self) -> None:
+        self._taken -= 1
+        self._admit()
+
+    def replied(self, seconds: float) -> None:
+        """Learn from a reply, before its request leaves."""
+        now = self._last_reply = self._loop.time()
+        if not self._typical:
+            self._open()
+        self._pauses = 0
+        self.slowest, self._fastest = max(self.slowest, seconds), min(self._fastest, seconds)
+        self._typical += (seconds - self._typical) * (0.1 if self._typical else 1)
+        self._replies.append((now, seconds))
+        self._busy += seconds
+        self._forget(now)
+        # A server that queues never refuses: its replies only get slower, and more places would not help.
+        if seconds < max(5.0, 3 * self._fastest) and self._waiting:
+            calm = now - self._last_refusal > 2 * self._horizon() and self.places >= _START
+            self.places = min(self.most, self.places + self._step() * (1 if calm else _GROWTH))
+
+    def refused(self, wait: float) -> None:
+        """Learn from a refusal that asks for `wait` seconds. This gives up the request's place."""
+        now = self._last_refusal = self._loop.time()
+        self._wait = wait
+        self._forget(now)
+        kept_busy = self._busy / max(min(self._horizon(), now - self._started), 1e-3)
+        self.places = max(_FEWEST, self.places - self._step(), min(self.places, kept_busy))
+        silent = now - self._last_reply > max(2 * self._typical, min(wait / 2, 1.0))
+        if now >= self._paused_until and (silent or (not self._typical and self._taken == 1)):
+            self._paused_until = now + max(wait, 0.25 * 2**self._pauses)
+            self._pauses += 1
+        self._loop.call_later(self._typical * self._random.uniform(0.5, 1.5), self.leave)
+
+    def idle_pauses(self) -> int:
+        """How often everything has waited in vain since the last reply."""
+        return self._pauses - (self._loop.time() < self._paused_until)
+
+    def _step(self) -> float:
+        return min(1.0, self.places / 4)
+
+    def _horizon(self) -> float:
+        """Long enough to hold several replies, and both halves of a rate limit's cycle."""
+        return max(4 * self._typical, 2 * self._wait, 2.0)
+
+    def _forget(self, now: float) -> None:
+        while self._replies and self._replies[0][0] < now - self._horizon():
+            self._busy -= self._replies.popleft()[1]
+
+    def _open(self) -> None:
+        if not self._typical:
+            self.places = min(self.most, _START)
+            self._admit()
+
+    def _admit(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        while self._waiting and self._taken < max(1, int(self.places)):
+            now = self._loop.time()
+            if (delay := max(self._paused_until, self._next_start) - now) > 0:
+                self._timer = self._loop.call_later(delay + 1e-4, self._admit)
+                return
+            turn = heapq.heappop(self._waiting)[2]
+            if not turn.cancelled():
+                self._taken += 1
+                turn.set_result(None)
+                # Somewhat shorter than even steps, as replies come unevenly; a late timer is made up for.
+                gap = self._typical / (self.places + max(0.0, self.places - 1) / 2)
+                self._next_start = max(self._next_start, now - gap - 0.01) + gap
