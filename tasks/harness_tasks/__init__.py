@@ -2,7 +2,7 @@
 
 from harness.hooks import Entries, hookimpl
 
-_TASKS = ("askhist_cloze", "short_qa")
+_TASKS = ("askhist_cloze", "cmmlu", "multiple_choice", "perplexity", "short_qa")
 
 
 @hookimpl

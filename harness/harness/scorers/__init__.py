@@ -2,10 +2,12 @@
 
 from harness.hooks import Entries, hookimpl
 
+_SCORERS = ("choice", "match", "overlap", "perplexity", "squad")
+
 
 @hookimpl
 def harness_scorers() -> Entries:
     return {
-        "match": "harness.scorers.match:match",
+        **{name: f"harness.scorers.{name}:{name}" for name in _SCORERS},
         "expected_logprob": "harness.scorers.likelihood:expected_logprob",
     }

@@ -1,6 +1,8 @@
 """Right or wrong, by the matcher and by the strict rule that it replaces."""
 
 from harness import matching
+from harness.scorers.abstention import abstains
+from harness.scorers.overlap import references
 from harness.scoring import Answer, Score, Scorer
 
 
@@ -9,8 +11,11 @@ def match(cloze: bool = False) -> Scorer:
 
     def score(answer: Answer) -> Score:
         item = answer.item
-        if not item.expected:
-            raise ValueError("The item has no expected answer.")
+        substring = any(expected in answer.text for expected in references(answer))
+        if item.data.get("unanswerable"):
+            right = abstains(answer.text)
+            reason = f"{'says' if right else 'does not say'} that the question has no answer"
+            return Score({"accuracy": right, "substring": substring}, reason)
         verdict = matching.match(
             answer.text,
             item.expected,
@@ -18,7 +23,6 @@ def match(cloze: bool = False) -> Scorer:
             answer_start=item.prompt.answer_start,
             cloze=cloze,
         )
-        substring = any(expected in answer.text for expected in item.expected)
         return Score({"accuracy": verdict.correct, "substring": substring}, verdict.reason)
 
     return Scorer.each(score, "accuracy", "substring")

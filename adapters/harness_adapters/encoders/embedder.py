@@ -1,0 +1,128 @@
+"""The model behind an embedder's folder or hub name."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.devices import choose_device
+from harness.errors import InputError, one_line
+from harness.files import digest
+from harness.requests import Embed, Output, Request, Result
+from harness_adapters.local import checkpoint
+
+_MODULES = "modules.json"
+_SETTINGS = ("sentence_*config.json", "config_sentence_transformers.json")
+
+
+class Embedder:
+    """Any model that sentence-transformers loads on top of transformers. Its vectors have length 1.
+
+    A text longer than the window is the mean of its windows' vectors, weighted by their tokens.
+    """
+
+    supports = ("embed",)
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        device: str | None = None,
+        revision: str | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self.device = device if device in (None, "auto") else choose_device(device)
+        self.trust_remote_code = trust_remote_code
+        self.folder = checkpoint.locate(name, revision)
+        if not Path(name).expanduser().exists():
+            _fetch_modules(name, commit=self.folder.name)
+        if not checkpoint.has_tokenizer(self.folder):
+            raise InputError(f"{name} has no tokenizer. Save one into it.")
+
+    def identity(self) -> Mapping[str, Any]:
+        return {
+            "adapter": "embedder",
+            "weights": checkpoint.weights_identity(self.folder),
+            "tokenizer": checkpoint.tokenizer_identity(self.folder),
+            "modules": {file.relative_to(self.folder).as_posix(): digest(file) for file in self._modules()},
+        }
+
+    @cached_property
+    def network(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        from harness_adapters.engine.kernel import pack_layers
+        from harness_adapters.local.loading import _reading as reading
+
+        with reading(self.folder):
+            network = SentenceTransformer(
+                str(self.folder),
+                device=choose_device(self.device),
+                trust_remote_code=self.trust_remote_code,
+                local_files_only=True,
+                model_kwargs={"dtype": "float32"},
+            ).eval()
+        if network.tokenizer.pad_token is None:
+            network.tokenizer.pad_token = network.tokenizer.eos_token
+        pack_layers(network.transformers_model)
+        return network
+
+    def load(self) -> None:
+        _ = self.network
+
+    def close(self) -> None:
+        vars(self).pop("network", None)
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+        import numpy as np
+
+        from harness_adapters.encoders.windows import read_whole, token_counter
+
+        network = self.network
+
+        def compute(texts: list[str]) -> Any:
+            return network.encode(
+                texts, batch_size=len(texts), normalize_embeddings=True, show_progress_bar=False
+            )
+
+        texts = [request.text for request in requests if isinstance(request, Embed)]
+        count = token_counter(network.tokenizer, network.prompts.get(network.default_prompt_name) or "")
+        for position, sizes, rows in read_whole(
+            texts, count, network.max_seq_length, compute, network.device
+        ):
+            vector = np.average(rows, axis=0, weights=sizes)
+            # Nine places keep all that float32 holds, in half the stored text.
+            unit = (vector / np.linalg.norm(vector)).round(9)
+            yield position, Output(vector=tuple(unit.tolist()), tokens_in=sum(sizes), tokens_out=0)
+
+    def _modules(self) -> list[Path]:
+        """The files that say how token vectors become a text's vector."""
+        patterns = [_MODULES, *_SETTINGS]
+        if (listing := self.folder / _MODULES).is_file():
+            try:
+                patterns += [f"{each['path']}/*" for each in json.loads(listing.read_bytes()) if each["path"]]
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{listing} is damaged ({one_line(error)}). Save the model again.") from None
+        return [file for pattern in patterns for file in self.folder.glob(pattern) if file.is_file()]
+
+
+def _fetch_modules(name: str, commit: str) -> None:
+    """Without its modules a model would silently be pooled in another way than it was trained."""
+    from huggingface_hub import try_to_load_from_cache
+
+    # The cache also remembers that a model has no such file.
+    if try_to_load_from_cache(name, _MODULES, revision=commit) is not None:
+        return
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    try:
+        snapshot_download(name, revision=commit, allow_patterns=[*_SETTINGS, "[0-9]_*/*"])
+        with suppress(RemoteEntryNotFoundError):
+            hf_hub_download(name, _MODULES, revision=commit)
+    except Exception as error:  # The hub's client lets through the errors of its HTTP library.
+        raise InputError(
+            f"Can't get {name} from the hub ({one_line(error)}). Check the connection, or give a folder."
+        ) from error

@@ -1,0 +1,42 @@
+"""Whole texts, from text files, a folder of them, or a table's column `text`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.tables import Table, read_text
+
+_TEXT_SUFFIXES = (".txt", ".md", ".text", ".markdown")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    """A row's id, or a file's path within its folder."""
+    text: str
+    """As it was saved, but for a file's line ends."""
+    group: str = ""
+
+
+def read_documents(table: Table) -> list[Document]:
+    """A folder's README is no document, so a dataset's card does not hide its tables."""
+    place = Path(table.source).expanduser()
+    if _is_text(place):
+        files = {place.name: place}
+    else:
+        inside = {file.relative_to(place): file for file in sorted(place.rglob("*")) if _is_text(file)}
+        files = {
+            name.as_posix(): file
+            for name, file in inside.items()
+            if name.stem.upper() not in ("README", "LICENSE") and not any(p[0] == "." for p in name.parts)
+        }
+    if not files:
+        return [Document(row.id, row.raw("text"), row.text("group")) for row in table.rows("text")]
+    documents = [Document(name, text) for name, file in files.items() if (text := read_text(file)).strip()]
+    if not documents:
+        raise InputError(f"{place} holds no text. Give a file or folder with some.")
+    return documents
+
+
+def _is_text(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(_TEXT_SUFFIXES) and path.is_file()

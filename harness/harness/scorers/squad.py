@@ -1,0 +1,36 @@
+"""Exact match and F1 as SQuAD defines them."""
+
+import re
+import string
+from collections import Counter
+
+from harness.scorers.abstention import abstains
+from harness.scorers.overlap import references, shared_f1
+from harness.scorers.words import is_chinese, words
+from harness.scoring import Answer, Score, Scorer
+
+_NO_PUNCTUATION = dict.fromkeys(map(ord, string.punctuation))
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+
+
+def squad() -> Scorer:
+    """SQuAD's exact match and word F1, each against the best reference. Chinese counts by the character."""
+    return Scorer.each(_score, "exact_match", "f1")
+
+
+def _score(answer: Answer) -> Score:
+    if answer.item.data.get("unanswerable"):
+        right = answer.output.finish not in ("refusal", "length") and not _squad_words(answer.text)
+        return Score(dict.fromkeys(("exact_match", "f1"), right or abstains(answer.text)))
+    exact, f1 = False, 0.0
+    for reference in references(answer):
+        split = words if is_chinese(reference) else _squad_words
+        # An answer of articles or marks alone has no words, and silence must not match it.
+        said, wanted = split(answer.text), split(reference) or [reference]
+        exact |= said == wanted or answer.text.strip() == reference
+        f1 = max(f1, shared_f1(Counter(said), Counter(wanted)), exact)
+    return Score({"exact_match": exact, "f1": float(f1)})
+
+
+def _squad_words(text: str) -> list[str]:
+    return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
