@@ -12,8 +12,8 @@ from harness.statistics.sample import sample_of
 from harness.statistics.significance import holm, p_values
 
 TRIALS = 400
-SLACK = 2.5 * np.sqrt(0.05 * 0.95 / TRIALS)
-"""How far chance moves a rate of 5% or 95% over so many trials."""
+SLACK = 0.027
+"""How far chance may move a rate of 5% or 95% over 400 trials: two and a half standard errors."""
 SUBJECTS = np.repeat([0, 1, 2], [8, 20, 60])
 PASSAGES = np.repeat(np.arange(30), np.tile([1, 2, 6], 10))
 

@@ -1,12 +1,16 @@
+import math
+from dataclasses import astuple
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
 from harness.comparison import compare
 from harness.metrics import Metric
-from harness.statistics.differences import interval
+from harness.statistics.differences import interval, reach
+from harness.statistics.intervals import estimates
 from harness.statistics.pairwise import all_pairs
 from harness.statistics.sample import sample_of
 from harness.statistics.significance import holm, p_values
@@ -177,3 +181,22 @@ def test_all_pairs_uses_only_the_items_that_two_runs_share(scored):
     assert table.difference[0] == [0, 1, 0, None]
     assert table.verdict[0] == ["unclear", "better", "unclear", "unclear"]
     assert table.difference[1][2] is None
+
+
+@given(
+    rows=st.lists(st.tuples(*[st.sampled_from([0, 1, 7, 600])] * 4), min_size=1, max_size=8),
+    formula=st.sampled_from(["ratio", "perplexity"]),
+)
+@pytest.mark.filterwarnings("error")
+def test_empty_and_overflowing_statistics_give_finite_numbers_or_none(scored, rows, formula):
+    metric = Metric("m", formula=formula, bounds=(0, None))
+    sides = [scored(side) for side in np.hsplit(np.array(rows), 2)]
+    found = [estimates([metric], items).get("m") for items in sides]
+    assume(all(found))
+    a, b = (sample_of(metric, items) for items in sides)
+    p = p_values([a, b], np.array([0]), np.array([1]))[0]
+    ends = interval(a, b, p)
+    numbers = [p, *(ends or ()), *(end for each in found for end in (each.low, each.high) if end is not None)]
+    if ends and p >= 0.05:
+        numbers += astuple(reach(a, b, ends, 1))
+    assert all(map(math.isfinite, numbers))

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import msgspec
 
 from harness.metrics import Metric
 from harness.statistics.verdicts import Change, Verdict
@@ -65,7 +62,3 @@ class Comparison:
     """Those items with both outputs, for the metric that decides."""
     notes: Sequence[str] = ()
     """What else differs between the runs, and should be known when reading the verdict."""
-
-    def as_json(self) -> dict[str, Any]:
-        """The comparison as `--json` prints it."""
-        return dict(msgspec.to_builtins(self))

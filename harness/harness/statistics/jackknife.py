@@ -18,7 +18,8 @@ class Influence:
 
     def __sub__(self, other: "Influence") -> "Influence":
         """The influence on the difference of two metrics over the same items."""
-        return Influence(self.pulls - other.pulls, self.clusters, self.strata)
+        with np.errstate(invalid="ignore"):
+            return Influence(self.pulls - other.pulls, self.clusters, self.strata)
 
     def moment(self, power: int) -> float:
         """The metric's variance for 2, and its third moment for 3."""

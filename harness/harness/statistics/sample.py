@@ -50,7 +50,7 @@ class Sample:
     @cached_property
     def weights(self) -> Array:
         """Each item's share in the value."""
-        return 1 / (self.stratum_count * self.totals[self.strata, -1])
+        return 1 / (self.stratum_count * np.bincount(self.strata)[self.strata])
 
     @property
     def effective_clusters(self) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from harness.statistics.formulas import Array
@@ -11,7 +12,8 @@ from harness.statistics.sample import Indices, Sample
 
 ALPHA = 0.05
 RESAMPLES = 9_999
-_CELLS = 2**18
+_BLOCK = 128
+_CELLS = 2**16
 """How many numbers an intermediate array holds, which keeps it in the processor's cache."""
 
 
@@ -85,23 +87,30 @@ def _permutation(
     observed = np.abs(values[b] - values[a]) - 1e-11 * np.maximum(np.abs(values[a]), np.abs(values[b]))
     totals = np.array([sample.totals for sample in samples])[:, None]
     rows = np.concatenate([sample.rows for sample in samples], axis=1)
-    members = [np.flatnonzero(first.strata == stratum) for stratum in range(first.stratum_count)]
-    strata = [(first.clusters[member], rows[member]) for member in members]
+    pieces = [
+        (stratum, first.clusters[members], rows[members])
+        for stratum in range(first.stratum_count)
+        for members in _split(np.flatnonzero(first.strata == stratum), _BLOCK)
+    ]
     exhaustive = first.cluster_count <= np.log2(resamples)
     # Among random swaps the observed arrangement counts as one more, so that p is never too small.
     extreme, tried = np.full((2, len(a)), 0.0 if exhaustive else 1.0)
     pending = np.arange(len(a))
-    for swaps in _swaps(first.cluster_count, resamples, exhaustive):
-        sums = np.array([swaps.take(clusters, axis=1).astype(float) @ part for clusters, part in strata])
-        given = np.ascontiguousarray(sums.reshape(len(strata), len(swaps), len(samples), -1).swapaxes(0, 2))
+    for count, swaps in _swaps(first.cluster_count, resamples, exhaustive):
+        sums = np.zeros((count, first.stratum_count, rows.shape[1]))
+        for stratum, clusters, piece in pieces:
+            sums[:, stratum] += np.unpackbits(swaps.take(clusters, 0), 1, count).astype(float).T @ piece
+        given = np.ascontiguousarray(
+            np.moveaxis(sums.reshape(count, first.stratum_count, len(samples), -1), 2, 0)
+        )
         kept = totals - given
-        for pairs in np.array_split(pending, 1 + len(pending) * given[0].size // _CELLS):
+        for pairs in _split(pending, given[0].size):
             with np.errstate(invalid="ignore"):
                 gaps = first.apply(kept[b[pairs]] + given[a[pairs]]) - first.apply(
                     kept[a[pairs]] + given[b[pairs]]
                 )
                 extreme[pairs] += np.sum(~(np.abs(gaps.mean(axis=2)) < observed[pairs, None]), axis=1)
-        tried[pending] += len(swaps)
+        tried[pending] += count
         if verdict_only:
             distance = np.abs(extreme[pending] - ALPHA * tried[pending])
             pending = pending[distance < 3.5 * np.sqrt(ALPHA * (1 - ALPHA) * tried[pending])]
@@ -110,16 +119,20 @@ def _permutation(
     return np.asarray(extreme / tried)
 
 
-def _swaps(clusters: int, resamples: int, exhaustive: bool) -> Iterator[np.ndarray]:
-    """Blocks of rows of bits that say which clusters are swapped. They are the same at every call."""
+def _swaps(clusters: int, resamples: int, exhaustive: bool) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    """Blocks of so many resamples: for each cluster, a packed bit a resample. Every call gives the same."""
     random = np.random.default_rng(0)
-    block = int(np.clip(8 * _CELLS // clusters, 1, 128))
     if exhaustive:
-        every = random.permutation(2**clusters)[:, None] >> np.arange(clusters) & 1
-        yield from np.split(every, range(block, len(every), block))
+        every = random.permutation(2**clusters)
+        for codes in np.split(every, range(_BLOCK, len(every), _BLOCK)):
+            yield len(codes), np.packbits(codes >> np.arange(clusters)[:, None] & 1, axis=1)
         return
-    for start in range(0, resamples, block):
-        packed = random.integers(
-            256, size=(min(block, resamples - start), (clusters + 7) // 8), dtype=np.uint8
+    for start in range(0, resamples, _BLOCK):
+        yield (
+            min(_BLOCK, resamples - start),
+            random.integers(256, size=(clusters, _BLOCK // 8), dtype=np.uint8),
         )
-        yield np.unpackbits(packed, axis=1, count=clusters)
+
+
+def _split(indices: Indices, cells_each: int) -> list[Indices]:
+    return np.array_split(indices, min(len(indices), 1 + len(indices) * cells_each // _CELLS))
