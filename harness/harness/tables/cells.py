@@ -50,7 +50,7 @@ def raw_text(value: Any) -> str:
 
 def clean_text(value: Any) -> str:
     """The text without the differences that come from where it was typed, copied or saved."""
-    text = raw_text(value)
+    text = value if isinstance(value, str) else raw_text(value)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     if "\r" in text:

@@ -28,6 +28,7 @@ def read_delimited(name: str, text: str, known: Collection[str]) -> Records:
         separators, text = stated[1], text[stated.end() :]
     separator, padded = _dialect(text[:_SAMPLE], separators, known)
     grid = _split(name, text, separator, padded)
+    check_shape(name, columns=max(map(len, grid), default=0))
     at = find_header(grid, known)
     if at is None:
         raise empty(name)

@@ -49,7 +49,7 @@ def read_file(path: Path, name: str, known: Collection[str], sheet: str | None) 
     if by_line or suffix_of(path.name) == ".json" or _STARTS_AS_JSON.match(text):
         return read_json(name, text, known, by_line=by_line)
     records = read_delimited(name, text, known)
-    if not guarded:
+    if not guarded or "\"'" not in text:
         return records
     header = [unguard_cell(title) for title in records.header]
     rows = [dict(zip(header, map(unguard_cell, row.values()), strict=True)) for row in records.rows]

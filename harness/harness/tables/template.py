@@ -8,7 +8,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.errors import InputError, one_line, unknown
-from harness.tables.cells import clean_text, raw_text
+from harness.tables.cells import Unreadable, clean_text, raw_text
 from harness.tables.row import Row
 
 MAX_TEMPLATE = 100_000
@@ -77,7 +77,11 @@ class PromptTemplate:
     def render(self, row: Row, header: Sequence[str]) -> str:
         values = {name: self._value(row, name) for name in self.variables}
         if _WHOLE_ROW in values and _WHOLE_ROW not in header:
-            values[_WHOLE_ROW] = {each: clean_text(row.cells.get(each)) for each in header}
+            values[_WHOLE_ROW] = {
+                each: clean_text(cell)
+                for each in header
+                if not isinstance(cell := row.cells.get(each), Unreadable)
+            }
         elif not any(map(row.has, self.variables)):
             raise InputError(
                 f"{row.where} has nothing for the template ({', '.join(values)}). Fill or delete it."

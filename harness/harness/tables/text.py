@@ -18,7 +18,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _HAN = "[\u4e00-\u9fff]"
-_HAN_BESIDE_LATIN = re.compile(f"[A-Za-z]{_HAN}(?!{_HAN})|(?<!{_HAN}){_HAN}[A-Za-z]")
+_HAN_BESIDE_LATIN = f"[A-Za-z]{_HAN}(?!{_HAN})|(?<!{_HAN}){_HAN}[A-Za-z]"
 # What other alphabets and Mac Roman look like when read as Windows-1252.
 _NOT_WESTERN = re.compile("[À-ÿ]{4}|[a-z][ŠŽŸÕ‡ˆ]")
 
@@ -97,6 +97,6 @@ def _legacy_encoding(data: bytes) -> str | None:
     # A table often has only a few words outside ASCII, and then chardet says Windows-1252 or nothing.
     with suppress(UnicodeDecodeError):
         chinese = sample.decode("gbk")
-        if len(re.findall(_HAN, chinese)) > 2 * len(_HAN_BESIDE_LATIN.findall(chinese)):
+        if len(re.findall(_HAN, chinese)) > 2 * len(re.findall(_HAN_BESIDE_LATIN, chinese)):
             return "gb18030"
     return None if _NOT_WESTERN.search(sample.decode("cp1252")) else "cp1252"
