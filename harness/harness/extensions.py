@@ -9,6 +9,7 @@ from harness.models import Model
 from harness.tasks import Task
 
 if TYPE_CHECKING:
+    from harness.running.asking import Asker
     from harness.store.run import Run
 
 
@@ -27,15 +28,15 @@ class Contestant:
 class EvalOptions:
     """Subclass as a frozen dataclass. Its fields become options of `eval`, with their docstrings as help.
 
-    It takes part only when one of its options is given, and overrides only the steps that it needs.
-    It is imported by every `eval`, so it leaves slow imports to its methods.
+    It takes part when one of its options is given, or names one of a contestant's additions. It overrides
+    only the steps that it needs. Every `eval` imports it, so it leaves slow imports to its methods.
     """
 
     def contestants(self, contestants: Sequence[Contestant]) -> Sequence[Contestant]:
         """Add to the contestants, or change them."""
         return contestants
 
-    def prepare(self, task: Task, contestant: Contestant) -> Task:
+    def prepare(self, task: Task, contestant: Contestant, ask: "Asker") -> Task:
         """Change what a contestant is asked. The limit and the shots are applied already."""
         return task
 

@@ -13,7 +13,6 @@ from cyclopts import Parameter
 from harness.cli import flags
 from harness.cli.results import report
 from harness.cli.terminal import print_json, print_line
-from harness.errors import InputError
 from harness.evaluation import evaluate
 from harness.planning.jobs import eval_option_classes
 from harness.previewing import Preview, preview
@@ -84,14 +83,18 @@ def _comparisons(runs: Sequence[Run]) -> list[Any]:
     for run in runs:
         by_task.setdefault(run.task, {})[run.id] = run
     found: list[Any] = []
-    for task, rivals in by_task.items():
-        if len(rivals) > 1:
-            from harness.comparison import compare
+    for task, by_id in by_task.items():
+        first, *others = by_id.values()
+        rivals = []
+        for other in others:
+            from harness.comparison import compare, obstacle
 
-            try:
-                found += compare(*rivals.values())
-            except InputError as error:
-                log.warning("No verdict on %s: %s", task, error)
+            if reason := obstacle(first, other):
+                log.warning("No verdict on %s for %s: %s", task, other.model, reason)
+            else:
+                rivals.append(other)
+        if rivals:
+            found += compare(first, *rivals)
     return found
 
 

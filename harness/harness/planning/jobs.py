@@ -82,15 +82,15 @@ def plan(
     """Every pair of task and model as a job."""
     if Path(runs).exists() and not Path(runs).is_dir():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
-    extensions = _extensions(extension_options)
+    contestants: Sequence[Contestant] = [
+        each if isinstance(each, Contestant) else Contestant(str(each)) for each in _several(model, "model")
+    ]
+    extensions = _extensions(extension_options, {name for each in contestants for name in each.additions})
     flags = {"data": data, "limit": limit, "shots": shots}
     given = {**task_options, **{name: value for name, value in flags.items() if value is not None}}
     tasks = [set_up_task(entry, given) for name in _several(task, "task") for entry in find_tasks(name)]
     _check_task_options(tasks, given)
 
-    contestants: Sequence[Contestant] = [
-        each if isinstance(each, Contestant) else Contestant(str(each)) for each in _several(model, "model")
-    ]
     contestants = _share_options(contestants, model_options)
     for extension in extensions:
         contestants = extension.contestants(contestants)
@@ -121,7 +121,7 @@ def _job(
 ) -> Job:
     task = ready.task
     for extension in extensions:
-        task = extension.prepare(task, model.contestant)
+        task = extension.prepare(task, model.contestant, ask)
     scorers = [set_up_scorer(name, task.scorer_options, ask) for name in task.scorers]
     asked = {name for _, requests in _requests(task) for name in requests}
     known = ready.known.union(*(scorer.record.options for scorer in scorers))
@@ -180,8 +180,8 @@ def _share_options(contestants: Sequence[Contestant], options: Mapping[str, Any]
     ]
 
 
-def _extensions(options: Mapping[str, Any]) -> list[EvalOptions]:
-    if not options:
+def _extensions(options: Mapping[str, Any], additions: set[str]) -> list[EvalOptions]:
+    if not options and not additions:
         return []
     classes = {kind: [field.name for field in fields(kind)] for kind in eval_option_classes()}
     known = [*option_names(plan), *(name for names in classes.values() for name in names)]
@@ -189,5 +189,5 @@ def _extensions(options: Mapping[str, Any]) -> list[EvalOptions]:
     return [
         kind(**bind(kind, options, kind.__name__))
         for kind, names in classes.items()
-        if any(options.get(name) is not None for name in names)
+        if any(options.get(name) is not None or name in additions for name in names)
     ]
