@@ -1,0 +1,55 @@
+"""A document: one file, row or episode, as plain text."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_UNSPACED = re.compile(f"[{HAN}\u3000-\u30ff\uff00-\uffef]")
+_ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)")
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    """The file's name, with `#` and a row's name for a table. Never an absolute path."""
+    text: str
+    title: str = ""
+    date: str = ""
+    places: tuple[tuple[int, str], ...] = ()
+    """Where in the text each page or moment starts, and what to call it."""
+
+
+def joined(pieces: Iterable[tuple[str, str]]) -> tuple[str, tuple[tuple[int, str], ...]]:
+    """Pieces with their places as one text and its `places`. One that opens with a newline is a paragraph."""
+    parts: list[str] = []
+    places: list[tuple[int, str]] = []
+    length = 0
+    for place, piece in pieces:
+        if not (text := piece.strip()):
+            continue
+        gap = "" if not parts else "\n\n" if piece.startswith("\n") else _gap(parts[-1][-1], text[0])
+        if place and (not places or places[-1][1] != place):
+            places.append((length + len(gap), place))
+        parts.append(gap + text)
+        length += len(parts[-1])
+    return "".join(parts), tuple(places)
+
+
+def clock(seconds: float) -> str:
+    """A moment in a recording, as 1:02:03."""
+    return f"{int(seconds) // 3600}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}"
+
+
+def date_in(text: str) -> str:
+    """The first date that is written year first, and so can be read in only one way; else nothing."""
+    if found := _ISO_DATE.search(text):
+        with suppress(ValueError):
+            return date(*map(int, found.groups())).isoformat()
+    return ""
+
+
+def _gap(before: str, after: str) -> str:
+    return "" if _UNSPACED.match(before) and _UNSPACED.match(after) else " "
