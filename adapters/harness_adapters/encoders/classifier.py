@@ -46,7 +46,7 @@ class Classifier:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         from harness_adapters.engine.kernel import pack_layers
-        from harness_adapters.local.loading import _reading as reading
+        from harness_adapters.local.loading import reading
 
         trust = self.trust_remote_code
         with reading(self.folder):

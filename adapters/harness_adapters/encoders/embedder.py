@@ -54,7 +54,7 @@ class Embedder:
         from sentence_transformers import SentenceTransformer
 
         from harness_adapters.engine.kernel import pack_layers
-        from harness_adapters.local.loading import _reading as reading
+        from harness_adapters.local.loading import reading
 
         with reading(self.folder):
             network = SentenceTransformer(

@@ -1,6 +1,7 @@
 """The faster of torch's two float32 matrix kernels on this CPU.
 
-oneDNN, given weights in its own layout, can be twice as fast as the default kernel, or slower.
+oneDNN, given weights in its own layout, can be twice as fast as the default kernel, or slower. It can
+also apply an activation and a product while its result is still in registers.
 """
 
 import timeit
@@ -8,6 +9,8 @@ from collections.abc import Callable
 from functools import cache, partial
 
 import torch
+from torch.nn import functional
+from transformers.activations import NewGELUActivation, SiLUActivation
 from transformers.pytorch_utils import Conv1D
 
 Undo = Callable[[], None]
@@ -24,49 +27,90 @@ def packed_linear(
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
+def _packed_gating(inputs: torch.Tensor, gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
+    linear = torch.ops.mkldnn._linear_pointwise
+    return linear.binary(inputs, linear(inputs, gate, None, "swish", [], ""), up, None, "mul")
+
+
 @cache
 def packing_pays() -> bool:
-    """Whether oneDNN's operators, which are private to torch, exist, agree with the default and are no slower."""
+    """Whether oneDNN's operators, which are private to torch, exist, are right, and are no slower."""
     generator = torch.Generator().manual_seed(0)
-    inputs, weight = torch.randn(64, 768, generator=generator), torch.randn(768, 768, generator=generator)
-    default = partial(torch.nn.functional.linear, inputs, weight)
+    inputs, weight = (torch.randn(rows, 768, generator=generator) / 4 for rows in (64, 768))
+    plain = functional.linear(inputs, weight)
     try:
-        packed = partial(packed_linear, inputs, pack(weight))
-        if not torch.allclose(packed(), default(), atol=1e-3):
-            return False
+        packed = pack(weight)
+        found = torch.stack((packed_linear(inputs, packed), _packed_gating(inputs, packed, packed)))
     except (AttributeError, RuntimeError):
         return False
-    return min(timeit.repeat(packed, number=1, repeat=9)) < 1.1 * min(
-        timeit.repeat(default, number=1, repeat=9)
-    )
+    if not torch.allclose(found, torch.stack((plain, functional.silu(plain) * plain)), atol=1e-3):
+        return False
+    kernels = (partial(packed_linear, inputs, packed), partial(functional.linear, inputs, weight))
+    # In turns, so that another program's burst of work slows both alike.
+    rounds = [[timeit.timeit(kernel, number=1) for kernel in kernels] for _ in range(12)]
+    ours, default = map(min, zip(*rounds, strict=True))
+    return bool(ours < 1.2 * default)
 
 
 def pack_layers(network: torch.nn.Module) -> list[Undo]:
-    """Move the linear layers to oneDNN where that pays. Each undo gives a layer its exact weight back."""
-    if network.device.type != "cpu" or not packing_pays():
+    """Move a model to oneDNN where that pays. The undos, last first, give it back bit for bit."""
+    if network.device.type != "cpu" or network.dtype != torch.float32 or not packing_pays():
         return []
+    modules = list(network.modules())
     embeddings = network.get_input_embeddings().weight
-    return [
+    undos = [
         _pack_layer(layer, keep=layer.weight is embeddings)
-        for layer in network.modules()
+        for layer in modules
         if type(layer) in (torch.nn.Linear, Conv1D) and layer.weight.dtype == torch.float32
     ]
+    for module in modules:
+        if _is_gated_mlp(module):
+            undos.append(_override(module, _gated_mlp(module.gate_proj, module.up_proj, module.down_proj)))
+        elif type(module) is NewGELUActivation:
+            undos.append(_override(module, partial(functional.gelu, approximate="tanh")))
+    return undos
+
+
+def _override(module: torch.nn.Module, forward: Callable[[torch.Tensor], torch.Tensor]) -> Undo:
+    module.forward = forward
+    return partial(delattr, module, "forward")
 
 
 def _pack_layer(layer: torch.nn.Module, keep: bool) -> Undo:
     """Unless the plain weight has another use, the packed one takes its place and its memory is freed."""
-    transposed = isinstance(layer, Conv1D)
+    transposed, trained = isinstance(layer, Conv1D), layer.weight.requires_grad
     packed = pack(layer.weight.T if transposed else layer.weight)
-    layer.forward = partial(packed_linear, weight=packed, bias=layer.bias)
-    if not keep:
-        layer.weight = torch.nn.Parameter(packed, requires_grad=False)
+    restore = _override(layer, partial(packed_linear, weight=packed, bias=layer.bias))
+    if keep:
+        return restore
+    layer.weight = torch.nn.Parameter(packed, requires_grad=False)
 
     def undo() -> None:
-        nonlocal packed
-        del layer.forward
-        if not keep:
-            plain = packed.to_dense()
-            layer.weight = torch.nn.Parameter(plain.T.contiguous() if transposed else plain)
-        del packed
+        restore()
+        plain = layer.weight.to_dense()
+        layer.weight = torch.nn.Parameter(plain.T.contiguous() if transposed else plain, trained)
 
     return undo
+
+
+def _is_gated_mlp(module: torch.nn.Module) -> bool:
+    """Whether a module's code is Llama's `down(silu(gate(x)) * up(x))`, which many families copy."""
+    code = getattr(type(module).forward, "__code__", None)
+    if code is None or code.co_names != ("down_proj", "act_fn", "gate_proj", "up_proj"):
+        return False
+    from transformers.models.llama.modeling_llama import LlamaMLP
+
+    return (
+        code.co_code == LlamaMLP.forward.__code__.co_code
+        and isinstance(module.act_fn, SiLUActivation | torch.nn.SiLU)
+        and all(
+            type(layer) is torch.nn.Linear and layer.weight.is_mkldnn and layer.bias is None
+            for layer in (module.gate_proj, module.up_proj)
+        )
+    )
+
+
+def _gated_mlp(
+    gate: torch.nn.Module, up: torch.nn.Module, down: torch.nn.Module
+) -> Callable[[torch.Tensor], torch.Tensor]:
+    return lambda inputs: down(_packed_gating(inputs, gate.weight, up.weight))

@@ -31,7 +31,7 @@ class Limits:
         store_bytes = max(512 * _MIB, network.get_memory_footprint() // 2)
         if network.device.type == "mps":
             return cls(1024, 32 * _MIB // vocabulary, store_bytes, 512, 100_000)
-        return cls(512, 16 * _MIB // vocabulary, store_bytes, 64, 2_000)
+        return cls(1024, 24 * _MIB // vocabulary, store_bytes, 128, 2_000)
 
     def halved(self) -> "Limits":
         return replace(

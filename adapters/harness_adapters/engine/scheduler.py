@@ -12,6 +12,7 @@ from harness_adapters.engine.blocks import Piece
 from harness_adapters.engine.jobs import Done, Job, Score, Write
 from harness_adapters.engine.limits import Limits
 from harness_adapters.engine.logits import Tally, Writer, logits_at, read
+from harness_adapters.engine.shortcuts import last_feed_forward, only_rows
 from harness_adapters.engine.store import Slots, Store
 from harness_adapters.engine.tree import Branch, grow
 
@@ -70,6 +71,7 @@ class Scheduler:
 
     def __init__(self, network: torch.nn.Module, jobs: Mapping[int, Job], limits: Limits, slots: int) -> None:
         self._network = network
+        self._last_layer = last_feed_forward(network)
         self._limits = limits
         self._queue = deque(grow(jobs))
         self._running: list[_Sequence] = []
@@ -119,7 +121,8 @@ class Scheduler:
         tokens = torch.tensor([batch.tokens], device=device)
         # A model's head may not take an empty input, so a pass that only reads prompts projects one row.
         rows = list(batch.rows) or [0]
-        (logits,) = logits_at(self._network, tokens, rows, len(rows), **tree_pass.arguments())
+        with only_rows(self._last_layer, rows, len(batch.tokens)):
+            (logits,) = logits_at(self._network, tokens, rows, len(rows), **tree_pass.arguments())
 
         finished = []
         for sequence, writer, row in batch.writers:

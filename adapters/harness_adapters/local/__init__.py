@@ -1,1 +1,1 @@
-"""Models in a folder or on the hub. `checkpoint`, `codec` and `answering` serve any engine that takes tokens."""
+"""Models in a folder or on the hub. All but `model` serves any engine that takes tokens."""

@@ -1,5 +1,6 @@
 """Loading a checkpoint's parts through transformers. What can't be loaded as it was saved is refused."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ _DEFAULT_WINDOW = 2048
 
 def load_codec(folder: Path, tokenizer_folder: Path, *, window: int | None, trust_remote_code: bool) -> Codec:
     """The model's tokenizer with its window and end tokens. The weights are not read."""
-    with _reading(tokenizer_folder):
+    with reading(tokenizer_folder):
         config = _config(folder, trust_remote_code).get_text_config()
         tokenizer = AutoTokenizer.from_pretrained(tokenizer_folder, trust_remote_code=trust_remote_code)
         sources = [config, tokenizer]
@@ -37,7 +38,10 @@ def load_codec(folder: Path, tokenizer_folder: Path, *, window: int | None, trus
 
 def load_network(folder: Path, *, dtype: str, device: str, trust_remote_code: bool) -> torch.nn.Module:
     """The transformers model, with every weight from the checkpoint."""
-    with _reading(folder):
+    if device == "cpu":
+        # Memory taken by transformers' loading threads is not reused when the engine repacks the weights.
+        os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    with reading(folder):
         config = _config(folder, trust_remote_code)
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
         capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
@@ -66,7 +70,8 @@ def _config(folder: Path, trust_remote_code: bool) -> Any:
 
 
 @contextmanager
-def _reading(folder: Path) -> Iterator[None]:
+def reading(folder: Path) -> Iterator[None]:
+    """Turn whatever stops a folder from loading into one line that names it."""
     logging.disable_progress_bar()
     try:
         yield
