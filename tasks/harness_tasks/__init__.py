@@ -1,10 +1,13 @@
-"""The built-in tasks, one to a module, registered as any plugin's would be."""
+"""The built-in tasks, registered as any plugin's would be."""
 
 from harness.hooks import Entries, hookimpl
 
-_TASKS = ("askhist_cloze", "cmmlu", "multiple_choice", "perplexity", "short_qa")
+_GENERAL = ("short_qa", "open_qa", "multiple_choice", "classify", "extract", "perplexity")
+_BENCHMARKS = ("askhist_cloze", "cmmlu", "sermon_qa", "style", "toxicity")
+_SOAE = ("soae_classification", "soae_extraction", "soae_qa")
 
 
 @hookimpl
 def harness_tasks() -> Entries:
-    return {name: f"harness_tasks.{name}:{name}" for name in _TASKS}
+    modules = {name: name for name in (*_GENERAL, *_BENCHMARKS)} | dict.fromkeys(_SOAE, "soae")
+    return {name: f"harness_tasks.{module}:{name}" for name, module in modules.items()}

@@ -42,7 +42,7 @@ def multiple_choice(
         items.append(
             question_item(row, prompt, (expected,), **choice_data(question, choices, right, lettered))
         )
-    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues))
+    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues[0]))
     return Task(items, ["choice"], decoding=decoding, requests=ask_choice)
 
 

@@ -17,17 +17,17 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
     wording = wording_for(row.text("question") for row in rows)
     # SQuAD's scores count every extra word against an answer, so the model is told.
     instruction = wording.briefly if any(row.has("context") for row in rows) else ""
-    if any([_is_unanswerable(row) for row in rows]):  # noqa: C419 (every row is checked)
+    if any(map(_is_unanswerable, rows)):
         instruction = wording.briefly + wording.or_unanswerable
 
     def item(row: Row) -> Item:
-        context = row.text("context") if passage else ""
+        context = wording.passage_cue + row.text("context") if passage and row.has("context") else ""
         prompt = Prompt(row.text("question"), "", instruction, context, cues=wording.question_cues)
         if _is_unanswerable(row):
             return question_item(row, prompt, (UNANSWERABLE,), unanswerable=True)
         return question_item(row, prompt, row.texts("expected"))
 
-    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues))
+    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues[0], wording.passage_cue))
     return Task([item(row) for row in rows], ["match", "squad"], decoding=decoding)
 
 

@@ -1,13 +1,29 @@
-"""The built-in scorers, one to a module."""
+"""The built-in scorers. Each has a module, beside those that hold what they share."""
 
 from harness.hooks import Entries, hookimpl
 
-_SCORERS = ("choice", "match", "overlap", "perplexity", "squad")
+_MODULES = {
+    "choice": "choice",
+    "expected_logprob": "likelihood",
+    "extraction": "extraction",
+    "jaccard": "lexical",
+    "label": "label",
+    "match": "match",
+    "overlap": "overlap",
+    "perplexity": "perplexity",
+    "similarity": "similarity",
+    "squad": "squad",
+    "style": "style",
+    "tfidf": "lexical",
+    "toxicity": "toxicity",
+}
 
 
 @hookimpl
 def harness_scorers() -> Entries:
-    return {
-        **{name: f"harness.scorers.{name}:{name}" for name in _SCORERS},
-        "expected_logprob": "harness.scorers.likelihood:expected_logprob",
-    }
+    return {name: f"harness.scorers.{module}:{name}" for name, module in _MODULES.items()}
+
+
+@hookimpl
+def harness_formulas() -> Entries:
+    return {"jensen_shannon": "harness.scorers.stylometry:jensen_shannon"}

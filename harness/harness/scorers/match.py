@@ -2,7 +2,7 @@
 
 from harness import matching
 from harness.scorers.abstention import abstains
-from harness.scorers.overlap import references
+from harness.scorers.references import references
 from harness.scoring import Answer, Score, Scorer
 
 

@@ -1,21 +1,20 @@
 """BLEU and ROUGE: the words that an answer shares with its references."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rapidfuzz.distance import LCSseq
 
 from harness.metrics import Metric
+from harness.requests import Failure
+from harness.scorers.references import NO_REFERENCE
 from harness.scorers.words import is_chinese, words
-from harness.scoring import Answer, Score, Scorer
+from harness.scoring import Answer, Ask, Score, Scorer
 
 OVERLAP_METRICS = (
-    Metric("bleu4", formula="bleu"),
     Metric("rouge1"),
-    Metric("rouge2"),
+    Metric("bleu4", formula="bleu"),
     Metric("rougeL"),
     Metric("sentence_bleu4"),
 )
@@ -23,23 +22,31 @@ OVERLAP_METRICS = (
 
 def overlap() -> Scorer:
     """sacrebleu's corpus BLEU and ROUGE's F-measures, from 0 to 1. Chinese counts by the character."""
-    return Scorer.each(lambda answer: overlap_score(answer.text, references(answer)), *OVERLAP_METRICS)
+
+    def score(answers: Sequence[Answer], ask: Ask) -> Iterator[Score | Failure]:
+        bleu = bleu_for(text for answer in answers for text in answer.item.expected)
+        for answer in answers:
+            expected = answer.item.expected
+            yield overlap_score(answer.text, expected, bleu) if expected else NO_REFERENCE
+
+    return Scorer(OVERLAP_METRICS, score)
 
 
-def references(answer: Answer) -> Sequence[str]:
-    if not answer.item.expected:
-        raise ValueError("The item has no expected answer.")
-    return answer.item.expected
+def bleu_for(expected: Iterable[str]) -> Any:
+    """One tokenizer for a whole run, as sacrebleu has. The Chinese one splits English as the default does."""
+    from sacrebleu.metrics.bleu import BLEU
+
+    return BLEU(tokenize="zh" if any(map(is_chinese, expected)) else "13a", effective_order=True)
 
 
-def overlap_score(text: str, expected: Sequence[str]) -> Score:
-    bleu = _bleu("zh" if any(map(is_chinese, expected)) else "13a").sentence_score(text, list(expected))
-    said = words(text)
-    best = map(max, zip(*(_rouge(said, words(reference)) for reference in expected), strict=True))
-    values = dict(zip(("rouge1", "rouge2", "rougeL"), best, strict=True))
+def overlap_score(text: str, expected: Sequence[str], bleu: Any) -> Score:
+    counted = bleu.sentence_score(text, list(expected))
+    said = _words_or_marks(text)
+    best = map(max, zip(*(_rouge(said, _words_or_marks(each)) for each in expected), strict=True))
+    values = dict(zip(("rouge1", "rougeL"), best, strict=True))
     return Score(
-        values | {"sentence_bleu4": min(bleu.score / 100, 1.0)},
-        stats={"bleu4": (bleu.sys_len, bleu.ref_len, *bleu.counts, *bleu.totals)},
+        values | {"sentence_bleu4": min(counted.score / 100, 1.0)},
+        stats={"bleu4": (counted.sys_len, counted.ref_len, *counted.counts, *counted.totals)},
     )
 
 
@@ -47,16 +54,12 @@ def shared_f1(said: Counter[Any], wanted: Counter[Any]) -> float:
     return 2 * (said & wanted).total() / (said.total() + wanted.total() or 1)
 
 
-def _rouge(said: list[str], wanted: list[str]) -> tuple[float, float, float]:
+def _rouge(said: list[str], wanted: list[str]) -> tuple[float, float]:
     return (
         shared_f1(Counter(said), Counter(wanted)),
-        shared_f1(Counter(pairwise(said)), Counter(pairwise(wanted))),
         2 * LCSseq.similarity(said, wanted) / (len(said) + len(wanted) or 1),
     )
 
 
-@cache
-def _bleu(tokenizer: str) -> Any:
-    from sacrebleu.metrics.bleu import BLEU
-
-    return BLEU(tokenize=tokenizer, effective_order=True)
+def _words_or_marks(text: str) -> list[str]:
+    return words(text) or text.split()

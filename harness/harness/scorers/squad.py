@@ -5,7 +5,8 @@ import string
 from collections import Counter
 
 from harness.scorers.abstention import abstains
-from harness.scorers.overlap import references, shared_f1
+from harness.scorers.overlap import shared_f1
+from harness.scorers.references import references
 from harness.scorers.words import is_chinese, words
 from harness.scoring import Answer, Score, Scorer
 

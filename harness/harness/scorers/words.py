@@ -5,17 +5,23 @@ import unicodedata
 
 import regex
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-"""The scripts in which each character counts as a word."""
-
-_CHARACTER = regex.compile(f"[{UNSPACED}]")
-_WORD = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.VERSION1)
+# The scripts in which each character counts as a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_CHARACTER = regex.compile(f"[{_UNSPACED}]")
+_RUN = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
+_WORD = regex.compile(f"[{_UNSPACED}]|{_RUN}", regex.VERSION1)
+_WHOLE_WORD = regex.compile(f"[{_UNSPACED}]|{_RUN}(?:['’]{_RUN})*", regex.VERSION1)
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
 def words(text: str) -> list[str]:
     """Lower-case runs of letters and digits, and single Chinese characters."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def whole_words(text: str) -> list[str]:
+    """The words as a writer counts them: "don't" is one."""
+    return _WHOLE_WORD.findall(text)
 
 
 def spaced(text: str) -> str:

@@ -1,0 +1,46 @@
+"""Whether the model gives the right label."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.metrics import Metric
+from harness.scorers.choice import likeliest
+from harness.scorers.naming import labels_named
+from harness.scoring import Answer, Report, Score, Scorer
+
+_NONE = "(no answer)"
+
+
+def label(likelihood: bool = False) -> Scorer:
+    """Accuracy, macro F1 and a confusion matrix. A reply with no label, or several, is no answer."""
+    macro_f1 = Metric("macro_f1", formula="macro_f1")
+    return Scorer.each(
+        _score, "accuracy", macro_f1, reads="choice" if likelihood else "answer", reports=_confusion
+    )
+
+
+def _score(answer: Answer) -> Score:
+    labels, [right] = answer.item.data["labels"], answer.item.expected
+    named = [labels[n] for n in likeliest(answer.output.logprobs) or labels_named(answer.text, labels)]
+    given = named[0] if len(named) == 1 else None
+    if given is not None:
+        reason = f'gives "{given}"' + ("" if given == right else f', not "{right}"')
+    else:
+        reason = f"names several labels: {', '.join(named)}" if named else "names no label"
+    counts = [
+        int(hit)
+        for each in labels
+        for hit in (each == given == right, each == given != right, each == right != given)
+    ]
+    details = {"label": given} | ({"output": given} if answer.output.logprobs else {})
+    return Score({"accuracy": given == right}, reason, given is None, {"macro_f1": counts}, details)
+
+
+def _confusion(answers: Sequence[Answer], scores: Sequence[Score]) -> list[Report]:
+    pairs = Counter(
+        (answer.item.expected[0], score.details["label"])
+        for answer, score in zip(answers, scores, strict=True)
+    )
+    labels = answers[0].item.data["labels"]
+    rows = [[right, *(pairs[right, given] for given in (*labels, None))] for right in labels]
+    return [Report("Confusion matrix", ["expected \\ given", *labels, _NONE], rows)]

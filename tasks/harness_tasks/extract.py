@@ -1,0 +1,61 @@
+"""Texts from which something is to be copied out: free text, or named fields."""
+
+import json
+from collections.abc import Sequence
+
+from harness import Decoding, InputError, Prompt, Row, Table, Task
+from harness.errors import unknown
+from harness.scorers.fields import Fields, leaves
+from harness.tables.columns import USUAL_HEADERS, fold
+from harness_tasks.bundled import bundled
+from harness_tasks.questions import OUTPUT_HEADERS, question_item, rows_with_text
+from harness_tasks.wording import next_turn, wording_for
+
+BUNDLED = bundled("soae_extraction")
+_EXPECTED = ("entities", "entity", "fields", "label", "labels", *OUTPUT_HEADERS)
+
+
+def extract(data: Table = BUNDLED, fields: Sequence[str] = ()) -> Task:
+    """Extract free text, or fields where `expected` holds an object or `fields` names columns. The 100
+    bundled Chinese news items are model-written.
+    """
+    in_columns = bool(fields) and all(data.column(name) for name in fields)
+    if in_columns:
+        texts = rows_with_text(data, *fields, may_be_blank=fields)
+        found: list[Fields] = [{name: list(row.texts(name)) for name in fields} for row, _ in texts]
+    else:
+        texts = rows_with_text(data, "expected", expected=_EXPECTED)
+        found = _objects([row for row, _ in texts], fields, data.header())
+    wording = wording_for(text for _, text in texts)
+    if found:
+        instruction = wording.extract_fields.format(wording.comma.join(found[0]))
+        answers = [((json.dumps(each, ensure_ascii=False),), {"fields": each}) for each in found]
+    else:
+        header = data.column("expected", _EXPECTED) or ""
+        instruction = wording.extract_text.format(
+            wording.something if fold(header) in USUAL_HEADERS else header
+        )
+        answers = [(row.texts("expected"), {}) for row, _ in texts]
+    items = [
+        question_item(row, Prompt(text, "", instruction, cues=wording.text_cues), expected, **extra)
+        for (row, text), (expected, extra) in zip(texts, answers, strict=True)
+    ]
+    decoding = Decoding(stop=next_turn(wording.text_cues[0]))
+    return Task(items, ["extraction"], primary="field_f1" if found else "rouge1", decoding=decoding)
+
+
+def _objects(rows: Sequence[Row], names: Sequence[str], header: Sequence[str]) -> list[Fields]:
+    """Each row's values for every field that any row has, or nothing for free text."""
+    values = [row.value("expected") for row in rows]
+    known = list(dict.fromkeys(name for value in values if isinstance(value, dict) for name in value))
+    for name in names:
+        if name not in known and (known or name not in header):
+            raise unknown("field", name, known or header)
+    if not known:
+        return []
+    for row, value in zip(rows, values, strict=True):
+        if not isinstance(value, dict):
+            raise InputError(
+                f'{row.where} has no object of fields, as others do. Write {{"{known[0]}": []}}.'
+            )
+    return [{name: leaves(value.get(name)) for name in names or known} for value in values]

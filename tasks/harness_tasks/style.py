@@ -1,0 +1,27 @@
+"""How a model writes: Table 3 of the r/AskHistorians study, and Appendix A of the thesis on sermons."""
+
+from dataclasses import replace
+
+from harness import Decoding, Table, Task
+from harness_tasks.bundled import bundled
+from harness_tasks.open_qa import open_questions
+from harness_tasks.wording import CHINESE
+
+QUESTIONS = bundled("history_questions")
+
+
+def style(data: Table = QUESTIONS) -> Task:
+    """The school grade and reading time of answers, and with a `reference` corpus their stylometry. The
+    100 bundled history questions are model-written.
+    """
+    task = long_answers(data, "style")
+    chinese = task.items[0].prompt.cues == CHINESE.question_cues
+    return replace(task, primary="sentence_length" if chinese else "grade")
+
+
+def long_answers(data: Table, scorer: str) -> Task:
+    """Tasks made here ask alike, so that they share one set of answers."""
+    # The bundled questions have no answers to show as shots.
+    examples = open_questions(bundled("general_instructions"), answered=True) if data == QUESTIONS else ()
+    items = open_questions(data, answered=False)
+    return Task(items, [scorer], decoding=Decoding(max_tokens=512), examples=examples)
