@@ -8,15 +8,25 @@ from harness.matching.passages import Passage
 from harness.matching.words import Kind, Word
 
 # Each word becomes one letter, so that the formats can be written as a pattern.
-_LETTERS = {"bc": "B", "前": "B", "ad": "A", "century": "C", "of": "f", "年": "Y", "月": "N", "日": "R", "号": "R"}
+_LETTERS = {
+    "bc": "B",
+    "前": "b",
+    "ad": "A",
+    "century": "C",
+    "of": "f",
+    "年": "Y",
+    "月": "N",
+    "日": "R",
+    "号": "R",
+}
 _FORMATS = re.compile(
-    r"""(?P<before>[AB])?
+    r"""(?P<before>[ABb])?
     (?: (?P<century>[do])C
       | (?P<decade>s)
       | (?P<cy>[dy])Y (?:(?P<cm>d)N (?:(?P<cd>d)R)?)?
       | (?P<cm2>d)N (?:(?P<cd2>d)R)?
       | (?P<day>[do])f?(?P<month>M) (?:f?(?P<year>y|d(?=[AB])))?
-      | (?P<month2>M) (?:(?P<day2>[do])(?![AB]))? (?:f?(?P<between>A)?(?P<year2>y|d(?=[AB])))?
+      | (?P<month2>M) (?:(?P<day2>[do])(?![AB])(?:d(?=y))?)? (?:f?(?P<between>A)?(?P<year2>y|d(?=[AB])))?
       | (?P<year3>[dy]|k(?=B)) (?:(?P<month3>M)(?P<day3>[do])(?!y))?
     ) (?P<after>[AB])?""",
     re.VERBOSE,
@@ -53,7 +63,9 @@ def dates(passage: Passage, *, footnotes: bool = False) -> list[Date]:
     while match := _FORMATS.search(letters, position):
         date = _in_figures(passage, match.start(), letters) or _in_words(passage, match)
         position = date.end
-        if date.month == 5 and not (date.year or date.day or passage.words[date.start].capital or passage.short):
+        if date.month == 5 and not (
+            date.year or date.day or passage.words[date.start].capital or passage.short
+        ):
             continue
         if found and (span := _span(passage, found[-1], date)):
             found[-1] = span
@@ -80,7 +92,7 @@ def _letter(word: Word, footnotes: bool) -> str:
 
 def _in_figures(passage: Passage, start: int, letters: str) -> Date | None:
     shape, gaps = letters[start : start + 3], passage.gaps[start + 1 : start + 3]
-    if shape not in ("ydd", "ddy") or gaps[0] != gaps[1] or gaps[0] not in ("-", "/", "."):
+    if shape not in ("ydd", "ddy", "ddd") or gaps[0] != gaps[1] or gaps[0] not in ("-", "/", "."):
         return None
     a, b, c = (int(each.value) for each in passage.words[start : start + 3])
     if shape == "ydd":
@@ -96,9 +108,11 @@ def _in_words(passage: Passage, match: re.Match[str]) -> Date:
         word = next((parts[name] for name in names if name in parts), None)
         if word is None:
             return 0
-        return lexicon.MONTHS.get(word.lower) or (int(word.text[:4]) if word.value > 9999 else int(word.value))
+        return lexicon.MONTHS.get(word.lower) or (
+            int(word.text[:4]) if word.value > 9999 else int(word.value)
+        )
 
-    era = match["before"] or match["between"] or match["after"] or ""
+    era = (match["before"] or match["between"] or match["after"] or "").upper()
     date = Date(*match.span(), era=era)
     if match["century"]:
         return replace(date, year=100 * (value("century") - 1) or 1, years=100)

@@ -7,7 +7,8 @@ from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind
 
 _ASKS_SEVERAL = re.compile(
-    r"\b(?:are|were|two|three|four|five|some|list|all|names|cast|where)\b|^(?:what|which) (?:\w+ )?\w+s\b|哪些",
+    r"\b(?:are|were|two|three|four|five|some|list|all|names|cast|where)\b"
+    r"|^(?:what|which) (?:\w+ )?\w+s\b|哪些",
     re.IGNORECASE,
 )
 _DOUBTS = (lexicon.ALTERNATIVES | lexicon.HEDGES) - {"probably"}
@@ -19,15 +20,17 @@ _MOST_ITEMS = 5
 def one_of_guesses(found: Mention, reply: Reply) -> bool:
     if found.end - found.start > 2 * _LONGEST_ITEM:
         return False
-    numeric = any(each.style for each in reply.words[found.start : found.end]) and not reply.passage.named(
+    if not any(_link(reply, edge, step)[0] for edge, step in ((found.start - 1, -1), (found.end, 1))):
+        return False
+    numbered = any(each.style for each in reply.words[found.start : found.end])
+    numeric = (numbered and not reply.passage.named(found.start)) or reply.keys[
         found.start
-    )
-    numeric = numeric or reply.keys[found.start] in ("ad", *lexicon.MONTHS)
+    ] in lexicon.DATE_WORDS
     links = [link for step in (-1, 1) for link in _rivals(found, reply, step, numeric)]
     if not links or "or" in links:
         return bool(links)
     if reply.cloze and numeric:
-        return len(links) > 1 or _only_a_list(found, reply, len(links)) and links != [","]
+        return len(links) > 1 or (links == ["and"] and _only_a_list(found, reply, 1))
     if reply.cloze:
         # Three names with commas alone may be an address.
         address = reply.passage.key(reply.begin - 1) in ("in", "at", "near") and "and" not in links
@@ -53,7 +56,9 @@ def _rivals(found: Mention, reply: Reply, step: int, numeric: bool) -> list[str]
         edge = item[-1] + step
         if link == "or" and not numeric and _is_aside(reply, found, item):
             break
-        if any(reply.words[i].stem not in reply.accepted and (link == "or" or reply.foreign(i)) for i in item):
+        if any(
+            reply.words[i].stem not in reply.accepted and (link == "or" or reply.foreign(i)) for i in item
+        ):
             links.append(link)
     return links
 
@@ -75,7 +80,8 @@ def _link(reply: Reply, edge: int, step: int) -> tuple[str, int]:
             link = "or"
         elif key in lexicon.CONJUNCTIONS and link != "or":
             link = "and"
-        elif not link and any(mark in gap for mark in ";、" + "," * (not reply.words[i].chinese)):
+        # Chinese lists have a comma of their own, and the ordinary one parts clauses.
+        elif not link and (";" in gap or "、" in gap or ("," in gap and not reply.words[i].chinese)):
             link = ","
         if not (doubt or key in lexicon.CONJUNCTIONS or key == "年" or (link == "or" and key in _AFTER_OR)):
             return link, i
@@ -98,7 +104,7 @@ def _item(reply: Reply, first: int, step: int, numeric: bool, link: str) -> list
 def _could_rival(reply: Reply, i: int, numeric: bool, link: str) -> bool:
     word = reply.words[i]
     if numeric:
-        return word.kind is Kind.NUMBER or (link == "or" and word.key in ("bc", "ad", *lexicon.MONTHS))
+        return word.kind is Kind.NUMBER or (link == "or" and word.key in lexicon.DATE_WORDS)
     if word.kind is Kind.FUNCTION:
         return False
     # In prose, "or" between common nouns mostly joins synonyms: "a hoax or fraud".

@@ -12,7 +12,8 @@ _ADVERBS = {"once": 1.0, "twice": 2.0, "thrice": 3.0}
 _DECADES = {
     name: 10.0 * tens
     for tens, name in enumerate(
-        ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties"), start=2
+        ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties"),
+        start=2,
     )
 }
 _DIGITS = re.compile(r"(-?\d[\d, ]*(?:\.\d+)?)(st|nd|rd|th|'?s)?", re.IGNORECASE)
@@ -47,7 +48,7 @@ def number(text: str) -> tuple[float, str] | None:
 def spelt_out(words: list[str]) -> float | None:
     """The value of several words that make one number: three hundred and one, nineteen forty five."""
     text = alpha2digit(" ".join(words), "en", threshold=0)
-    if year := re.fullmatch(r"(1\d|20) (?:(?:oh |0)(\d)|([1-9]\d))", text):
+    if year := re.fullmatch(r"(1?\d|20) (?:(?:oh |0)(\d)|([1-9]\d))", text):
         return 100 * float(year[1]) + float(year[2] or year[3])
     found = re.fullmatch(r"(\d+(?:\.\d+)?)(?:st|nd|rd|th)?", text)
     return float(found[1]) if found else None

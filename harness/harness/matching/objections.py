@@ -33,6 +33,8 @@ def _denied_before(found: Mention, reply: Reply) -> bool:
     passage = reply.passage
     if passage.key(found.start - 1) == "than" and passage.key(found.start - 2) == "other":
         return passage.key(found.start - 3) not in ("none", "no")
+    if lexicon.NEGATIONS.isdisjoint(reply.keys[max(found.start - _NEGATION_REACH, 0) : found.start]):
+        return False
     for i in range(found.start - 1, max(found.start - 1 - _NEGATION_REACH, reply.begin - 1), -1):
         before = reply.words[i]
         if not passage.joined(i + 1) or before.key in _NEGATION_UNDONE:
@@ -55,13 +57,19 @@ def _denied_after(found: Mention, reply: Reply) -> bool:
 def _namesake(found: Mention, answer: Passage, reply: Reply) -> tuple[int, int] | None:
     if reply.words[found.end - 1].lower not in _NAMESAKE_ENDS:
         return None
-    wanted = " ".join(each.lower for each in answer.words if each.kind is not Kind.TITLE or each.key == "king")
+    wanted = " ".join(
+        each.lower for each in answer.words if each.kind is not Kind.TITLE or each.key == "king"
+    )
     start = found.start - reply.passage.joined(found.start)
     end = found.end + reply.passage.joined(found.end)
     near = " ".join(each.lower for each in reply.words[start:end])
     for short, long in lexicon.NAMESAKES:
-        if (wanted == short and long in near) or (wanted.startswith(long) and short in near and long not in near):
-            return (start if near.startswith(long) else found.start), (end if near.endswith(long) else found.end)
+        if (wanted == short and long in near) or (
+            wanted.startswith(long) and short in near and long not in near
+        ):
+            return (start if near.startswith(long) else found.start), (
+                end if near.endswith(long) else found.end
+            )
     return None
 
 
@@ -71,12 +79,19 @@ def _longer_name(found: Mention, answer: Passage, reply: Reply) -> tuple[int, in
     if start > reply.begin and passage.gaps[start] in (" ", "-") and answer.words[0].capital:
         before = reply.words[start - 1]
         changes = before.key in lexicon.NAME_CHANGERS or (reply.cloze and before.key in ("north", "south"))
-        if changes and passage.named(start - 1) and before.stem not in reply.accepted:
+        if (
+            changes
+            and (passage.named(start - 1) or before.kind is Kind.TITLE)
+            and before.stem not in reply.accepted
+        ):
             return start - 1, end
     if passage.joined(end) and not reply.words[end - 1].style:
         after = reply.words[end]
-        regnal = after.style == "roman" and after.value > 1
-        if regnal and (reply.cloze or found.how) and after.stem not in reply.accepted:
+        sequel = (
+            after.style == "digits" and after.value < 10 and end == len(reply.words) - 1 and passage.short
+        )
+        numbered = (after.style == "roman" or sequel) and after.value > 1 and answer.words[-1].capital
+        if numbered and after.stem not in reply.accepted:
             return start, end + 1
         if after.key in lexicon.GENERATIONS and answer.words[-1].key in lexicon.GENERATIONS - {after.key}:
             return start, end + 1
@@ -84,7 +99,7 @@ def _longer_name(found: Mention, answer: Passage, reply: Reply) -> tuple[int, in
 
 
 def _echoes_question(found: Mention, reply: Reply) -> bool:
-    """Whether the question holds the answer's words, and the reply merely quotes it or picks another option."""
+    """Whether the reply merely quotes the question, or picks the other of its options."""
     if reply.cloze or reply.words[found.start].lower[:4] not in reply.question.lower():
         return False
     said, asked = reply.keys[found.start : found.end], [each.key for each in reply.prompt.words]

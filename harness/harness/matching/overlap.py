@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from harness.matching import lexicon
 from harness.matching.answers import content
 from harness.matching.passages import Passage
+from harness.matching.people import has_given_name
 from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind, Word, same
 
@@ -18,9 +20,11 @@ _OPPOSITES = [
     {"increase", "decrease"},
     {"high", "low"},
     {"old", "new"},
+    {"am", "pm"},
     {"red", "green", "blue", "yellow", "black", "white"},
 ]
 _ASKS_ALL = re.compile(r"\b(?:two|three|four|five|both|all)\b", re.IGNORECASE)
+_BINDING = lexicon.BINDING | lexicon.ADJECTIVES
 _MOST_WORDS = 30
 _ENOUGH = 0.6
 
@@ -42,10 +46,10 @@ def reordered(answer: Passage, reply: Reply) -> Iterator[Mention]:
             continue
         others = [i for i in range(start, end) if i not in places]
         extra = sum(reply.words[i].kind is not Kind.FUNCTION for i in others)
-        linked = any(reply.keys[i] in ("or", "not") for i in others)
-        one_name = all(reply.passage.joined(i) for i in range(start + 1, end)) and "and" not in reply.keys[start:end]
+        links = {reply.keys[i] for i in others}
+        one_name = "and" not in links and all(map(reply.passage.joined, range(start + 1, end)))
         inverted = end - start == len(wanted) and not any(each.style for each in wanted)
-        if extra <= slack and not linked and (listed or described or one_name or inverted):
+        if extra <= slack and not links & {"or", "not"} and (listed or described or one_name or inverted):
             yield Mention(start, end, "the same words as")
 
 
@@ -60,13 +64,24 @@ def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
     if not any(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in found) or _contradicted(missing, reply):
         return
     places = [reply.places(each)[0] for each in found]
-    mention = Mention(min(places), max(places) + 1, "most of")
+    start, end = min(places), max(places) + 1
     if len(reply.news) <= len(new) and all(any(same(a, reply.words[i]) for a in found) for i in reply.news):
         if _telling_part(answer, found, missing, reply):
-            yield Mention(mention.start, mention.end, "part of")
-    elif not _is_name(answer) and not _is_list(answer) and len(found) >= _ENOUGH * len(new):
-        if not any(each.kind is Kind.NUMBER for each in missing):
-            yield mention
+            yield Mention(start, end, "part of")
+    elif not (_is_name(answer) or _is_list(answer) or any(each.style for each in missing)):
+        if len(found) >= _ENOUGH * len(new):
+            yield Mention(start, end, "most of")
+        elif wanted[-1] in found and len(missing) <= 2:
+            yield from _bare_noun(answer, reply)
+
+
+def _bare_noun(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    """Finds "a hoax" for "an elaborate hoax". With another word before it, the noun is something else."""
+    if answer.words[-1].capital or any(each.key == "of" or each.lower in _BINDING for each in answer.words):
+        return
+    for i in reply.places(answer.words[-1]):
+        if not reply.passage.joined(i) or reply.words[i - 1].kind is Kind.FUNCTION:
+            yield Mention(i, i + 1, "the key word of")
 
 
 def _commas(answer: Passage) -> bool:
@@ -83,22 +98,32 @@ def _is_name(answer: Passage) -> bool:
 
 def _telling_part(answer: Passage, found: list[Word], missing: list[Word], reply: Reply) -> bool:
     """A first name alone, "Henry" for Henry VII and "York" for New York leave out what matters."""
-    if any(each.style == "roman" or each.key in lexicon.NAME_CHANGERS for each in missing):
+    if any(each.key in lexicon.BINDING for each in missing):
         return False
-    if any(each.key in lexicon.NEGATIONS or each.key in lexicon.RELATIVES for each in missing):
+    if any(each.key == "and" for each in answer.words) and (
+        _ASKS_ALL.search(reply.question) or _commas(answer)
+    ):
         return False
-    if any(each.key == "and" for each in answer.words) and (_ASKS_ALL.search(reply.question) or _commas(answer)):
-        return False
-    if not _is_name(answer) or len(found) > 1 or (found[0].style and not missing):
+    for first, second in pairwise(answer.words):
+        changed = first.key in lexicon.NAME_CHANGERS and first in missing and second in found
+        if changed or (first.capital and first in found and second.style and second in missing):
+            return False
+    if not _is_name(answer) or _is_list(answer):
         return True
-    if any(each.key in lexicon.DIRECTIONS or each.style for each in missing):
+    # What follows "of" says whose a thing is, not what it is: the Bank of England.
+    if answer.key(answer.words.index(found[0]) - 1) == "of" or answer.key(len(answer.words) - 1) == "city":
         return False
-    return _is_list(answer) or not reply.asks_who
+    if len(found) > 1 or not missing:
+        return True
+    if any(each.key in lexicon.DIRECTIONS for each in missing) or found[0].style:
+        return False
+    team = answer.words[-1].lower != answer.words[-1].key and not has_given_name(answer)
+    return team or not reply.asks_who
 
 
 def _contradicted(missing: list[Word], reply: Reply) -> bool:
     return any(
-        each.key in group and any(reply.keys[i] in group for i in reply.news)
+        each.key in group and any(key in group and key not in reply.given for key in reply.keys)
         for each in missing
         for group in _OPPOSITES
     )

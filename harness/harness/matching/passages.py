@@ -13,7 +13,8 @@ from harness.matching.words import HAN, Kind, Word, word
 _TOKEN = re.compile(
     rf"""(
       [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
-    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ ) (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
+    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )   # McCallum; byNick is two
+      (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
     | (?:(?<!\S)(?<!\d\ )-)?
       (?: \d{{1,3}}(?:,\d{{3}}|,?\ 0\d\d){{1,6}}(?!\d) | \d+ ) (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
       (?i:(?:st|nd|rd|th|'?s)\b)?
@@ -25,12 +26,20 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]+")
-_WORLD_WAR = re.compile(r"\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", re.IGNORECASE)
+# The first of each is a quick test that saves running the pattern.
+_REWRITES = (
+    ("&", re.compile("&"), " and "),
+    ("minus ", re.compile(r"\bminus (?=\d)"), "-"),
+    ("per cent", re.compile(r"\bper cent\b"), "percent"),
+    ("illion", re.compile(r"(?<=\d\.) (?=\d\d? [a-z]{1,2}illion)"), ""),
+    ("ww", re.compile(r"\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", re.IGNORECASE), "World War "),
+)
 _LIST_MARKER = re.compile(r"(?<!\S)\d{1,2}[.)](?=\s+\S)")
 _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
 _STOP = re.compile(r"[!?\n]|\.(?!,)")
 _ARTICLES = frozenset(("the", "a", "an"))
 _LONGEST_NUMBER = 12
+_LONGEST_GAP = 80
 _SHORT = 7
 
 
@@ -80,7 +89,13 @@ class Passage:
         before = self.words[i]
         if before.kind is Kind.NUMBER:
             return False
-        shortened = before.lower in lexicon.WORD_VARIANTS or before.lower in ("mr", "mrs", "ms", "ca", "approx")
+        shortened = before.lower in lexicon.WORD_VARIANTS or before.lower in (
+            "mr",
+            "mrs",
+            "ms",
+            "ca",
+            "approx",
+        )
         month = before.lower in lexicon.MONTHS and self.words[i + 1].kind is Kind.NUMBER
         initials = len(before.lower) == 1 or "." in before.text
         ends_sentence = self.words[i + 1].capital and self.words[i + 1].kind is Kind.FUNCTION
@@ -89,35 +104,50 @@ class Passage:
 
 def quoted(text: str) -> str:
     """A text for a reason: in quotes, printable, on one line and short."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())
+    line = text[:200]
+    if not line.isprintable():
+        line = "".join(character if character.isprintable() else " " for character in line)
+    line = " ".join(line.split())
     return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'
 
 
 def read(text: str) -> Passage:
+    pieces = _TOKEN.split(_prepared(text))
+    words, gaps = list(map(word, pieces[1::2])), pieces[::2]
+    if any(each.lower in _ARTICLES for each in words):
+        words, gaps = _without_articles(words, gaps)
+    numbers = [i for i, each in enumerate(words) if each.style]
+    return _with_whole_numbers(Passage(words, gaps), numbers) if numbers else Passage(words, gaps)
+
+
+def _prepared(text: str) -> str:
     if not text.isascii():
         text = plain(_FOOTNOTE.sub(" ", text))
-        if any("\u3400" <= character <= "\u9fff" for character in text):
+        if any("\u3400" <= character <= "\u9fff" for character in set(text)):
+            # The converter takes a C string.
             text = _simplifier()(text.encode(errors="replace").decode().replace("\0", " "))
-    text = text.replace("&", " and ").replace("minus ", "-").replace("per cent", "percent")
-    if "ww" in text.lower().replace(".", ""):
-        text = _WORLD_WAR.sub("World War ", text)
+    undotted = text.lower().replace(".", "")
+    for sign, pattern, replacement in _REWRITES:
+        if sign in undotted:
+            text = pattern.sub(replacement, text)
     if ("1. " in text and " 2. " in text.replace("\n", " ")) or ("1) " in text and "2) " in text):
         text = _LIST_MARKER.sub(";", text)
-    pieces = _TOKEN.split(text)
-    words: list[Word] = []
-    gaps = [pieces[0]]
-    numbers = False
-    for each, gap in zip(map(word, pieces[1::2]), pieces[2::2], strict=True):
+    return text
+
+
+def _without_articles(words: list[Word], gaps: list[str]) -> tuple[list[Word], list[str]]:
+    kept: list[Word] = []
+    kept_gaps = gaps[:1]
+    for each, gap in zip(words, gaps[1:], strict=True):
         # Capitalised in mid-sentence, or with no noun to follow, "a" is a letter: vitamin A.
-        if each.lower in _ARTICLES and not (
-            each.lower == "a" and words and gaps[-1] == " " and (each.capital or gap in ("", "."))
+        if each.lower not in _ARTICLES or (
+            each.lower == "a" and kept and kept_gaps[-1] == " " and (each.capital or gap in ("", "."))
         ):
-            gaps[-1] = gaps[-1][:80] + each.text + gap
+            kept.append(each)
+            kept_gaps.append(gap)
         else:
-            words.append(each)
-            gaps.append(gap)
-            numbers = numbers or each.kind is Kind.NUMBER
-    return _with_whole_numbers(Passage(words, gaps)) if numbers else Passage(words, gaps)
+            kept_gaps[-1] = kept_gaps[-1][:_LONGEST_GAP] + each.text + gap
+    return kept, kept_gaps
 
 
 @cache
@@ -128,11 +158,11 @@ def _simplifier() -> Callable[[str], str]:
     return convert
 
 
-def _with_whole_numbers(passage: Passage) -> Passage:
-    """Makes one word of "two hundred" and "2.5 million", and unmakes the numbers in "I think" and "one of"."""
+def _with_whole_numbers(passage: Passage, numbers: list[int]) -> Passage:
+    """Makes one word of "two hundred" and "2.5 million", and no number of "I think" and "one of"."""
     words, gaps = list(passage.words), list(passage.gaps)
     absorbed: set[int] = set()
-    for i in [i for i, each in enumerate(words) if each.kind is Kind.NUMBER]:
+    for i in numbers:
         if i in absorbed:
             continue
         each = words[i]
@@ -143,7 +173,7 @@ def _with_whole_numbers(passage: Passage) -> Passage:
         value, end = _number_from(passage, i)
         if end > i + 1:
             text = each.text + "".join(gaps[j] + words[j].text for j in range(i + 1, end))
-            style = words[end - 1].style
+            style = words[end - 1].style or "word"
             words[i] = replace(each, text=text, lower=text.lower()).counting(value, style)
             absorbed.update(range(i + 1, end))
     if absorbed:
@@ -169,7 +199,9 @@ def _number_from(passage: Passage, start: int) -> tuple[float, int]:
     value, end = words[start].value, start + 1
     if words[start].style == "word" and not words[start].chinese:
         limit = end
-        while limit < start + _LONGEST_NUMBER and passage.joined(limit) and words[limit - 1].style != "ordinal":
+        while (
+            limit < start + _LONGEST_NUMBER and passage.joined(limit) and words[limit - 1].style != "ordinal"
+        ):
             if words[limit].lower not in ("and", "oh", "point") and not (
                 words[limit].style in ("word", "ordinal") and words[limit].lower.isalpha()
             ):
@@ -179,6 +211,8 @@ def _number_from(passage: Passage, start: int) -> tuple[float, int]:
             if words[last - 1].style and (whole := spelt_out([each.lower for each in words[start:last]])):
                 value, end = whole, last
                 break
+    if (passage.key(end), passage.key(end + 1)) == ("and", "half"):
+        value, end = value + 0.5, end + 2
     if passage.joined(end) and words[start].style in ("word", "digits"):
         if words[end].lower in SCALES:
             return value * SCALES[words[end].lower], end + 1

@@ -57,7 +57,7 @@ def people(answer: Passage, reply: Reply) -> Iterator[Mention]:
         said_word = reply.words[i]
         continues = reply.passage.joined(i + 1) and reply.passage.named(i + 1) and reply.words[i + 1].capital
         telling = said_word.kind is Kind.CONTENT and said_word.stem not in reply.given
-        if telling and not continues and (reply.passage.named(i) or i == reply.begin):
+        if telling and not continues and (reply.passage.named(i) or _name_start(reply, i) == reply.begin):
             yield Mention(i, i + 1, "short for")
 
 
@@ -68,11 +68,19 @@ def _name(answer: Passage) -> list[Word]:
     for i, each in enumerate(answer.words):
         if (each.kind is Kind.TITLE and not name) or each.key in lexicon.GENERATIONS:
             continue
-        if each.lower in lexicon.NAME_PARTICLES and not (each.capital and not name) and i < len(answer.words) - 1:
+        if (
+            each.lower in lexicon.NAME_PARTICLES
+            and not (each.capital and not name)
+            and i < len(answer.words) - 1
+        ):
             continue
         initial = len(each.lower) == 1 and each.lower.isalpha() and i < len(answer.words) - 1
         surname = each.kind is Kind.SORT and i == len(answer.words) - 1 and has_given_name(answer)
-        plain = (surname or each.kind in (Kind.CONTENT, Kind.TITLE)) and each.capital == cased and not each.chinese
+        plain = (
+            (surname or each.kind in (Kind.CONTENT, Kind.TITLE))
+            and each.capital == cased
+            and not each.chinese
+        )
         if not (initial or plain) or (name and (not answer.joined(i) or "the" in answer.gaps[i].lower())):
             return []
         name.append(each)
@@ -115,7 +123,9 @@ def _same_given_name(a: Word, b: Word) -> bool:
     short, long = sorted((a.lower, b.lower), key=len)
     if len(short) == 1:
         return short == long[0]
-    if same(a, b, vouched=True) or (len(short) >= 3 and len(long) > len(short) + 2 and long.startswith(short)):
+    if same(a, b, vouched=True) or (
+        len(short) >= 3 and len(long) > len(short) + 2 and long.startswith(short)
+    ):
         return True
     return short in _nicknames().nicknames_of(long) or long in _nicknames().nicknames_of(short)
 

@@ -34,7 +34,7 @@ def peoples(answer: Passage, reply: Reply) -> Iterator[Mention]:
     """The people for their country, or the reverse: "by the French" for "France"."""
     name = [each for each in answer.words if each.kind is not Kind.SORT]
     other = len(name) == 1 and (_PEOPLE_OF.get(name[0].lower) or _PEOPLE_OF.get(name[0].key))
-    if not other or any(each.key == "republic" for each in answer.words):
+    if not other or any(lexicon.SORTS.get(each.key, "empire") != "empire" for each in answer.words):
         return
     for i in reply.news:
         if other in (reply.words[i].key, reply.words[i].lower):
@@ -46,7 +46,9 @@ def peoples(answer: Passage, reply: Reply) -> Iterator[Mention]:
 def _meant(answer: Passage, reply: Reply, start: int) -> bool:
     """Tells the answers "US", "May" and "The Who" from the small words that they look like."""
     wanted, said = answer.words[0], reply.words[start]
-    if len(answer.words) > 1 or not (said.kind is Kind.FUNCTION or said.lower == "may" or len(said.lower) == 1):
+    if len(answer.words) > 1 or not (
+        said.kind is Kind.FUNCTION or said.lower == "may" or len(said.lower) == 1
+    ):
         return True
     if said.chinese or said.kind is Kind.NUMBER:
         return True

@@ -26,7 +26,9 @@ def as_quantity(answer: Passage) -> int | None:
         return None
     if words[i].style == "roman" or (after and words[i].style == "ordinal"):
         return None
-    name = any(each.capital or each.chinese for each in after if each.key not in lexicon.UNITS and each.text != "人")
+    name = any(
+        each.capital or each.chinese for each in after if each.key not in lexicon.UNITS and each.text != "人"
+    )
     return None if name else i
 
 
@@ -73,7 +75,7 @@ def _unit(passage: Passage, i: int) -> str:
     if i and passage.words[i - 1].text in _CURRENCY_SIGNS:
         return passage.key(i - 1)
     after = passage.key(i + 1) if passage.joined(i + 1) else ""
-    after = "meter" if after == "m" else after
+    after = "meter" if after == "m" else f"square {passage.key(i + 2)}" if after == "square" else after
     return after if after in lexicon.UNITS else ""
 
 

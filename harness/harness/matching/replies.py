@@ -33,13 +33,11 @@ class Reply:
     def __init__(
         self, output: str, expected: Sequence[str], question: str, answer_start: str, cloze: bool
     ) -> None:
-        self.output, self.expected, self.question, self.cloze = output, expected, question, cloze
+        self.expected, self.question, self.cloze = expected, question, cloze
         self._answer_start = answer_start
         self.passage, self.begin = read(output), 0
-        if cloze and answer_start:
-            lean = read(answer_start)[-_LEAN:]
-            if lean.words:
-                self.passage, self.begin = lean + self.passage, len(lean.words)
+        if cloze and (lean := read(answer_start)[-_LEAN:]).words:
+            self.passage, self.begin = lean + self.passage, len(lean.words)
         self.words = self.passage.words
         self.keys = [each.key for each in self.words]
         self._places: dict[str, list[int]] = {}
@@ -76,7 +74,9 @@ class Reply:
         if _ASKS_WHO.search(self.question):
             return True
         subjects = self.prompt.words[:5] if self.question else self.prompt.words
-        role = any(each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects if not each.capital)
+        role = any(
+            each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects if not each.capital
+        )
         return role or self._answer_start.rstrip().endswith(" by")
 
     @cached_property

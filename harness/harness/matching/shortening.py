@@ -10,24 +10,35 @@ from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind, Word, same
 
 _EPITHET_LINKS = ("of", "in", "at", "from", "on", "during", "near", "by", "with", "as")
-# Dropping one of these changes the answer: "after 1945" is not 1945.
-_BINDING = lexicon.NEGATIONS | lexicon.RELATIVES | {"after", "before", "no", "between"}
 
 
 def shortened(answer: Passage, reply: Reply) -> Iterator[Mention]:
     words = answer.words
     if len(words) < 2:
         return
+    yield from _numeral_alone(answer, reply)
     for start, end in dict.fromkeys(_cores(answer, reply)):
         core = answer[start:end]
         telling = any(each.kind is Kind.CONTENT and each.stem not in reply.given for each in core.words)
-        if end - start == len(words) or not telling or any(each.key in _BINDING for each in words[:start]):
+        if (
+            end - start == len(words)
+            or not telling
+            or any(each.key in lexicon.BINDING for each in words[:start])
+        ):
             continue
         for found in phrases(core, reply):
             if _stands_alone(core, reply, found):
                 yield _judged(found, words[:start], words[end:], reply)
         if end - start > 1:
             yield from people(core, reply)
+
+
+def _numeral_alone(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    """Finds "the fourth" in reply to "Which crusade?"."""
+    if len(reply.words) == reply.begin + 1:
+        new = [each.key for each in answer.words if each.stem not in reply.given]
+        if reply.words[-1].style and new == reply.keys[-1:]:
+            yield Mention(reply.begin, reply.begin + 1, "short for")
 
 
 def _cores(answer: Passage, reply: Reply) -> Iterator[tuple[int, int]]:
@@ -42,8 +53,13 @@ def _cores(answer: Passage, reply: Reply) -> Iterator[tuple[int, int]]:
         yield first, last
         while first < last and _needless(words[last - 1], reply):
             last -= 1
-        if first < last < end and not (last - first == 1 and has_given_name(answer[first:end])):
+        # Stephen King is not Stephen, nor Mexico City Mexico.
+        if first < last < end and not (
+            last - first == 1 and (words[last].key == "city" or has_given_name(answer[first:end]))
+        ):
             yield first, last
+    if words[start].lower in lexicon.ADJECTIVES and len(words) - start > 2:
+        yield start + 1, len(words)
     if not reply.cloze:
         # A description before a name: "the English rock band the Outfield".
         first = len(words)
@@ -69,10 +85,10 @@ def _name_ends(answer: Passage, start: int, reply: Reply) -> Iterator[int]:
         if not (words[i - 1].capital or words[i - 1].kind is Kind.NUMBER) and "," not in answer.gaps[i]:
             return
         if "," in answer.gaps[i]:
-            if words[i].kind is Kind.FUNCTION or (words[i].capital and not listed):
+            if words[i].kind is Kind.FUNCTION or (words[i].capital and not listed and not words[-1].style):
                 yield i
             return
-        if words[i].key in _EPITHET_LINKS or " the " in answer.gaps[i].lower():
+        if answer.joined(i) and (words[i].key in _EPITHET_LINKS or " the " in answer.gaps[i].lower()):
             names = sum(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in words[start:i])
             if names > 1 or (names and (words[i].key != "of" or is_person(answer, reply))):
                 yield i
@@ -91,7 +107,7 @@ def _stands_alone(core: Passage, reply: Reply, found: Mention) -> bool:
 
 
 def _judged(found: Mention, before: list[Word], after: list[Word], reply: Reply) -> Mention:
-    """Faults a mention that has other words in place of the ones left out: Treaty of Paris, Siege of Paris."""
+    """Faults a mention with other words in place of those left out: Treaty of Paris, Siege of Paris."""
     passage = reply.passage
     left = found.start - 1 - (passage.key(found.start - 1) == "of")
     if before and passage.joined(found.start) and left >= reply.begin and _replaces(left, before, reply):
@@ -100,7 +116,7 @@ def _judged(found: Mention, before: list[Word], after: list[Word], reply: Reply)
     placed = after and right < len(reply.words) and passage.gaps[right].strip() == "," and after[0].capital
     if placed and after[0].kind is Kind.CONTENT and passage.named(right):
         # A state's abbreviation or its country may stand there: Portland, OR; Portland, USA.
-        if not reply.words[right].acronym and reply.foreign(right) and passage.key(right) != "united":
+        if len(reply.keys[right]) > 3 and reply.foreign(right) and passage.key(right) != "united":
             return Mention(found.start, right + 1, fault="a different place from")
     elif after and passage.joined(right) and passage.joined(found.end) and _replaces(right, after, reply):
         return Mention(found.start, right + 1, fault="a different name from")
@@ -117,6 +133,10 @@ def _replaces(i: int, omitted: list[Word], reply: Reply) -> bool:
     if said.style in ("roman", "ordinal"):
         return any(each.kind is Kind.NUMBER for each in omitted)
     if said.chinese:
-        return said.kind is Kind.CONTENT and omitted[0].chinese and i > reply.begin and len(omitted[0].text) == 1
+        return (
+            said.kind is Kind.CONTENT and omitted[0].chinese and i > reply.begin and len(omitted[0].text) == 1
+        )
+    if said.lower in lexicon.ADJECTIVES or said.acronym:
+        return not said.acronym and any(each.lower in lexicon.ADJECTIVES for each in omitted)
     names = any(each.capital and each.kind in (Kind.CONTENT, Kind.SORT) for each in omitted)
-    return names and reply.passage.named(i) and said.lower not in lexicon.ADJECTIVES and said.stem not in reply.accepted
+    return names and reply.passage.named(i) and said.stem not in reply.accepted

@@ -1,4 +1,4 @@
-"""The verdict on one reply: look for the answer in each way in turn, and take the first mention that stands."""
+"""The verdict on one reply: look for the answer in each way, and take the first mention that stands."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,31 +37,44 @@ def match(
         return Verdict(False, "gives no answer")
     reply = Reply(output, expected, question, answer_start, cloze)
     refusal = ""
-    refused: set[int] = set()  # Words under an objection, which no shorter form of the answer may use.
     # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
     lower = output.lower()
     for text in sorted(expected, key=lambda text: text.lower() not in lower):
-        worded = False
-        for answer in forms(text):
-            worded = True
-            for found in _mentions(answer, reply):
-                if found.end <= reply.begin or found.start in refused:
-                    continue
-                if found.fault:
-                    refusal = refusal or f"{reply.passage.quote(found.start, found.end)} is {found.fault} {quoted(text)}"
-                elif why := objection(found, answer, reply) or (cloze and digression(found, answer, reply)):
-                    refusal = why if not refused else refusal
-                    refused.update(range(found.start, min(found.end, found.start + 12)))
-                else:
-                    return Verdict(True, _reason(found, text, reply))
-        if not worded and _says_sign(text.strip(), output):
-            return Verdict(True, f"says {quoted(text)}")
-    return Verdict(False, refusal or f"does not say {quoted(expected[0]) if expected else 'any expected answer'}")
+        for verdict in _verdicts(text, output, reply):
+            if verdict.correct:
+                return verdict
+            refusal = refusal or verdict.reason
+    wanted = quoted(expected[0]) if expected else "any expected answer"
+    return Verdict(False, refusal or f"does not say {wanted}")
+
+
+def _verdicts(expected: str, output: str, reply: Reply) -> Iterator[Verdict]:
+    """A verdict on each mention of one alternative."""
+    if output == expected.strip():
+        yield Verdict(True, f"says {quoted(expected)}")
+    worded = False
+    refused: set[int] = set()  # Words under an objection, which no shorter form of the answer may use.
+    for answer in forms(expected):
+        worded = True
+        for found in _mentions(answer, reply):
+            if found.end <= reply.begin or {found.start, found.end - 1} <= refused:
+                continue
+            if found.fault:
+                said = reply.passage.quote(found.start, found.end)
+                yield Verdict(False, f"{said} is {found.fault} {quoted(expected)}")
+            elif why := objection(found, answer, reply) or (reply.cloze and digression(found, answer, reply)):
+                refused.update(range(found.start, found.end))
+                yield Verdict(False, why)
+            else:
+                yield Verdict(True, _reason(found, expected, reply))
+    if not worded and _says_sign(expected.strip(), output):
+        yield Verdict(True, f"says {quoted(expected)}")
 
 
 def _mentions(answer: Passage, reply: Reply) -> Iterator[Mention]:
+    """The surest kinds of mention come first."""
     if date := as_date(answer, reply):
-        yield from same_dates(date, reply)
+        yield from same_dates(answer, date, reply)
     elif (place := as_quantity(answer)) is not None:
         yield from same_quantities(answer, place, reply)
     else:
@@ -82,4 +95,8 @@ def _says_sign(sign: str, output: str) -> bool:
 
 def _reason(found: Mention, expected: str, reply: Reply) -> str:
     said, wanted = reply.passage.quote(found.start, found.end), quoted(expected)
-    return f"says {said}" if said.lower() == wanted.lower() else f"says {said}, {found.how or 'a form of'} {wanted}"
+    return (
+        f"says {said}"
+        if said.lower() == wanted.lower()
+        else f"says {said}, {found.how or 'a form of'} {wanted}"
+    )

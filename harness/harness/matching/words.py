@@ -14,6 +14,7 @@ from harness.matching.spelling import alike, sound
 HAN = "\u3007\u3400-\u9fff"
 _LONGEST_WORD = 40
 _MARKS = re.compile("['. ]")
+_CLASSICAL_ENDING = re.compile(r"(?:ae|a|e|i|um|us|is|ic|ory)$")
 _ADHERENT = re.compile(r"(?<=\w{4})(?:ism|ist)$")
 
 
@@ -81,12 +82,29 @@ def same(expected: Word, said: Word, *, vouched: bool = False) -> bool:
     """Whether two words are one, give or take an ending or a spelling."""
     if expected.key == said.key or (expected.lower == said.lower and said.kind is not Kind.FUNCTION):
         return True
-    if Kind.NUMBER in (expected.kind, said.kind) or Kind.FUNCTION in (expected.kind, said.kind):
+    if expected.style or said.style or Kind.FUNCTION in (expected.kind, said.kind):
         return False
-    # An ending makes a short name another name: Louis, Louise.
-    if expected.stem == said.stem and (len(said.stem) > 5 or not (expected.capital and said.capital)):
+    if not (expected.capital and said.capital):
+        if expected.stem == said.stem or (
+            expected.key[:5] == said.key[:5] and _root(expected) == _root(said)
+        ):
+            return True
+    # An ending can make a name another name: Louis, Louise.
+    elif expected.stem == said.stem and len(said.stem) > 5 and abs(len(expected.key) - len(said.key)) <= 3:
         return True
+    # Technical terms differ by one letter (nitrate, nitrite), so a common noun may only gain or lose one.
+    if (
+        not expected.capital
+        and len(expected.sound) == len(said.sound)
+        and sorted(expected.sound) != sorted(said.sound)
+    ):
+        return False
     return alike(expected.sound, said.sound, vouched=vouched and expected.capital)
+
+
+def _root(learned: Word) -> str:
+    """Without a Latin or Greek ending, which the stemmer leaves: bacterium, bacteria; pelvis, pelvic."""
+    return _CLASSICAL_ENDING.sub("", learned.key)
 
 
 def _singular(lower: str) -> str:
