@@ -1,6 +1,7 @@
 """The values of numbers written in digits, Roman numerals, English words or Chinese characters."""
 
 import re
+import unicodedata
 
 import roman
 from text_to_num import alpha2digit
@@ -55,6 +56,8 @@ def spelt_out(words: list[str]) -> float | None:
 
 
 def _chinese(text: str) -> tuple[float, str] | None:
+    if len(text) == 1 and text != "两":
+        return unicodedata.numeric(text), "word"
     import cn2an  # It takes longer to import than all the rest of the matcher.
 
     try:
