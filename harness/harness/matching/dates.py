@@ -23,7 +23,7 @@ _PARTS = {part: part for part in (*_STAGES, "spring", "summer", "autumn", "winte
 
 def as_date(answer: Passage, reply: Reply) -> Date | None:
     """The answer as a date, if it is one and nothing more."""
-    if not any(each.kind is Kind.NUMBER for each in answer.words):
+    if not any(each.style for each in answer.words):
         return None
     found = dates(answer)
     if len(found) != 1:

@@ -113,9 +113,7 @@ def quoted(text: str) -> str:
 
 def read(text: str) -> Passage:
     pieces = _TOKEN.split(_prepared(text))
-    words, gaps = list(map(word, pieces[1::2])), pieces[::2]
-    if any(each.lower in _ARTICLES for each in words):
-        words, gaps = _without_articles(words, gaps)
+    words, gaps = _without_articles(list(map(word, pieces[1::2])), pieces[::2])
     numbers = [i for i, each in enumerate(words) if each.style]
     return _with_whole_numbers(Passage(words, gaps), numbers) if numbers else Passage(words, gaps)
 

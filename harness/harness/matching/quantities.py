@@ -15,7 +15,7 @@ _ROUNDING = 0.02
 def as_quantity(answer: Passage) -> int | None:
     """The place of the number, if the answer is one number and perhaps what it counts."""
     words = answer.words
-    numbers = [i for i, each in enumerate(words) if each.kind is Kind.NUMBER]
+    numbers = [i for i, each in enumerate(words) if each.style]
     if len(numbers) != 1:
         return None
     i = numbers[0]

@@ -10,11 +10,16 @@ from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind, Word, same
 
 _EPITHET_LINKS = ("of", "in", "at", "from", "on", "during", "near", "by", "with", "as")
+_BRIEF = 4
 
 
 def shortened(answer: Passage, reply: Reply) -> Iterator[Mention]:
     words = answer.words
     if len(words) < 2:
+        return
+    # Most of a long list of alternatives have nothing in common with the reply.
+    shared = any(reply.places(each) for each in words if each.kind is not Kind.FUNCTION)
+    if not (shared or reply.cloze or any(each.acronym for each in reply.words[:_BRIEF])):
         return
     yield from _numeral_alone(answer, reply)
     for start, end in dict.fromkeys(_cores(answer, reply)):

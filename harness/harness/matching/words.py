@@ -40,7 +40,7 @@ class Word:
 
     @property
     def acronym(self) -> bool:
-        return 2 <= len(self.lower) <= 7 and self.text.isupper() and self.kind is not Kind.NUMBER
+        return self.text.isupper() and 2 <= len(self.lower) <= 7 and not self.style
 
     @property
     def chinese(self) -> bool:
