@@ -47,6 +47,7 @@ class Lineage:
     parent: Parent
     data: Sequence[DataRecord]
     settings: Mapping[str, Any]
+    """As they were asked for. Null stands for a default that depends on the data or the machine."""
     seed: int
     fingerprint: str
     """Equal for an output and its checkpoints, and for any training with the same inputs and settings."""
@@ -55,6 +56,8 @@ class Lineage:
     step: int = 0
     """The step that these weights are from. Where the best checkpoint is chosen, it may not be the last."""
     steps: int = 0
+    used: Mapping[str, Any] = field(default_factory=dict)
+    """The learning rate, batch size, precision and number of processes that it really had."""
     counts: Mapping[str, int] = field(default_factory=dict)
     """Rows and tokens trained on, and rows that were cut or dropped."""
     losses: Sequence[float] = ()

@@ -1,0 +1,23 @@
+"""`harness train`. This is imported at every start, so it only names things."""
+
+from harness.hooks import Command, Entries, hookimpl
+
+
+@hookimpl
+def harness_trainers() -> Entries:
+    return {name: f"{__name__}.methods:{name}" for name in ("dap", "sft", "dpo", "kto")}
+
+
+@hookimpl
+def harness_commands() -> dict[str, Command]:
+    return {"train": Command(f"{__name__}.command:app", "Train a model: dap, sft, dpo or kto.")}
+
+
+@hookimpl
+def harness_functions() -> Entries:
+    return {
+        "train": f"{__name__}.api:train",
+        "export_openai": f"{__name__}.export:export_openai",
+        "Recipe": f"{__name__}.recipe:Recipe",
+        "Data": f"{__name__}.data:Data",
+    }

@@ -1,0 +1,95 @@
+"""Linear layers, with or without a LoRA, whose forward and backward passes use the engine's matrix kernel."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from peft.tuners import lora
+from transformers.pytorch_utils import Conv1D
+
+from harness_adapters.engine import kernel
+
+
+def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """Weights stay unpacked: the backward pass transposes them, and two packed copies cost memory."""
+    if weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu") and kernel.packing_pays():
+        return kernel.packed_linear(inputs, weight, bias)
+    return torch.nn.functional.linear(inputs, weight, bias)
+
+
+def replace_layers(network: torch.nn.Module) -> None:
+    for layer in network.modules():
+        if type(layer) is lora.Linear and type(layer.base_layer) in (torch.nn.Linear, Conv1D):
+            layer.forward = partial(_adapted, layer)
+        elif type(layer) in (torch.nn.Linear, Conv1D):
+            layer.forward = partial(_plain, layer)
+
+
+def _weight(layer: torch.nn.Module) -> torch.Tensor:
+    return layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+
+
+def _plain(layer: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
+    if inputs.dtype != torch.float32 or torch.is_autocast_enabled("cpu"):
+        return type(layer).forward(layer, inputs)
+    return _Linear.apply(inputs, _weight(layer), layer.bias)
+
+
+def _adapted(layer: Any, inputs: torch.Tensor) -> torch.Tensor:
+    base = layer.base_layer
+    if layer.disable_adapters:
+        return base(inputs)
+    (name,) = layer.active_adapters
+    down, up = layer.lora_A[name].weight, layer.lora_B[name].weight * layer.scaling[name]
+    dtype = base.weight.dtype
+    return _Adapted.apply(inputs.to(dtype), _weight(base), base.bias, down.to(dtype), up.to(dtype))
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    ) -> torch.Tensor:
+        ctx.save_for_backward(inputs if weight.requires_grad else None, weight)
+        return linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        of_inputs, of_weight, of_bias = ctx.needs_input_grad
+        rows = gradient.reshape(-1, gradient.shape[-1])
+        return (
+            linear(gradient, weight.T) if of_inputs else None,
+            linear(rows.T, inputs.reshape(len(rows), -1).T) if of_weight else None,
+            rows.sum(0) if of_bias else None,
+        )
+
+
+class _Adapted(torch.autograd.Function):
+    """A frozen layer and its LoRA, added in place where peft makes three more tensors of that size."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        inputs: torch.Tensor,
+        weight: torch.Tensor,
+        bias: torch.Tensor | None,
+        down: torch.Tensor,
+        up: torch.Tensor,
+    ) -> torch.Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        narrow = rows @ down.T
+        ctx.save_for_backward(rows, weight, down, up, narrow)
+        outputs = linear(inputs, weight, bias)
+        outputs.view(len(rows), -1).addmm_(narrow, up.T)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        rows, weight, down, up, narrow = ctx.saved_tensors
+        wide = gradient.reshape(len(rows), -1)
+        of_narrow = wide @ up
+        of_inputs = None
+        if ctx.needs_input_grad[0]:
+            of_inputs = linear(wide, weight.T).addmm_(of_narrow, down).view(*gradient.shape[:-1], -1)
+        return of_inputs, None, None, of_narrow.T @ rows, (narrow.T @ wide).T

@@ -1,0 +1,195 @@
+"""Reads what `--data` names as examples, pairs or documents."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from harness.documents import read_documents
+from harness.errors import InputError
+from harness.options import refuse_unknown
+from harness.planning.task_setup import find_tasks, set_up_task
+from harness.prompts import Prompt
+from harness.tables import Row, Table
+from harness.tables.cells import clean_text
+from harness_plugins.training.chats import last_answer, turns_in
+from harness_plugins.training.rows import Document, Example, Pair, Turn
+from harness_plugins.training.settings import Wording
+
+T = TypeVar("T")
+
+_MESSAGES = ("conversations", "conversation")
+_AROUND_THE_QUESTION = ("context", "answer_start", "system", "history")
+
+
+@dataclass(frozen=True)
+class Data:
+    """One or more tables, or rows made in Python. Nothing is read until it is asked for."""
+
+    parts: Sequence[Table | Example | Pair | Document]
+    wording: Wording
+
+    @classmethod
+    def of(cls, given: Any, wording: Wording) -> Self:
+        # What the trainers call the prompt, the table reader knows as the question.
+        names = {"question" if name == "prompt" else name: to for name, to in (wording.columns or {}).items()}
+        parts = [
+            Table(each, names, wording.template, split="train") if isinstance(each, str | Path) else each
+            for each in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if not parts or not all(isinstance(each, Table | Example | Pair | Document) for each in parts):
+            raise InputError("The data is empty or of an unknown kind. Name a table, or give a list of rows.")
+        return cls(parts, wording)
+
+    @property
+    def sources(self) -> list[str]:
+        names = (str(each.source) if isinstance(each, Table) else "Python" for each in self.parts)
+        return list(dict.fromkeys(names))
+
+    def rows(self, *required: str, **options: Any) -> list[Row]:
+        """The rows of all the tables, as `Table.rows` gives them."""
+        return [row for table in self._parts(Table) for row in table.rows(*required, **options)]
+
+    def examples(self, labels: bool | None = False) -> list[Example]:
+        """With `labels` true a label column is required, and with None it is read if it holds flags."""
+        return [
+            example
+            for part in self._parts(Example)
+            for example in (self._examples(part, labels) if isinstance(part, Table) else [part])
+        ]
+
+    def pairs(self) -> list[Pair]:
+        return [
+            pair
+            for part in self._parts(Pair)
+            for pair in (self._pairs(part) if isinstance(part, Table) else [part])
+        ]
+
+    def documents(self) -> list[Document]:
+        return [
+            document
+            for part in self._parts(Document)
+            for document in (_documents(part) if isinstance(part, Table) else [part])
+        ]
+
+    def _parts(self, kind: type[T]) -> Iterator[Table | T]:
+        for part in self.parts:
+            if not isinstance(part, Table | kind):
+                raise InputError(f"This trainer takes {kind.__name__} rows, not {type(part).__name__} rows.")
+            yield part
+
+    def _examples(self, table: Table, labels: bool | None) -> list[Example]:
+        if self.wording.task:
+            return self._task_examples(table, self.wording.task)
+        label = ["label"] if labels or (labels is None and table.column("label")) else []
+        answer = next((name for name in ("completion", "output", "expected") if table.column(name)), None)
+        if not answer and table.column("messages", _MESSAGES):
+            rows = table.rows("messages", *label, synonyms={"messages": _MESSAGES})
+            examples = [self._conversation(row) for row in rows]
+        else:
+            answer = answer or "completion"
+            rows = _prompted_rows(table, answer, *label)
+            examples = [self._example(row, answer) for row in rows]
+        if not label:
+            return examples
+        try:
+            return [replace(each, good=row.flag("label")) for each, row in zip(examples, rows, strict=True)]
+        except InputError:
+            if labels:
+                raise
+            return examples
+
+    def _task_examples(self, table: Table, name: str) -> list[Example]:
+        """The prompts that a task would ask about these rows, with the answers that it would expect."""
+        given: dict[str, Any] = {"data": table, "shots": 0, **(self.wording.task_options or {})}
+        given |= {"instruction": self.wording.instruction} if self.wording.instruction else {}
+        given |= {} if self.wording.chat else {"chat": False}
+        examples = []
+        for entry in find_tasks(name):
+            ready = set_up_task(entry, given)
+            refuse_unknown(given, ready.known, "task option", name)
+            for item in ready.task.items:
+                if not (answer := item.shot_answer or next(iter(item.expected), "")):
+                    raise InputError(f"Item {item.id} of {name} has no answer to learn. Give it one.")
+                examples.append(Example(item.prompt, answer))
+        return examples
+
+    def _pairs(self, table: Table) -> Iterator[Pair]:
+        if self.wording.task:
+            raise InputError(
+                "A task has no rejected answers. Leave out --task, and word prompts with --template."
+            )
+        implicit = not table.column("question") and turns_in(table.rows("chosen", "rejected")[0], "chosen")
+        for row in (
+            table.rows("chosen", "rejected") if implicit else _prompted_rows(table, "chosen", "rejected")
+        ):
+            chosen, rejected = self._example(row, "chosen"), self._example(row, "rejected")
+            if chosen.prompt != rejected.prompt:
+                raise InputError(f"{row.where}: chosen and rejected answer different prompts. Give them one.")
+            yield Pair(chosen.prompt, chosen.completion, rejected.completion)
+
+    def _conversation(self, row: Row) -> Example:
+        if not (turns := turns_in(row, "messages")):
+            raise InputError(
+                f'{row.where} has no list of messages. Write [{{"role": "user", "content": "..."}}, ...].'
+            )
+        return self._from_turns(turns, row)
+
+    def _example(self, row: Row, answer: str) -> Example:
+        said = turns_in(row, answer)
+        if len(said) > 1:
+            return self._from_turns(said, row)
+        completion = said[0][1] if said else row.text(answer)
+        if answer == "expected" and _lists_alternatives(row.value(answer)):
+            completion = row.texts(answer)[0]
+        if asked := turns_in(row, "question") or _alpaca_turns(row):
+            return self._from_turns((*asked, ("assistant", completion)), row)
+        question, start = row.text("question"), row.text("answer_start")
+        prompt = Prompt(
+            question, start, self.wording.instruction, row.text("context"), chat=self.wording.chat
+        )
+        return Example(prompt, completion)
+
+    def _from_turns(self, turns: Sequence[Turn], row: Row) -> Example:
+        # As in `Prompt`, the instruction opens the first question.
+        opening = next(
+            (i for i, (role, _) in enumerate(turns) if role == "user" and self.wording.instruction), None
+        )
+        turns = [
+            (role, f"{self.wording.instruction}\n\n{text}" if i == opening else text)
+            for i, (role, text) in enumerate(turns)
+        ]
+        return last_answer(turns, self.wording.chat, row.where)
+
+
+def _prompted_rows(table: Table, *others: str) -> list[Row]:
+    prompt = "question" if table.column("question") else "prompt"
+    return table.rows(prompt, *others, optional=_AROUND_THE_QUESTION)
+
+
+def _lists_alternatives(cell: Any) -> bool:
+    if isinstance(cell, dict):
+        return "answer_start" in cell or "aliases" in cell
+    return isinstance(cell, list) and all(isinstance(each, str) for each in cell)
+
+
+def _alpaca_turns(row: Row) -> tuple[Turn, ...]:
+    """The messages of a row that has a system message or a history of [question, answer] pairs."""
+    turns = [("system", row.text("system"))] if row.has("system") else []
+    for exchange in row.value("history") if row.has("history") else ():
+        if not isinstance(exchange, list) or len(exchange) != 2:
+            raise InputError(f'{row.where}: write "history" as [["question", "answer"], ...], or rename it.')
+        turns += zip(("user", "assistant"), map(clean_text, exchange), strict=True)
+    asked = Prompt(row.text("question"), context=row.text("context")).as_messages()[0]["content"]
+    return (*turns, ("user", asked)) if turns else ()
+
+
+def _documents(table: Table) -> list[Document]:
+    """Those of a corpus, a text file, a folder of text files, or a table."""
+    from harness_plugins.corpus.export import documents, is_corpus
+
+    path = Path(table.source).expanduser()
+    texts = [each.text for each in (documents(path) if is_corpus(path) else read_documents(table))]
+    if not (found := [Document(text) for each in texts if (text := clean_text(each))]):
+        raise InputError(f"{table.source} holds no text. Add documents to it.")
+    return found

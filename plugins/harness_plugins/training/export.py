@@ -1,0 +1,75 @@
+"""Files for OpenAI's tuning service, in its supervised and preference formats. Nothing is uploaded."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness.errors import InputError
+from harness.files import replacing
+from harness.prompts import Prompt
+from harness_plugins.training.plan import plan
+from harness_plugins.training.rows import Example, Pair
+
+_FEWEST_ROWS = 10
+_MOST_BYTES = 512 * 10**6
+
+
+def export_openai(
+    method: str, data: Any, out: str | Path, *, overwrite: bool = False, **options: Any
+) -> dict[Path, int]:
+    """Write the rows that `sft` or `dpo` would train on, and give the number of rows in each file.
+
+    `out` is a .jsonl file, or a folder for train.jsonl. Held-out pairs go to a validation file beside it.
+    """
+    if method not in ("sft", "dpo"):
+        raise InputError(f"OpenAI's tuning service has no method like {method}. Export sft or dpo.")
+    rows = plan(method, data, **options).recipe.rows
+    out = Path(out).expanduser()
+    named = out.suffix == ".jsonl"
+    training = [*rows["data"], *rows["replay"]]
+    if len(training) < _FEWEST_ROWS:
+        raise InputError(
+            f"OpenAI needs {_FEWEST_ROWS} rows to train on, and there are {len(training)}. Add more."
+        )
+    parts = {out if named else out / "train.jsonl": training}
+    if held_out := rows.get("held_out"):
+        parts[out.with_suffix(".validation.jsonl") if named else out / "validation.jsonl"] = list(held_out)
+    files = {path: _lines(part, path) for path, part in parts.items()}
+    for path, content in files.items():
+        if path.exists() and path.read_bytes() != content and not overwrite:
+            raise InputError(f"{path} exists. Choose another --out, or add --overwrite to replace it.")
+    for path, content in files.items():
+        with replacing(path) as file:
+            file.write(content)
+    return {path: len(part) for path, part in parts.items()}
+
+
+def _lines(rows: Sequence[Example | Pair], path: Path) -> bytes:
+    content = b"".join(msgspec.json.encode(_record(row)) + b"\n" for row in rows)
+    if len(content) > _MOST_BYTES:
+        raise InputError(f"{path.name} would be over the 512 MB that OpenAI takes in a file. Use fewer rows.")
+    return content
+
+
+def _record(row: Example | Pair) -> dict[str, Any]:
+    asked = replace(row.prompt, answer_start="").as_messages()
+    if not all(message["content"].strip() for message in asked):
+        raise InputError("A row has an empty prompt, which OpenAI refuses. Give every row a question.")
+    if isinstance(row, Example):
+        return {"messages": [*asked, _answer(row.prompt, row.completion)]}
+    return {
+        "input": {"messages": asked},
+        "preferred_output": [_answer(row.prompt, row.chosen)],
+        "non_preferred_output": [_answer(row.prompt, row.rejected)],
+    }
+
+
+def _answer(prompt: Prompt, text: str) -> dict[str, str]:
+    if not text.strip():
+        raise InputError(
+            f"The answer to {prompt.question[:60]!r} is empty, which OpenAI refuses. Fill it in."
+        )
+    return {"role": "assistant", "content": f"{prompt.answer_start} {text}".strip()}

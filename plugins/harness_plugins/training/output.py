@@ -1,0 +1,134 @@
+"""The folder that training writes. Whatever appears in it under a model's name is whole."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.store.jsonfiles import write_json
+from harness.store.lineage import LINEAGE, Lineage, read_lineage, write_lineage
+
+_ADAPTER_CONFIG = "adapter_config.json"
+_CONFIGS = (_ADAPTER_CONFIG, "config.json")
+_NOT_OF_THE_MODEL = shutil.ignore_patterns(
+    "*.pt", "*.pth", "trainer_state.json", "training_args.bin", "README.md", LINEAGE
+)
+_OF_A_MODEL = (
+    *(
+        LINEAGE,
+        *_CONFIGS,
+        "generation_config.json",
+        "adapter_model.*",
+        "model*.safetensors*",
+        "pytorch_model*",
+    ),
+    *("tokenizer.*", "tokenizer_config.json", "vocab.*", "merges.txt", "chat_template.*"),
+    *("special_tokens_map.json", "added_tokens.json"),
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+
+    @property
+    def work(self) -> Path:
+        """Holds the plan, the rows and the latest snapshot with its optimizer, until the end."""
+        return self.folder / ".unfinished"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / ".lock"
+
+    def checkpoints(self) -> list[Path]:
+        return _by_step(self.folder)
+
+    def snapshot(self) -> Path | None:
+        """Where a killed training goes on from."""
+        return next((each for each in _by_step(self.work)[::-1] if (each / LINEAGE).is_file()), None)
+
+    def finished(self, plan: Lineage) -> Lineage | None:
+        found = read_lineage(self.folder)
+        whole = any((self.folder / name).is_file() for name in _CONFIGS)
+        return found if found and whole and found.fingerprint == plan.fingerprint else None
+
+    def check(self, plan: Lineage, overwrite: bool) -> None:
+        """Refuse to write over anything but an earlier attempt at the same training, unless asked to."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{self.folder} is a file. Give --out a folder.")
+        found = read_lineage(self.work) or read_lineage(self.folder)
+        if overwrite or (found and found.fingerprint == plan.fingerprint):
+            return
+        advice = "Choose another --out, or add --overwrite to replace it."
+        if found:
+            raise InputError(
+                f"{self.folder} holds a training that differs in its {_difference(found, plan)}. {advice}"
+            )
+        if self.checkpoints() or self._model_files():
+            raise InputError(f"{self.folder} holds a model already. {advice}")
+
+    def begin(self, plan: Lineage) -> None:
+        begun = read_lineage(self.work)
+        if not begun or begun.fingerprint != plan.fingerprint:
+            for file in self._model_files():
+                file.unlink()
+            for folder in [*self.checkpoints(), *self.folder.glob(self.work.name)]:
+                shutil.rmtree(folder)
+            write_lineage(self.work, plan)
+
+    def saved(self, lineage: Lineage, keep: bool) -> None:
+        """Take over the snapshot that the trainer has written, and with `keep` make a checkpoint of it."""
+        snapshot = self.work / f"checkpoint-{lineage.step}"
+        if (config := snapshot / _ADAPTER_CONFIG).is_file():
+            base = {"base_model_name_or_path": lineage.parent.spec, "revision": lineage.parent.revision}
+            write_json(config, json.loads(config.read_bytes()) | base)
+        if keep:
+            draft, checkpoint = self.work / "draft", self.folder / snapshot.name
+            for folder in filter(Path.exists, (draft, checkpoint)):
+                shutil.rmtree(folder)
+            shutil.copytree(snapshot, draft, ignore=_NOT_OF_THE_MODEL)
+            write_lineage(draft, _seen_from(checkpoint, lineage))
+            draft.rename(checkpoint)
+        write_lineage(snapshot, lineage)
+        for older in set(_by_step(self.work)) - {snapshot}:
+            shutil.rmtree(older)
+
+    def finish(self, lineage: Lineage) -> None:
+        """Make the checkpoint of the lineage's step the output's own model."""
+        checkpoint = self.folder / f"checkpoint-{lineage.step}"
+        last = shutil.ignore_patterns(LINEAGE, *_CONFIGS)
+        shutil.copytree(checkpoint, self.folder, ignore=last, dirs_exist_ok=True)
+        # Without its configuration the folder does not load, so it is never taken for a model too early.
+        write_lineage(self.folder, _seen_from(self.folder, lineage))
+        for config in filter(Path.is_file, (checkpoint / name for name in _CONFIGS)):
+            Path(shutil.copy(config, self.work)).replace(self.folder / config.name)
+        shutil.rmtree(self.work)
+
+    def _model_files(self) -> list[Path]:
+        found = (file for pattern in _OF_A_MODEL for file in self.folder.glob(pattern) if file.is_file())
+        return list(dict.fromkeys(found))
+
+
+def _by_step(folder: Path) -> list[Path]:
+    steps = {each.name.removeprefix("checkpoint-"): each for each in folder.glob("checkpoint-*/")}
+    return [steps[step] for step in sorted(filter(str.isdecimal, steps), key=int)]
+
+
+def _seen_from(folder: Path, lineage: Lineage) -> Lineage:
+    parent = Path(lineage.parent.spec)
+    if parent.anchor != folder.resolve().anchor:
+        return lineage
+    relative = Path(os.path.relpath(parent, folder.resolve())).as_posix()
+    return replace(lineage, parent=replace(lineage.parent, relative=relative))
+
+
+def _difference(found: Lineage, plan: Lineage) -> str:
+    if found.method != plan.method:
+        return f"method ({found.method})"
+    changed = [name for name, value in plan.settings.items() if found.settings.get(name) != value]
+    if changed:
+        return f"settings ({changed[0]} was {json.dumps(found.settings.get(changed[0]))[:60]})"
+    same_rows = [each.fingerprint for each in found.data] == [each.fingerprint for each in plan.data]
+    return "parent" if same_rows else "data"

@@ -1,0 +1,204 @@
+"""What a recipe builds its trl trainer with: the model, and the user's settings as trl's arguments."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import datasets
+import torch
+from accelerate import PartialState
+from peft import LoraConfig, get_peft_model
+from transformers import PrinterCallback, set_seed
+
+from harness.errors import InputError, one_line
+from harness.store.lineage import Lineage
+from harness_adapters.local.codec import Codec
+from harness_plugins.training.output import Output
+from harness_plugins.training.settings import Settings
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_USUAL_BATCH = 8
+_STEPS_AN_EPOCH = 10
+# What a layer keeps of each token for the backward pass, in hidden states.
+_KEPT_STATES = 18
+_ACTIVATION_BYTES = 4 << 30
+
+
+@dataclass(frozen=True)
+class Batching:
+    size: int
+    """Rows in a step, over all processes."""
+    together: int
+    """Rows that one process is handed at a time."""
+    accumulated: int
+
+
+@dataclass
+class Session:
+    settings: Settings
+    """With the learning rate and the precision filled in."""
+    parent: Any
+    device: str
+    output: Output
+    lineage: Lineage
+    counts: Counter[str] = field(default_factory=Counter)
+    """Whatever is counted here is reported, and stored in the lineage."""
+
+    @cached_property
+    def processes(self) -> Any:
+        return PartialState(cpu=self.device == "cpu")
+
+    @property
+    def codec(self) -> Codec:
+        """The tokenizer, and the rendering of prompts that evaluation uses."""
+        codec: Codec = self.parent.codec
+        return codec
+
+    @property
+    def pass_tokens(self) -> int:
+        """How many tokens keep the device busy. More would only take memory."""
+        return 4096 if self.device == "cuda" else 384
+
+    def batching(self, rows: int, together: range | None = None) -> Batching:
+        """Splits a step between processes and passes. `together` bounds the rows that pass at once."""
+        processes, least = self.processes.num_processes, together.start if together else 1
+        usual = min(_USUAL_BATCH, rows // _STEPS_AN_EPOCH)
+        size = self.settings.batch_size or processes * max(least, usual // processes)
+        own, left = divmod(size, processes)
+        if left or own < least:
+            raise InputError(
+                f"A batch of {size} can't give each of {processes} processes the same {least} or more rows. "
+                f"Give --batch-size {processes * max(least, own + 1)}."
+            )
+        at_once = max((count for count in together or () if own % count == 0), default=own)
+        return Batching(size, at_once, own // at_once)
+
+    def trainer(
+        self,
+        kind: Callable[..., T],
+        config: Callable[..., Any],
+        rows: Sequence[Mapping[str, Any]],
+        held_out: Sequence[Mapping[str, Any]] = (),
+        *,
+        together: range | None = None,
+        row_tokens: int | None = None,
+        pass_tokens: int | None = None,
+        **options: Any,
+    ) -> T:
+        """A trl trainer of some `kind` on the rows. `options` go to its `config` beside the user's settings.
+
+        Args:
+            together: How many rows may pass through the model at once; by default all of a step's.
+            row_tokens: The size of the longest row, to judge whether a pass will fit in memory.
+            pass_tokens: The size of a pass, for a trainer that makes its own.
+        """
+        length = self.settings.max_length or self.codec.window
+        batching = self.batching(len(rows), together)
+        network = self._network()
+        arguments = {
+            **self._schedule(len(rows), batching),
+            **self._computing(network, pass_tokens or batching.together * (row_tokens or length)),
+            "max_length": length,
+        }
+        self.counts["rows"] = len(rows)
+        self._report_losses()
+        with self.processes.main_process_first():
+            # Only now, so that bad input never costs what the folder held.
+            self.output.begin(self.lineage)
+            stored = self._stored(rows, "rows"), self._stored(held_out, "held_out") if held_out else None
+        made = config(self.output.work, **arguments | options)
+        # With several GPUs in one process, transformers would use DataParallel, which trl refuses.
+        made._n_gpu = min(made.n_gpu, 1)
+        trainer: Any = kind(
+            model=network,
+            args=made,
+            train_dataset=stored[0],
+            eval_dataset=stored[1],
+            processing_class=self.codec.tokenizer,
+        )
+        trainer.remove_callback(PrinterCallback)
+        return trainer  # type: ignore[no-any-return]
+
+    def _network(self) -> Any:
+        """A chained LoRA is a new one on the parent with its own merged, so the parent is DPO's reference."""
+        network, settings = self.parent.load_network(), self.settings
+        if settings.full:
+            return network.requires_grad_(True)
+        targets = settings.lora_targets or ()
+        lora = LoraConfig(
+            task_type="CAUSAL_LM",
+            r=settings.lora_rank,
+            lora_alpha=settings.lora_alpha,
+            target_modules=list(targets) or "all-linear",
+        )
+        names = {name.rpartition(".")[2] for name, _ in network.named_modules()}
+        if absent := [name for name in targets if name.rpartition(".")[2] not in names]:
+            raise InputError(
+                f'The model has no layer "{absent[0]}". Correct --lora-targets, or leave it out.'
+            )
+        set_seed(settings.seed)
+        try:
+            return get_peft_model(network, lora)
+        except ValueError as error:
+            raise InputError(
+                f"peft can't adapt these layers ({one_line(error)[:200]}). Use --lora-targets or --full."
+            ) from error
+
+    def _schedule(self, rows: int, batching: Batching) -> dict[str, Any]:
+        settings = self.settings
+        steps = settings.steps or math.ceil(settings.epochs * math.ceil(rows / batching.size))
+        return {
+            "num_train_epochs": settings.epochs,
+            "max_steps": settings.steps or -1,
+            "learning_rate": settings.learning_rate,
+            "lr_scheduler_type": settings.schedule.replace("constant", "constant_with_warmup"),
+            # Rounded down: the first step of a warm-up learns nothing, which a short run can't afford.
+            "warmup_steps": int(steps * settings.warmup),
+            "per_device_train_batch_size": batching.together,
+            "gradient_accumulation_steps": batching.accumulated,
+            # trl averages the means of batches, which is the mean of the rows only if each is alone.
+            "per_device_eval_batch_size": 1,
+            "seed": settings.seed,
+            "save_strategy": "no",
+            "logging_steps": 1,
+            "logging_nan_inf_filter": False,
+            "disable_tqdm": True,
+            "log_level": "error",
+            "log_level_replica": "error",
+            "report_to": "none",
+        }
+
+    def _computing(self, network: Any, tokens: int) -> dict[str, Any]:
+        shape = network.config.get_text_config()
+        itemsize = getattr(torch, str(self.settings.dtype)).itemsize
+        kept = tokens * shape.num_hidden_layers * shape.hidden_size * _KEPT_STATES * itemsize
+        return {
+            "use_cpu": self.device == "cpu",
+            "bf16": self.settings.dtype == "bfloat16",
+            "fp16": self.settings.dtype == "float16",
+            "gradient_checkpointing": kept > _ACTIVATION_BYTES and network.supports_gradient_checkpointing,
+            "dataloader_pin_memory": self.device == "cuda",
+            "ddp_find_unused_parameters": hasattr(shape, "output_router_logits"),
+        }
+
+    def _stored(self, rows: Sequence[Mapping[str, Any]], name: str) -> Any:
+        """trl keeps the reference's log-probabilities beside rows on disk, for all processes and resumes."""
+        folder = self.output.work / name
+        if not folder.exists():
+            draft = folder.with_suffix(".part")
+            datasets.Dataset.from_list(list(rows)).save_to_disk(draft)
+            draft.rename(folder)
+        return datasets.load_from_disk(folder)
+
+    def _report_losses(self) -> None:
+        if dropped := self.counts["dropped"]:
+            log.warning("Rows dropped because the prompt fills the length limit: %d.", dropped)
+        if cut := self.counts["cut"]:
+            log.warning("Rows whose answer is cut at the length limit: %d.", cut)
