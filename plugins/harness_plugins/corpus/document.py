@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_UNSPACED = re.compile(f"[{HAN}\u3000-\u30ff\uff00-\uffef]")
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)")
 
 

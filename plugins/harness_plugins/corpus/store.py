@@ -145,6 +145,11 @@ class Store:
         rows = self._db.execute("SELECT location, name, stamp, digest FROM origins ORDER BY id")
         return {row[0]: Origin(*row) for row in rows}
 
+    def sizes(self) -> list[tuple[str, int]]:
+        """Each origin's name and number of documents."""
+        query = "SELECT name, count(origin) FROM origins LEFT JOIN documents ON origin = id GROUP BY id"
+        return self._db.execute(f"{query} ORDER BY id").fetchall()
+
     def locations_with(self, digest: str) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT location FROM origins WHERE digest = ?", [digest])]
 

@@ -1,0 +1,86 @@
+"""The corpus's embedder: choosing it, knowing it again, and asking it for vectors."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.errors import InputError
+from harness.extensions import Contestant
+from harness.models import HaltError, Loads, Model
+from harness.planning.model_setup import set_up_model
+from harness.requests import Embed, Failure, Output, Request, Result
+from harness.running.answering import close
+from harness_plugins.corpus.store import Settings
+
+Vectors = NDArray[np.float32]
+Embedding = Callable[[Sequence[str]], Vectors]
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PROBE = "The ferry left the harbour at dawn in 1912. 渡轮在黎明离开港口。"
+# Servers and devices differ in the last digits; two models differ in the first.
+_SAME_MODEL = 0.999
+
+
+class EmbeddingError(InputError):
+    """The embedder gave no vector for a text."""
+
+
+def is_english_script(sample: str) -> bool:
+    letters = [each for each in sample if each.isalpha()]
+    return 10 * sum(not each.isascii() for each in letters) <= len(letters)
+
+
+@contextmanager
+def open_embedder(spec: str, shared: Mapping[str, Any]) -> Iterator[Model]:
+    model = set_up_model(Contestant(spec), shared, "embed").model
+    if "embed" not in model.supports:
+        raise InputError(f"{spec} gives no embeddings. Choose an --embedder such as {ENGLISH}.")
+    try:
+        yield model
+    finally:
+        close(model)
+
+
+def embedding_by(model: Model) -> Embedding:
+    def answer(requests: Sequence[Request]) -> list[Result]:
+        if isinstance(model, Loads):
+            model.load()
+        try:
+            results = dict(model.answer(requests))
+        except HaltError as halt:
+            return [Failure(str(halt))]
+        return [results.get(at, Failure("It gave no result.")) for at in range(len(requests))]
+
+    return embedding_from(answer)
+
+
+def embedding_from(answer: Callable[[Sequence[Request]], list[Result]]) -> Embedding:
+    def embed(texts: Sequence[str]) -> Vectors:
+        results = answer([Embed(str(number), text) for number, text in enumerate(texts)])
+        if failure := next((each for each in results if isinstance(each, Failure)), None):
+            raise EmbeddingError(f"The embedder failed: {failure.error} Run the same command again.")
+        vectors = np.array([each.vector for each in results if isinstance(each, Output)], np.float32)
+        if not np.isfinite(vectors).all():
+            raise EmbeddingError("The embedder gave a number that is not finite. Choose another one.")
+        return unit(vectors)
+
+    return embed
+
+
+def check_same(settings: Settings, embed: Embedding, spec: str) -> None:
+    """Vectors of two models can't be compared, and nothing in a search would show it."""
+    [found] = embed([PROBE])
+    if len(found) != len(settings.probe) or found @ np.array(settings.probe) < _SAME_MODEL:
+        raise InputError(
+            f"{spec} does not give the vectors that this corpus was built with by {settings.embedder}. "
+            "Restore that model, or build a new corpus."
+        )
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled

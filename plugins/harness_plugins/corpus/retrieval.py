@@ -1,0 +1,126 @@
+"""Gives a task's items their passages, and the scorers that say how well that went."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.files import fingerprint
+from harness.progress import progress
+from harness.prompts import Passage
+from harness.requests import Generate, Logprobs
+from harness.running.asking import Asker
+from harness.tasks import Item, Task
+from harness_plugins.corpus.embedding import Vectors, check_same, embedding_from
+from harness_plugins.corpus.methods import Method
+from harness_plugins.corpus.scorers import RIGHT_SOURCES
+from harness_plugins.corpus.searching import Index, searchable_settings
+from harness_plugins.corpus.sources import folded, names_of
+from harness_plugins.corpus.store import opened
+
+log = logging.getLogger(__name__)
+
+
+class Retriever:
+    """One corpus during one command. Each query is searched once, however many models are asked it."""
+
+    def __init__(self, corpus: str, base_url: str | None) -> None:
+        self._corpus, self._base_url = corpus, base_url
+        self.name = Path(corpus).expanduser().resolve().name
+        with opened(corpus) as store:
+            if store.pending():
+                raise InputError(f"{corpus} is not fully indexed. Finish it: harness corpus add {corpus}")
+            self._settings = settings = searchable_settings(store)
+            self._documents = store.names()
+            texts = sorted((source, digest) for _, source, _, digest in self._documents)
+            self.contents = fingerprint(
+                [settings.identity, settings.chunk_tokens, store.count("chunks"), texts]
+            )
+        self._found: dict[tuple[int, Method], dict[str, tuple[Passage, ...]]] = defaultdict(dict)
+
+    def augmented(self, task: Task, passages: int, method: Method, ask: Asker) -> Task:
+        queries = [_query(item) for item in task.items]
+        if "" in queries:
+            raise InputError(
+                f"--rag searches for each item's question, and item {task.items[queries.index('')].id} has "
+                "none. Evaluate this task without --rag."
+            )
+        scorers, options = _scoring(task)
+        found = self._found[passages, method]
+        if new := [query for query in dict.fromkeys(queries) if query not in found]:
+            vectors = [None] * len(new) if method == "keyword" else self._vectors(new, ask)
+            with opened(self._corpus) as store, progress("Retrieving", len(new)) as advance:
+                index = Index(store)
+                for query, vector in zip(new, vectors, strict=True):
+                    best = index.search(query, vector, passages, method)
+                    found[query] = tuple(Passage(each.source, each.text, each.score) for each in best)
+                    advance()
+        items = [
+            replace(item, prompt=replace(item.prompt, passages=found[query]))
+            for item, query in zip(task.items, queries, strict=True)
+        ]
+        if marked := self._with_right_sources(items):
+            items, scorers = marked, ["source_found", *scorers]
+        return replace(
+            task,
+            items=items,
+            scorers=list(dict.fromkeys([*task.scorers, *scorers])),
+            scorer_options={**task.scorer_options, **options},
+        )
+
+    def _vectors(self, queries: Sequence[str], ask: Asker) -> Vectors:
+        """They are stored in the runs folder, so a repeated command loads no embedder."""
+        shared = {**ask.shared, **({"base_url": self._base_url} if self._base_url else {})}
+        with closing(Asker(ask.folder, shared, ask.fresh)) as own:
+            embed = embedding_from(partial(own, self._settings.embedder))
+            check_same(self._settings, embed, self._settings.embedder)
+            return embed(queries)
+
+    def _with_right_sources(self, items: Sequence[Item]) -> list[Item]:
+        """Items that know which of their passages are from the source that they name; none if none can."""
+        named = {folded(str(item.data["source"])) for item in items if item.data.get("source")}
+        if not named:
+            return []
+        shown: dict[int, str] = {}
+        sources = defaultdict(set)
+        for text_id, source, title, _ in self._documents:
+            # A text that stands in several documents is shown under the first one's name.
+            first = shown.setdefault(text_id, source)
+            for name in names_of(source, title) & named:
+                sources[name].add(first)
+        if absent := sorted(named - sources.keys()):
+            log.warning(
+                '%d of the %d sources that rows name are not in %s, such as "%s". %s',
+                *(len(absent), len(named), self.name, absent[0][:80]),
+                "Those count as not found." if sources else "So source_found is not reported.",
+            )
+
+        def marked(item: Item) -> Item:
+            right = sources.get(folded(str(item.data["source"])), set())
+            sent = sorted(right.intersection(passage.source for passage in item.prompt.passages))
+            return replace(item, data={**item.data, RIGHT_SOURCES: sent})
+
+        return [marked(item) if item.data.get("source") else item for item in items] if sources else []
+
+
+def _query(item: Item) -> str:
+    return str(item.data.get("query") or f"{item.prompt.question} {item.prompt.answer_start}").strip()
+
+
+def _scoring(task: Task) -> tuple[list[str], dict[str, Any]]:
+    """The scorers that suit what the task asks, with their options."""
+    trial = (Passage("", "?"),)
+    item = replace(task.items[0], prompt=replace(task.items[0].prompt, passages=trial))
+    requests = task.requests(item, task.decoding)
+    name, first = next(iter(requests.items()))
+    if not isinstance(first, Generate | Logprobs) or first.prompt.passages != trial:
+        raise InputError(
+            "This task builds prompts that have no place for passages. Evaluate it without --rag."
+        )
+    in_words = name == "answer" and isinstance(first, Generate) and not first.options
+    return ["support"] if in_words else [], {"sent_with": name}

@@ -1,0 +1,65 @@
+"""The names by which people refer to a document, and listing and removing sources."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from harness.errors import InputError, unknown
+from harness_plugins.corpus.store import opened
+
+_EPISODE_FILE = re.compile(r" \(([^()]*)\)$")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    documents: int
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").split())
+
+
+def names_of(source: str, title: str = "") -> set[str]:
+    """The source, its title, its row's name, and its file's name with or without folders and ending."""
+    source = folded(source)
+    file, _, row = source.partition("#")
+    episode = _EPISODE_FILE.search(source)
+    names = {folded(title)}
+    for path in {source, file, row, episode[1] if episode else ""}:
+        steps = path.split("/")
+        names |= {"/".join(steps[at:]) for at in range(len(steps))}
+        if path != source or not row:
+            names.add(PurePosixPath(path).stem)
+    return names - {""}
+
+
+def list_sources(corpus: str | Path) -> list[Source]:
+    """The files and episodes of a corpus, in the order added."""
+    with opened(corpus) as store:
+        return [Source(*each) for each in store.sizes()]
+
+
+def remove(corpus: str | Path, *sources: str) -> list[str]:
+    """Take out files, episodes or whole folders, by path or listed name. Gives the names removed."""
+    if not sources:
+        raise InputError("Name what to remove, as `harness corpus list` shows it.")
+    with opened(corpus, write=True) as store:
+        origins = list(store.origins().values())
+        chosen = {}
+        for source in sources:
+            location = Path(source).expanduser().resolve().as_uri()
+            found = [each for each in origins if _is_under(each.name, source.rstrip("/"))] or [
+                each for each in origins if _is_under(each.location, location)
+            ]
+            if not source or not found:
+                raise unknown("source", source, (each.name for each in origins), str(corpus))
+            chosen |= {each.location: each for each in found}
+        for origin in chosen.values():
+            store.remove(origin)
+        return [origin.name for origin in chosen.values()]
+
+
+def _is_under(name: str, start: str) -> bool:
+    return name == start or name.startswith(f"{start}/")
