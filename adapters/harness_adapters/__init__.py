@@ -6,10 +6,15 @@ from harness.hooks import Entries, hookimpl
 @hookimpl
 def harness_adapters() -> Entries:
     return {
-        "hf": "harness_adapters.local.model:LocalModel",
+        "hf": "harness_adapters.lora.model:TunedModel",
         "openai": "harness_adapters.openai.model:OpenAIModel",
         "answers": "harness_adapters.saved:SavedAnswers",
         "reference": "harness_adapters.saved:ReferenceAnswers",
         "embedder": "harness_adapters.encoders.embedder:Embedder",
         "classifier": "harness_adapters.encoders.classifier:Classifier",
     }
+
+
+@hookimpl
+def harness_eval_options() -> Entries:
+    return {"relatives": "harness_adapters.lora.relatives:Relatives"}

@@ -1,0 +1,109 @@
+"""The model behind `--model FOLDER` and `--model HUB/NAME`: whole weights, and any adapters on them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.devices import choose_device
+from harness.models import Profile
+from harness.store.lineage import read_lineage
+from harness_adapters.local import checkpoint
+from harness_adapters.local.model import LocalModel
+from harness_adapters.lora import adapter, sources
+from harness_adapters.lora.sharing import Claim, copy_to
+
+if TYPE_CHECKING:
+    from harness_adapters.local.codec import Codec
+
+
+class TunedModel(LocalModel):
+    """A causal language model or a peft adapter, in a folder or on the hub."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base: str | None = None,
+        dtype: str | None = None,
+        device: str | None = None,
+        revision: str | None = None,
+        tokenizer: str | None = None,
+        window: int | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self.source = sources.find(name, revision, base)
+        self.root, *self.adapters = self.source.chain
+        tokenizer_folder = self.source.tokenizer_folder
+        super().__init__(
+            self.root.name,
+            dtype=dtype,
+            device=device,
+            revision=self.root.revision,
+            tokenizer=tokenizer or (None if tokenizer_folder == self.root.folder else str(tokenizer_folder)),
+            window=window,
+            trust_remote_code=trust_remote_code,
+        )
+        self.folder = self.source.folder
+        self._claim: Claim[Any] = Claim((self.root.folder.resolve(), self.dtype, trust_remote_code))
+
+    def identity(self) -> Mapping[str, Any]:
+        return {
+            "adapter": "local",
+            "weights": checkpoint.weights_identity(self.root.folder),
+            "adapters": [adapter.identity(each.folder) for each in self.adapters],
+            "tokenizer": checkpoint.tokenizer_identity(self.tokenizer_folder),
+            "dtype": self.dtype,
+            "window": self.window,
+            "trust_remote_code": self.trust_remote_code,
+        }
+
+    def profile(self) -> Profile:
+        profile = super().profile()
+        if lineage := read_lineage(self.folder):
+            profile = replace(profile, base=lineage.parent.spec, series=lineage.series, step=lineage.step)
+        elif (step := sources.step_of(self.folder)) is not None:
+            profile = replace(profile, series=self.folder.resolve().parent.name, step=step)
+        return replace(profile, base=self.source.base.name) if self.source.base else profile
+
+    @cached_property
+    def codec(self) -> "Codec":
+        from harness_adapters.local.loading import load_codec
+
+        return load_codec(
+            self.root.folder,
+            self.tokenizer_folder,
+            window=self.window,
+            trust_remote_code=self.trust_remote_code,
+        )
+
+    def load_network(self) -> Any:
+        """A fresh copy of the transformers model, with every adapter merged."""
+        network = self._load_root()
+        for below, each in zip(self.source.chain, self.adapters, strict=False):
+            from harness_adapters.lora.merging import merge
+
+            network = merge(network, each.folder, below.name)
+        return network.requires_grad_()
+
+    def close(self) -> None:
+        super().close()
+        self._claim.withdraw()
+
+    def _load_root(self) -> Any:
+        from harness_adapters.local.loading import load_network
+
+        device, contents = choose_device(self.device), checkpoint.weights_identity(self.root.folder)
+        network, shared = self._claim.take(contents), self._claim.is_shared()
+        if network is None:
+            # A shared base waits in main memory, so that a GPU never holds two models.
+            network = load_network(
+                self.root.folder,
+                dtype=self.dtype,
+                device="cpu" if shared else device,
+                trust_remote_code=self.trust_remote_code,
+            )
+        if not shared:
+            return network.to(device)
+        self._claim.leave(contents, network)
+        return copy_to(network, device)

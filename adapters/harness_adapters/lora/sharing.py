@@ -1,0 +1,60 @@
+"""One loaded base for all the contestants that stand on it."""
+
+import copy
+from collections.abc import Hashable
+from itertools import chain
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
+
+T = TypeVar("T")
+
+_waiting: WeakSet["Claim[Any]"] = WeakSet()
+
+
+class Claim(Generic[T]):
+    """A model's claim on a base that it has yet to load. Claims with equal keys can share one.
+
+    A command opens all its models before it runs any, so the claims say whether a base will be needed
+    again. Only they hold it, so it is given back with the last of them.
+    """
+
+    def __init__(self, key: Hashable) -> None:
+        self._key = key
+        self._held: tuple[object, T] | None = None
+        _waiting.add(self)
+
+    def take(self, contents: object) -> T | None:
+        """The base, if it was left for this claim and still has these contents. Any other is given back."""
+        holders = [self, *self._others()]
+        found = next((each._held[1] for each in holders if each._held and each._held[0] == contents), None)
+        for each in (self, *_waiting):
+            each._held = None
+        self.withdraw()
+        return found
+
+    def is_shared(self) -> bool:
+        return bool(self._others())
+
+    def leave(self, contents: object, base: T) -> None:
+        """Keep a base for the models that still wait for it."""
+        for each in self._others():
+            each._held = (contents, base)
+
+    def withdraw(self) -> None:
+        _waiting.discard(self)
+        self._held = None
+
+    def _others(self) -> list["Claim[T]"]:
+        return [each for each in _waiting if each is not self and each._key == self._key]
+
+
+def copy_to(network: Any, device: str) -> Any:
+    """A network's copy on a device. Adapters go into copies: subtracting one again would leave roundoff."""
+    import torch
+
+    moved = {}
+    for tensor in chain(network.parameters(), network.buffers()):
+        data = tensor.detach().to(device, copy=True)
+        is_weight = isinstance(tensor, torch.nn.Parameter)
+        moved[id(tensor)] = torch.nn.Parameter(data, tensor.requires_grad) if is_weight else data
+    return copy.deepcopy(network, moved)
