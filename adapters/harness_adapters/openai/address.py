@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness.errors import InputError
 
@@ -27,6 +27,8 @@ class Address:
     loopback: bool
     key_env: str
     url: str = field(repr=False)
+    login: str = field(repr=False)
+    """The URL's user and password, as basic authentication sends them."""
     query: dict[str, str] = field(repr=False)
     key: str = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
@@ -54,17 +56,13 @@ class Address:
 
         path = re.sub(r"/(chat/completions|completions|embeddings)$", "", parts.path.rstrip("/"))
         query = dict(parse_qsl(parts.query, keep_blank_values=True))
-        login, _, host = parts.netloc.rpartition("@")
-        user, _, password = (unquote(part) for part in login.partition(":"))
-        found = {
-            key,
-            password or user,
-            base64.b64encode(f"{user}:{password}".encode()).decode() if login else "",
-        }
+        account, _, host = parts.netloc.rpartition("@")
+        user, _, password = (unquote(part) for part in account.partition(":"))
+        login = base64.b64encode(f"{user}:{password}".encode()).decode() if account else ""
+        found = {key, password or user, login}
         found |= {value or name for name, value in query.items() if name != "api-version"}
         found |= {segment for segment in path.split("/") if _KEY_IN_PATH.fullmatch(segment)}
-        forms = {form for secret in found for form in (secret, quote(secret, safe=""), quote_plus(secret))}
-        secrets = tuple(sorted((form for form in forms if len(form) >= 4), key=len, reverse=True))
+        secrets = tuple(sorted((each for each in found if len(each) >= 4), key=len, reverse=True))
 
         origin = f"{parts.scheme}://{host.lower()}"
         # What looks like a key may instead choose the model, so it counts, though only through a hash.
@@ -75,7 +73,8 @@ class Address:
             fingerprint=hashlib.sha256(repr((origin, route, choices)).encode()).hexdigest(),
             loopback=bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", parts.hostname or "")),
             key_env=key_env,
-            url=f"{parts.scheme}://{parts.netloc}{path}",
+            url=origin + path,
+            login=login,
             query=query,
             key=key,
             secrets=secrets,
@@ -98,5 +97,7 @@ class Address:
 
 def _hide(text: str, secrets: tuple[str, ...]) -> str:
     for secret in secrets:
-        text = text.replace(secret, _HIDDEN)
+        # In a URL or in JSON, any of a key's marks may be escaped.
+        spellings = (c if c.isalnum() else rf"(?:\\?{re.escape(c)}|%{ord(c):02x}|\+)" for c in secret)
+        text = re.sub("".join(spellings), _HIDDEN, text, flags=re.IGNORECASE)
     return text

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
 from harness.errors import InputError
+from harness.models import HaltError
 from harness.prompts import Prompt
 from harness.requests import Decoding, Embed, Failure, Generate, Request, Result
 from harness_adapters.openai.connection import Connection, Post, Service, connect
@@ -60,8 +61,10 @@ class _Batch:
 
     async def run(self) -> None:
         await asyncio.gather(*self._workers, return_exceptions=True)
-        if self._connection.stopped:
-            raise self._connection.stopped
+        if isinstance(error := self._connection.stopped, HaltError | InputError):
+            raise error from None
+        if error:  # Another library's words may hold the URL.
+            raise HaltError(self._connection.service.address.message(f"{type(error).__name__}: {error}"))
 
     async def _work(self) -> None:
         connection = self._connection

@@ -159,6 +159,7 @@ class Connection:
         return self.service.timeout or max(usual, max_tokens / 15)
 
     async def _send(self, path: str, sent: Body) -> Reply:
+        import aiohttp
         import httpx2
         import openai
 
@@ -169,9 +170,10 @@ class Connection:
             )
         except openai.APIStatusError as error:
             response = error.response
-        except openai.APIConnectionError as error:
-            reason = error.__cause__ or error
-            refused = isinstance(reason, httpx2.ConnectError | httpx2.ConnectTimeout)
+        except (openai.APIConnectionError, aiohttp.ClientError) as error:
+            # The client calls a dropped connection a timeout; the transport's own error tells them apart.
+            reason = (error.__cause__ and error.__cause__.__cause__) or error
+            refused = isinstance(reason, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
             words = self.service.address.message(f"The connection failed: {type(reason).__name__}: {reason}.")
             raise RequestError(Cause.UNREACHABLE if refused else Cause.PASSING, words) from None
         if response.is_success and (reply := read_reply(response.content, path)):
@@ -187,17 +189,19 @@ async def connect(service: Service) -> AsyncIterator[Connection]:
 
     address = service.address
     for name in list(logging.root.manager.loggerDict):
-        if name.startswith(("openai", "httpx", "httpcore")):
+        if name.startswith(("openai", "httpx")):
             logging.getLogger(name).addFilter(address)
     async with openai.AsyncOpenAI(
         base_url=address.url,
         default_query=address.query,
+        default_headers={"Authorization": f"Basic {address.login}"} if address.login else None,
         # The client insists on a key, which most servers of one's own don't ask for.
         api_key=address.key or "none",
         max_retries=0,
         timeout=httpx2.Timeout(None, connect=5.0),
-        http_client=openai.DefaultAsyncHttpxClient(
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+        # The default transport's pool slows down with hundreds of connections.
+        http_client=openai.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=service.concurrency),
             trust_env=not address.loopback,
         ),
     ) as client:

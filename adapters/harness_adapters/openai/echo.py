@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
 
 from harness.prompts import Prompt
 from harness.requests import Logprobs, Output
@@ -59,13 +58,13 @@ class EchoScorer:
         # Offsets in a reply go wrong with start tokens and split characters, so tokens are compared.
         wholes = [await _echo(post, context + continuation) for continuation in continuations]
         alone = [await _echo(post, context.rstrip())] if context.strip() else []
+        before = alone[0].tokens if alone else wholes[0].tokens[:1]
+        # A token that spans the join is scored, and all start at the same place, so their scores compare.
+        first = min(_shared(before, whole.tokens[:-1]) for whole in wholes)
         logprobs, lengths, greedy = [], [], []
         for whole in wholes:
-            pairs = zip(alone[0].tokens if alone else (), whole.tokens, strict=False)
-            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-            first = max(1, min(shared, len(whole.tokens) - 1))
             scored = [each for each in whole.logprobs[first:] if each is not None]
-            if not scored or len(scored) < len(whole.tokens) - first:
+            if len(scored) < len(whole.tokens) - first:
                 raise RequestError(Cause.REJECTED, "The server left tokens of the continuation unscored.")
             logprobs.append(sum(scored))
             lengths.append(len(scored))
@@ -115,6 +114,10 @@ async def _echo(post: Post, text: str) -> _Echo:
         for logprob, top in zip(logprobs[:count], tops, strict=False)
     ]
     return _Echo(tokens[:count], logprobs[:count], greedy, reply.tokens_in, reply.tokens_out)
+
+
+def _shared(a: list[str], b: list[str]) -> int:
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _side_by_side(outputs: list[Output]) -> Output:

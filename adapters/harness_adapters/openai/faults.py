@@ -30,8 +30,7 @@ class Cause(Enum):
 
 _WORDS = {
     Cause.TOO_LONG: r"context.(length|size|window)|(input|prompt|text)\b.{0,40}\btoo (long|large)"
-    r"|too many tokens|model takes at most|maximum (model|input|sequence) length|max_model_len"
-    r"|must (have less than|be <=) \d+",
+    r"|too many tokens|model takes at most|maximum (model|input|sequence) length|max_model_len",
     Cause.NOT_CHAT: r"chat.template|not a chat model",
     Cause.NO_MODEL: r"model_not_found|(unknown|invalid|no such) model|is pinned to"
     r"|\bmodel\b.{0,120}(not found|does not exist)|not a (valid model|local folder)",

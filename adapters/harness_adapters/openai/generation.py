@@ -20,6 +20,8 @@ from harness_adapters.openai.wording import after_start, as_chat
 
 _NO_TEXT = {Cause.FILTERED: "content_filter", Cause.BUDGET_SPENT: "length"}
 _PROBE = Generate("", Prompt("Reply with the letter A."), Decoding(max_tokens=4), options=("A",))
+_LEAST_SHARE = 0.05
+"""Below this, the options' order is noise: the reply opens otherwise, as in "The answer is B"."""
 _UNLIKELY = -9999.0
 """What the API gives in place of a log-probability that it did not compute."""
 
@@ -87,6 +89,8 @@ class Generator:
         start = request.prompt.answer_start if self.chat else ""
         first = _first_of_answer(positions, choice.reasoning, start) if output.text else None
         logprobs = tuple(_logprob(first, option) if first else None for option in request.options)
+        if sum(math.exp(each) for each in logprobs if each is not None) < _LEAST_SHARE:
+            logprobs = (None,) * len(logprobs)
         return replace(output, method="top_logprobs", logprobs=logprobs)
 
     async def _reply(self, post: Post, body: Body) -> Reply:

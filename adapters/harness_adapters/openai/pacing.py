@@ -35,7 +35,7 @@ class Pace:
         self._last_refusal = self._paused_until = self._next_start = -math.inf
         self._timer: asyncio.TimerHandle | None = None
         self._fastest = math.inf
-        self._typical = self._wait = 0.0
+        self._typical = self._spread = self._wait = 0.0
         self._replies: deque[tuple[float, float]] = deque()
         self._busy = 0.0
         self._taken = 0
@@ -58,17 +58,22 @@ class Pace:
     def replied(self, seconds: float) -> None:
         """Learn from a reply, before its request leaves."""
         now = self._last_reply = self._loop.time()
-        if not self._typical:
-            self._open()
+        seconds = max(seconds, 1e-4)
+        self._open()
         self._pauses = 0
         self.slowest, self._fastest = max(self.slowest, seconds), min(self._fastest, seconds)
         self._typical += (seconds - self._typical) * (0.1 if self._typical else 1)
+        # A slow first reply, from a server that had to load its model, must not hold the rest back.
+        self._spread = min(self._typical, 3 * seconds)
         self._replies.append((now, seconds))
         self._busy += seconds
         self._forget(now)
         # A server that queues never refuses: its replies only get slower, and more places would not help.
-        if seconds < max(5.0, 3 * self._fastest) and self._waiting:
-            calm = now - self._last_refusal > 2 * self._horizon() and self.places >= _START
+        queued = seconds > max(5.0, 3 * self._fastest)
+        # A request refused near the end would wait for longer than all the others take.
+        ending = len(self._waiting) <= min(self.most / 2, self.places * self._wait / self._typical)
+        calm = now - self._last_refusal > 2 * self._horizon()
+        if not queued and not ending:
             self.places = min(self.most, self.places + self._step() * (1 if calm else _GROWTH))
 
     def refused(self, wait: float) -> None:
@@ -77,8 +82,10 @@ class Pace:
         self._wait = wait
         self._forget(now)
         kept_busy = self._busy / max(min(self._horizon(), now - self._started), 1e-3)
-        self.places = max(_FEWEST, self.places - self._step(), min(self.places, kept_busy))
+        # A server that has stopped answering says nothing about its size: everything waits instead.
         silent = now - self._last_reply > max(2 * self._typical, min(wait / 2, 1.0))
+        if not silent:
+            self.places = max(_FEWEST, self.places - self._step(), min(self.places, kept_busy))
         if now >= self._paused_until and (silent or (not self._typical and self._taken == 1)):
             self._paused_until = now + max(wait, 0.25 * 2**self._pauses)
             self._pauses += 1
@@ -117,5 +124,5 @@ class Pace:
                 self._taken += 1
                 turn.set_result(None)
                 # Somewhat shorter than even steps, as replies come unevenly; a late timer is made up for.
-                gap = self._typical / (self.places + max(0.0, self.places - 1) / 2)
+                gap = self._spread / (self.places + max(0.0, self.places - 1) / 2)
                 self._next_start = max(self._next_start, now - gap - 0.01) + gap

@@ -38,6 +38,8 @@ class Parameters:
 
     def learn(self, body: Body, sent: Body, words: str) -> bool:
         """Take in an error about `sent`. Gives whether the body would now be sent differently."""
+        if self.adapt(body) != sent:  # Another request has met this error in the meantime.
+            return True
         for name in _NOTES:
             # Once fewer candidates have been tried, any word of log-probabilities is about all of them.
             sign = r"\w*log.?prob\w*" if "logprobs" in name else name

@@ -46,8 +46,8 @@ class Allowance:
                 return amount
             if not self._set_aside:
                 raise HaltError(
-                    f"{self.spent:.6g} of the spending limit of {self.limit:g} is spent, and the next request "
-                    f"could cost {amount:.2g}. Run the command again, or with a higher max_cost, to go on."
+                    f"{self.spent:.6g} of the spending limit of {self.limit:g} is spent, and the next "
+                    f"request could cost {amount:.2g}. Run the command again, or raise max_cost, to go on."
                 )
             await asyncio.sleep(0.05)
 

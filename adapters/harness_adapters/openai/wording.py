@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.prompts import Prompt, Shot
 
-_FINISH = "Finish this sentence. Reply with only the missing words."
+_FINISH = "Finish this sentence, and write nothing else:"
 _PREAMBLE = re.compile(r"[^\n:：]{0,100}[:：]")
 
 
@@ -50,4 +50,4 @@ def _end_of_repeat(reply: str, begin: int, start: str) -> int:
 
 
 def _asking(question: str, start: str) -> str:
-    return f"{question}\n\n{_FINISH}\n{start}".lstrip("\n") if start else question
+    return f"{question}\n\n{_FINISH} {start}".lstrip("\n") if start else question
