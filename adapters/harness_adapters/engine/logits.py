@@ -1,14 +1,13 @@
-"""Logits for chosen positions only, and the scores and tokens that come from them."""
+"""Logits for chosen positions only, and the scores that come from them."""
 
 import math
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from harness_adapters.engine.jobs import NOT_FINITE, Done, Scored, Write, Written
+from harness_adapters.engine.jobs import NOT_FINITE, Done, Job, Score, Scored
 
 
 def logits_at(
@@ -61,30 +60,7 @@ class Tally:
         return Scored(self.logprob, self.greedy) if math.isfinite(self.logprob) else NOT_FINITE
 
 
-class Writer:
-    """An answer being written. It has its own random numbers, so its neighbours can't change it."""
-
-    def __init__(self, job: Write) -> None:
-        self.job = job
-        self.tokens: list[int] = []
-        self._random = random.Random(job.seed)
-
-    def add(self, logits: torch.Tensor) -> Done | None:
-        """Choose the next token. The last one gives the result."""
-        # numpy finds the maximum several times faster than torch does on a CPU.
-        scores = logits.numpy() if logits.is_cpu else logits
-        best = int(scores.argmax())
-        if not math.isfinite(scores[best]):
-            return NOT_FINITE
-        self.tokens.append(self._sample(logits) if self.job.temperature else best)
-        if len(self.tokens) == self.job.max_tokens or self.job.stopped(self.tokens):
-            return Written(tuple(self.tokens))
-        return None
-
-    def _sample(self, logits: torch.Tensor) -> int:
-        weights = (logits.cpu().double() / self.job.temperature).softmax(-1)
-        if self.job.top_p < 1:
-            ordered, order = weights.sort(descending=True)
-            weights[order[1:][ordered.cumsum(0)[:-1] >= self.job.top_p]] = 0
-        bounds = weights.cumsum(0)
-        return int(torch.searchsorted(bounds, self._random.random() * bounds[-1], right=True))
+def tallies(jobs: Mapping[int, Job]) -> dict[int, Tally]:
+    return {
+        index: Tally(len(job.tokens) - job.start) for index, job in jobs.items() if isinstance(job, Score)
+    }

@@ -11,7 +11,8 @@ from transformers import GenerationConfig
 
 from harness_adapters.engine.jobs import Done, Job, Score, Write
 from harness_adapters.engine.limits import Limits
-from harness_adapters.engine.logits import Tally, Writer, logits_at, read
+from harness_adapters.engine.logits import logits_at, read, tallies
+from harness_adapters.engine.writer import Writer
 
 Kind = TypeVar("Kind", Score, Write)
 # Prompts this close in length are written together.
@@ -60,8 +61,8 @@ def _score(network: torch.nn.Module, jobs: Mapping[int, Score], limits: Limits) 
     found: list[tuple[float, bool]] = []
     for logits in logits_at(network, tokens, rows, limits.logits):
         found += read(logits, list(range(len(logits))), targets[len(found) : len(found) + len(logits)])
-    tallies = {index: Tally(len(job.tokens) - job.start) for index, job in jobs.items()}
-    return [(i, done) for i, each in zip(indices, found, strict=True) if (done := tallies[i].add(*each))]
+    sums = tallies(jobs)
+    return [(i, done) for i, each in zip(indices, found, strict=True) if (done := sums[i].add(*each))]
 
 
 @torch.inference_mode()
