@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.extensions import Contestant
+from harness.models import Model
 from harness.planning.model_setup import ReadyModel, set_up_model
 from harness.requests import Failure, Request, Result
 from harness.running.answering import Answers, answer_missing, close
@@ -23,6 +24,8 @@ class Asker:
     shared: Mapping[str, Any] = field(default_factory=dict)
     """Options for the models that take them."""
     fresh: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Options that every model must take."""
     _models: dict[tuple[str, str], tuple[ReadyModel, str]] = field(default_factory=dict)
 
     def __call__(self, spec: str, requests: Sequence[Request], /) -> list[Result]:
@@ -45,13 +48,16 @@ class Asker:
         """The model's identity. Asking for it checks the spec."""
         return self._open(spec, kind)[1]
 
+    def model(self, spec: str, kind: str) -> Model:
+        return self._open(spec, kind)[0].model
+
     def close(self) -> None:
         for ready, _ in self._models.values():
             close(ready.model)
 
     def _open(self, spec: str, kind: str) -> tuple[ReadyModel, str]:
         if (spec, kind) not in self._models:
-            ready = set_up_model(Contestant(spec), self.shared, kind)
+            ready = set_up_model(Contestant(spec, self.options), self.shared, kind)
             if kind not in ready.model.supports:
                 raise InputError(f"{spec} answers no {kind} requests. Choose a model that does.")
             self._models[spec, kind] = ready, ready.fingerprint()
