@@ -1,0 +1,137 @@
+"""Ratings that were made elsewhere, from a table of id, rater and winner."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness.comparison.contests import Contest, contest
+from harness.errors import InputError, unknown
+from harness.store.pairs import Winner
+from harness.store.ratings import Rating, add_ratings, ratings_path, read_ratings
+from harness.store.run import DEFAULT_RUNS, RunName
+from harness.tables import Row, Table
+from harness_plugins.judging.desk import rater_name
+from harness_plugins.judging.rivals import find_rivals
+
+log = logging.getLogger(__name__)
+
+_SYNONYMS = {
+    "id": ("item", "pair", "pair_id"),
+    "rater": ("annotator", "judge", "reviewer", "rater_id", "annotator_id", "user", "评分人", "标注人"),
+    "winner": ("preference", "preferred", "choice", "verdict", "vote", "better", "rating", "胜者"),
+}
+_TIES = ("tie", "draw", "equal", "same", "both", "neither", "=", "tie (bothbad)", "both bad", "平局", "平")
+
+
+def import_ratings(
+    table: str | Path | Table,
+    *run: RunName,
+    sides: Sequence[str] = (),
+    rater: str | None = None,
+    runs: str | Path = DEFAULT_RUNS,
+) -> Contest:
+    """Store a table's ratings, all or none, for two runs or for no runs.
+
+    Args:
+        sides: What the table calls the first and the second side.
+        rater: Whose ratings they are, where the table doesn't say. By default the file's name.
+    """
+    if len(run) not in (0, 2):
+        raise InputError("Name the two runs that were rated, or none if their answers are not here.")
+    if sides and len({side.casefold() for side in sides if side.strip()} - set(_TIES)) != 2:
+        raise InputError("--sides takes two different names, as in --sides base tuned.")
+    table = table if isinstance(table, Table) else Table(table)
+    rows = _rated_rows(table)
+    rivals = find_rivals(run[0], run[1], runs) if run else None
+    if rivals:
+        a, b, folder = rivals.a.id, rivals.b.id, rivals.folder
+        shown = {pair.id: pair.shown for pair in rivals.pairs()}
+        names = [(a, b), (rivals.a.model, rivals.b.model), ("a", "b"), ("model_a", "model_b")]
+    else:
+        a, b = [side.casefold() for side in sides] or _two_sides(rows)
+        folder, shown, names = Path(runs), {row.id: "" for row in rows}, [(a, b)]
+    meanings = _meanings([sides] if sides else names)
+
+    ratings: dict[tuple[str, str, str], tuple[Rating, Row]] = {}
+    for row in rows:
+        if row.id not in shown:
+            raise InputError(
+                f'{row.where} has the id "{row.id[:60]}", which is no item of these runs. '
+                "Use their ids, or leave the runs out to import ratings of other answers."
+            )
+        who = rater_name(row.text("rater") or rater or Path(table.source).stem)
+        rating = Rating(a, b, row.id, who, _winner(row, meanings), shown[row.id])
+        earlier, place = ratings.setdefault(rating.key, (rating, row))
+        if earlier.winner != rating.winner:
+            raise InputError(
+                f"{row.where} and {place.where} give {who} two verdicts on one item. "
+                "Keep one, or tell the raters apart in a column named rater."
+            )
+    _store(ratings_path(folder, a, b), [rating for rating, _ in ratings.values()])
+    return rivals.contest() if rivals else contest(a, b, folder)
+
+
+def _rated_rows(table: Table) -> list[Row]:
+    named = ["rater"] if table.column("rater", _SYNONYMS["rater"]) else []
+    rows = table.rows(
+        "id",
+        "winner",
+        *named,
+        optional=[] if named else ["rater"],
+        may_be_blank=["winner"],
+        synonyms=_SYNONYMS,
+        repeated_ids=True,
+    )
+    if not (rated := [row for row in rows if row.has("winner")]):
+        raise InputError(f"{table.source} names no winner in any row. Fill that column in.")
+    if blank := [row for row in rows if not row.has("winner")]:
+        log.warning("Rows with no winner are left out: %d, the first at %s.", len(blank), blank[0].where)
+    return rated
+
+
+def _label(row: Row) -> str:
+    return row.text("winner").casefold()
+
+
+def _two_sides(rows: Sequence[Row]) -> list[str]:
+    counts = Counter(label for label in map(_label, rows) if label not in _TIES)
+    if len(counts) < 2:
+        raise InputError("The table's winners don't name two sides. Name them, as in --sides base tuned.")
+    return sorted(label for label, _ in counts.most_common(2))
+
+
+def _meanings(names: Sequence[Sequence[str]]) -> dict[str, set[Winner]]:
+    meanings: dict[str, set[Winner]] = defaultdict(set)
+    for first, second in names:
+        meanings[first.casefold()].add("a")
+        meanings[second.casefold()].add("b")
+    for label in _TIES:
+        meanings[label].add("tie")
+    return dict(meanings)
+
+
+def _winner(row: Row, meanings: Mapping[str, set[Winner]]) -> Winner:
+    label, advice = _label(row), "Name the two sides as the table does, as in --sides base tuned."
+    if label not in meanings:
+        error = unknown("winner", label[:60], set(meanings) - set(_TIES[1:]))
+        raise InputError(f"{row.where}: {error} If it names a side, give both with --sides.")
+    if len(meanings[label]) > 1:
+        raise InputError(f'{row.where}: "{label}" could mean either run. {advice}')
+    return next(iter(meanings[label]))
+
+
+def _store(path: Path, ratings: Sequence[Rating]) -> None:
+    def favourite(rating: Rating) -> str | None:
+        return {"a": rating.a, "b": rating.b}.get(rating.winner or "")
+
+    stored = {rating.key: favourite(rating) for rating in read_ratings(path)}
+    new = [each for each in ratings if each.key not in stored or stored[each.key] != favourite(each)]
+    add_ratings(path, new)
+    replaced = sum(each.key in stored for each in new)
+    log.info(
+        "Imported %d ratings: %d new, %d in place of earlier ones.",
+        len(ratings),
+        len(new) - replaced,
+        replaced,
+    )

@@ -1,0 +1,120 @@
+"""Prints what judges and raters have said."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from harness.cli.terminal import format_interval, format_value, print_json, print_line, print_table
+from harness.comparison.contests import Contest
+from harness.metrics import Estimate, Metric
+from harness.statistics.preferences import Opinion
+from harness_plugins.judging.judge import Judged
+
+log = logging.getLogger(__name__)
+
+_RATE = Metric("rate")
+
+
+def report_judged(judged: Judged, json: bool) -> None:
+    judgement, opinion = judged.judgement, judged.opinion
+    errors = Counter(ruling.error for ruling in judgement.rulings if ruling.error is not None)
+    for error, count in errors.most_common(3):
+        log.warning("%d failed: %s", count, error)
+    if json:
+        figures = msgspec.to_builtins(opinion) | {"agreements": judged.contest.agreements}
+        print_json(msgspec.to_builtins(judgement) | {"task": judged.contest.task} | figures)
+        return
+    print_line(f"{_title(judged.contest)}\nJudged by {judgement.judge}, by {judgement.method}\n")
+    rows = [
+        ("b wins", opinion.wins, _share(opinion.win_rate)),
+        ("ties", opinion.ties, _share(opinion.tie_rate)),
+        ("b loses", opinion.losses, _share(opinion.loss_rate)),
+        ("unreadable", opinion.unreadable, "not counted"),
+        ("failed", opinion.failed, "not counted"),
+    ]
+    print_table(("", "Pairs", "Share (95% interval)"), rows)
+    print_line(f"Ties where the judge changed its mind with the order: {opinion.changed_mind}")
+    print_line(f"The answer shown first won: {_share(opinion.first_won)}. Without position bias, 50%.")
+    print_line(f"The longer answer won: {_share(opinion.longer_won)}")
+    tokens_in, tokens_out = (
+        "unknown" if count is None else f"{count:,}" for count in (judgement.tokens_in, judgement.tokens_out)
+    )
+    cost = "unknown" if judgement.cost is None else f"{judgement.cost:.4f}"
+    print_line(f"Tokens in: {tokens_in}. Tokens out: {tokens_out}. Cost: {cost}.")
+    for note in (*judgement.notes, *_advice(opinion)):
+        print_line(note)
+    print_line()
+    _print_agreements(judged.contest)
+    print_line(f"Verdict on b against a: {_verdict(opinion)}")
+
+
+def report_contest(contest: Contest, json: bool) -> None:
+    if json:
+        print_json(contest)
+        return
+    print_line(f"{_title(contest)}\n")
+    opinions = [*contest.raters, *filter(None, [contest.panel]), *contest.judges]
+    if not opinions:
+        print_line("Nobody has rated these runs yet.")
+        return
+    print_table(
+        ("By", "Pairs", "b wins", "Ties", "b loses", "Verdict on b"),
+        (
+            (each.name, each.n, *map(_share, (each.win_rate, each.tie_rate, each.loss_rate)), _verdict(each))
+            for each in opinions
+        ),
+    )
+    if biases := [each for each in opinions if each.first_won or each.longer_won]:
+        rows = ((each.name, _share(each.first_won), _share(each.longer_won)) for each in biases)
+        print_table(("By", "The answer shown first won", "The longer answer won"), rows)
+    _print_agreements(contest)
+    for each in opinions:
+        left_out = {"unreadable": each.unreadable, "failed": each.failed, "on changed answers": each.stale}
+        if counts := ", ".join(f"{count} {what}" for what, count in left_out.items() if count):
+            print_line(f"Not counted for {each.name}: {counts}.")
+
+
+def _print_agreements(contest: Contest) -> None:
+    if contest.agreements:
+        rows = (
+            (
+                each.one,
+                each.other,
+                f"{each.agreed} of {each.n}",
+                _share(each.rate),
+                "undefined" if each.kappa is None else f"{each.kappa:.2f}",
+            )
+            for each in contest.agreements
+        )
+        print_table(("Between", "And", "Agreed", "Share (95% interval)", "Kappa"), rows)
+
+
+def _advice(opinion: Opinion) -> Sequence[str]:
+    advice = []
+    if opinion.changed_mind * 2 > opinion.n:
+        advice.append("The order swayed this judge on most pairs, so its ties say little. Try a larger one.")
+    if opinion.unreadable > opinion.n:
+        advice.append(
+            "Most verdicts are unreadable. Try --method likelihood, more --max-tokens or another judge."
+        )
+    if opinion.failed:
+        advice.append("The same command asks again for the pairs that failed.")
+    return advice
+
+
+def _title(contest: Contest) -> str:
+    return f"a: {contest.a}\nb: {contest.b}"
+
+
+def _verdict(opinion: Opinion) -> str:
+    if not opinion.n:
+        return "none"
+    return f"{opinion.verdict} (p = {opinion.p:.2g})" + (", but incomplete" if opinion.failed else "")
+
+
+def _share(estimate: Estimate | None) -> str:
+    return (
+        f"{format_value(estimate.value, _RATE)} ({format_interval(estimate, _RATE)})" if estimate else "n/a"
+    )
