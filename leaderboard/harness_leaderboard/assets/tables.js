@@ -1,0 +1,52 @@
+// Sorts and filters tables. They are whole without it.
+"use strict";
+
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+function sortBy(button) {
+  const header = button.closest("th");
+  const body = header.closest("table").tBodies[0];
+  const flipped = { ascending: "descending", descending: "ascending" };
+  const order = flipped[header.getAttribute("aria-sort")] ?? button.dataset.first;
+  const sign = order === "ascending" ? 1 : -1;
+  const at = header.cellIndex;
+  const compare = (a, b) => {
+    if (at === 0) return sign * byName(a.textContent.trim(), b.textContent.trim());
+    const [x, y] = [a.dataset.sort, b.dataset.sort];
+    // A cell with no score goes last in either order.
+    return x && y ? sign * (x - y) : !x - !y;
+  };
+  body.append(...[...body.rows].sort((a, b) => compare(a.cells[at], b.cells[at])));
+  for (const each of header.parentElement.cells) each.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", order);
+}
+
+function filter(form) {
+  const table = document.getElementById(form.dataset.filters);
+  const { rows, columns, checkpoints } = form.elements;
+  const matches = (cell, field) =>
+    field.value.toLowerCase().split(/\s+/).every((word) => cell.textContent.toLowerCase().includes(word));
+  const kept = [...table.rows[0].cells].map((cell, at) => at === 0 || matches(cell, columns));
+  for (const row of table.rows) {
+    kept.forEach((keep, at) => (row.cells[at].hidden = !keep));
+  }
+  const all = [...table.tBodies[0].rows];
+  for (const row of all) {
+    row.hidden = !matches(row.cells[0], rows) || ("checkpoint" in row.dataset && !checkpoints.checked);
+  }
+  const [models, tasks] = [all.filter((row) => !row.hidden).length, kept.filter(Boolean).length - 1];
+  const whole = models === all.length && tasks === kept.length - 1;
+  form.querySelector("output").value = whole
+    ? ""
+    : `${models} of ${all.length} models, ${tasks} of ${kept.length - 1} tasks`;
+}
+
+for (const button of document.querySelectorAll("button.sort")) {
+  button.addEventListener("click", () => sortBy(button));
+}
+for (const form of document.querySelectorAll("form[data-filters]")) {
+  form.addEventListener("input", () => filter(form));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  // Going back, a browser fills the fields again and tells nobody.
+  window.addEventListener("pageshow", () => filter(form));
+}

@@ -1,0 +1,59 @@
+"""A metric over the checkpoints of one training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness import Estimate
+from harness_leaderboard.competitors import Competitor
+from harness_leaderboard.figures import Axis
+from harness_leaderboard.lineage import Family
+from harness_leaderboard.privacy import last_name
+from harness_leaderboard.standings import Standing
+
+
+@dataclass(frozen=True)
+class Point:
+    step: int
+    estimate: Estimate
+    competitor: Competitor
+
+
+@dataclass(frozen=True)
+class Curve:
+    series: str
+    standing: Standing
+    points: Sequence[Point]
+    across: Axis
+    up: Axis
+
+    @property
+    def line(self) -> str:
+        return self._path([(each.step, each.estimate.value) for each in self.points])
+
+    @property
+    def band(self) -> str:
+        lows = [(each.step, each.estimate.low) for each in self.points]
+        return self._path([*lows, *((each.step, each.estimate.high) for each in reversed(self.points))])
+
+    def _path(self, corners: Sequence[tuple[int, float | None]]) -> str:
+        return " ".join(f"{self.across.at(x)},{100 - self.up.at(y):.2f}" for x, y in corners if y is not None)
+
+
+def curve(competitor: Competitor, standing: Standing, family: Family) -> Curve | None:
+    """Over the complete runs of its series, from its parent at step 0. None with fewer than two points."""
+    column = standing.column
+    members = [each for each in family.checkpoints(competitor) if column in each.runs]
+    steps = {each.record.profile.step or 0: each for each in members if each.runs[column].complete}
+    if steps and (parent := family.parent(competitor, column)):
+        steps.setdefault(0, parent)
+    points = [
+        Point(step, estimate, each)
+        for step, each in sorted(steps.items())
+        if (estimate := standing.results[each].estimate)
+    ]
+    if len(points) < 2:
+        return None
+    # Steps are whole numbers, so the axis is never so short that its ticks are not.
+    across = Axis.over([0, 4, points[-1].step])
+    up = Axis.around(each.estimate for each in points)
+    return Curve(last_name(competitor.record.profile.series), standing, points, across, up)

@@ -1,0 +1,1 @@
+"""What each kind of page shows. The markup is in templates/."""
