@@ -50,6 +50,7 @@ def add(
     for flag, value in {"latest": latest, "max-megabytes": max_megabytes, "max-seconds": max_seconds}.items():
         if value is not None and not 0 < value <= 1e6:
             raise InputError(f"--{flag} is {value}. Give a number above 0, up to a million.")
+    embedder, tokenizer = _lasting(embedder), _lasting(tokenizer)
     feeds, files, folders = _sorted_out(sources)
     audio = [(path, name) for path, name in files if suffix_of(name) in AUDIO]
     if audio:
@@ -114,6 +115,14 @@ def _sorted_out(sources: Sequence[str | Path]) -> tuple[list[str | Path], list[t
     return feeds, list(files.values()), folders
 
 
+def _lasting(spec: str | Path | None) -> str | None:
+    """A folder's name as it holds from any working folder."""
+    if not spec:
+        return None
+    path = Path(spec).expanduser()
+    return str(path.resolve()) if path.is_dir() else str(spec)
+
+
 def _settings(
     stored: Settings | None, embedder: str | None, tokenizer: str | None, chunk_tokens: int | None
 ) -> Settings:
@@ -122,11 +131,7 @@ def _settings(
         raise InputError(
             f"This corpus has chunks of {stored.chunk_tokens} tokens. Build a new one for another size."
         )
-    if (
-        stored
-        and tokenizer
-        and stored.tokenizer not in (tokenizer, str(Path(tokenizer).expanduser().resolve()))
-    ):
+    if stored and tokenizer not in (None, stored.tokenizer):
         raise InputError(f"This corpus counts tokens with {stored.tokenizer}. Build a new one for another.")
     return replace(
         base,

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,9 +74,7 @@ class Indexer:
             else:
                 [probe] = embed([embedding.PROBE]).tolist()
                 settings = replace(settings, identity=fingerprint(model.identity()), probe=probe)
-            self._settings = replace(
-                settings, embedder=_lasting(spec), tokenizer=_lasting(settings.tokenizer)
-            )
+            self._settings = replace(settings, embedder=spec)
             self._store.save_settings(self._settings)
             self._tools = count, embed
         return self._tools
@@ -102,12 +99,6 @@ class Indexer:
                     batch, size = [], 0
         if batch:
             yield batch
-
-
-def _lasting(spec: str) -> str:
-    """A folder's name holds from any working folder."""
-    path = Path(spec).expanduser()
-    return str(path.resolve()) if path.is_dir() else spec
 
 
 def _chunk(cut: _Cut, vectors: Vectors) -> Chunk:

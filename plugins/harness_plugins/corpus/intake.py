@@ -125,7 +125,7 @@ class Intake:
             self._committed = monotonic()
 
     def transcribe(self, path: Path, origin: Origin) -> Document:
-        return self._transcriber.transcribe(path, origin.name, origin.digest, self.scratch)
+        return self.transcriber.transcribe(path, origin.name, origin.digest, self.scratch)
 
     def skip(self, name: str, reason: str) -> None:
         log.warning("Skipped %s: %s", name, reason)
@@ -141,7 +141,7 @@ class Intake:
             self.outcome.failed.append(Problem(name, str(error)))
 
     @cached_property
-    def _transcriber(self) -> "Transcriber":
+    def transcriber(self) -> "Transcriber":
         require_extra("audio", "av")
         from harness_plugins.corpus.reading.speech import Transcriber
 

@@ -20,7 +20,7 @@ from harness_plugins.corpus.embedding import Vectors, check_same, embedding_from
 from harness_plugins.corpus.methods import Method
 from harness_plugins.corpus.scorers import RIGHT_SOURCES
 from harness_plugins.corpus.searching import Index, searchable_settings
-from harness_plugins.corpus.sources import folded, names_of
+from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import opened
 
 log = logging.getLogger(__name__)
@@ -83,29 +83,30 @@ class Retriever:
 
     def _with_right_sources(self, items: Sequence[Item]) -> list[Item]:
         """Items that know which of their passages are from the source that they name; none if none can."""
-        named = {folded(str(item.data["source"])) for item in items if item.data.get("source")}
-        if not named:
+        cells = {str(item.data["source"]) for item in items if item.data.get("source")}
+        if not cells:
             return []
         shown: dict[int, str] = {}
-        sources = defaultdict(set)
+        known = defaultdict(set)
         for text_id, source, title, _ in self._documents:
             # A text that stands in several documents is shown under the first one's name.
             first = shown.setdefault(text_id, source)
-            for name in names_of(source, title) & named:
-                sources[name].add(first)
-        if absent := sorted(named - sources.keys()):
+            for name in names_of(source, title):
+                known[name].add(first)
+        meant = {cell: meant_by(cell, known) for cell in cells}
+        any_known = any(meant.values())
+        if absent := sorted(cell for cell in cells if not meant[cell]):
             log.warning(
                 '%d of the %d sources that rows name are not in %s, such as "%s". %s',
-                *(len(absent), len(named), self.name, absent[0][:80]),
-                "Those count as not found." if sources else "So source_found is not reported.",
+                *(len(absent), len(cells), self.name, absent[0][:80]),
+                "Those count as not found." if any_known else "So source_found is not reported.",
             )
 
         def marked(item: Item) -> Item:
-            right = sources.get(folded(str(item.data["source"])), set())
-            sent = sorted(right.intersection(passage.source for passage in item.prompt.passages))
-            return replace(item, data={**item.data, RIGHT_SOURCES: sent})
+            right = meant[str(item.data["source"])].intersection(each.source for each in item.prompt.passages)
+            return replace(item, data={**item.data, RIGHT_SOURCES: sorted(right)})
 
-        return [marked(item) if item.data.get("source") else item for item in items] if sources else []
+        return [marked(item) if item.data.get("source") else item for item in items] if any_known else []
 
 
 def _query(item: Item) -> str:

@@ -95,7 +95,7 @@ class Index:
     def search(self, query: str, vector: Vectors | None, passages: int, method: Method) -> list[Found]:
         """`vector` is the query's, which a keyword search does without."""
         wanted = max(_CANDIDATES, 2 * passages)
-        if vector is None:
+        if method == "keyword" or vector is None:
             scores = self._keywords.scores(query)
             rows = _best(scores, wanted)
             rows = rows[scores[rows] > 0]

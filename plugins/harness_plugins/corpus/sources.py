@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -33,6 +34,12 @@ def names_of(source: str, title: str = "") -> set[str]:
         if path != source or not row:
             names.add(PurePosixPath(path).stem)
     return names - {""}
+
+
+def meant_by(cell: str, known: Mapping[str, set[str]]) -> set[str]:
+    """The sources that a row's cell names, by their `names_of`. It may name several, split by "|"."""
+    names = [folded(cell)] if folded(cell) in known else map(folded, cell.split("|"))
+    return {each for name in names for each in known.get(name) or known.get(name.rpartition("/")[2], ())}
 
 
 def list_sources(corpus: str | Path) -> list[Source]:

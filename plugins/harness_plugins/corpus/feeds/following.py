@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import InputError, require_extra
+from harness.errors import InputError
 from harness.files import digest, fingerprint
 from harness.tables.text import read_bytes
 from harness_plugins.corpus.feeds.downloads import Limits, download, shown
@@ -73,7 +73,7 @@ class Feed:
                 if link == episode.transcripts[-1] and not episode.audio:
                     raise
                 log.warning("%s: %s Trying its next link.", episode.name, error)
-        require_extra("audio", "av")
+        _ = self._intake.transcriber  # What would stop the transcribing is said before a long download.
         download(episode.audio, self._file, self._guard, self._limits)
         heard = replace(origin, digest=digest(self._file))
         return self._intake.take(heard, lambda: [self._intake.transcribe(self._file, heard)], **about)

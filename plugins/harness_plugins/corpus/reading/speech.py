@@ -39,6 +39,10 @@ class Transcriber:
     language: str | None
     device: str | None
 
+    def __post_init__(self) -> None:
+        if '"whisper"' not in (locate(self.whisper) / "config.json").read_text(encoding="utf-8"):
+            raise InputError(f"{self.whisper} is no Whisper model. Name one such as openai/whisper-small.")
+
     def transcribe(self, path: Path, name: str, digest: str, scratch: Path) -> Document:
         """`scratch` is a folder that keeps the windows done so far of the recording with this `digest`."""
         log = scratch / f"heard-{fingerprint([digest, self.whisper, self.language])}.jsonl"
@@ -89,7 +93,7 @@ class Transcriber:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        folder = _whisper_folder(self.whisper)
+        folder = locate(self.whisper)
         from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
         from harness_adapters.engine.kernel import pack_layers
@@ -102,13 +106,6 @@ class Transcriber:
             )
         pack_layers(network.to(choose_device(self.device)))
         return processor, network
-
-
-def _whisper_folder(name: str) -> Path:
-    folder = locate(name)
-    if '"whisper"' not in (folder / "config.json").read_text(encoding="utf-8"):
-        raise InputError(f"{name} is not a Whisper model. Give --whisper one such as openai/whisper-small.")
-    return folder
 
 
 def _timed(path: Path, name: str) -> Iterator[tuple[int, float, Samples]]:

@@ -1,0 +1,198 @@
+import gzip
+import re
+import socket
+import time
+from ipaddress import ip_address
+from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
+
+import pytest
+
+from harness import InputError
+from harness_plugins.corpus.feeds.episodes import read_feed
+from harness_plugins.corpus.feeds.guard import Guard, is_public
+
+
+def rss(*items):
+    space = 'xmlns:podcast="https://podcastindex.org/namespace/1.0"'
+    return f'<rss version="2.0" {space}><channel><language>en</language>{"".join(items)}</channel></rss>'
+
+
+def item(title, *transcripts, audio=None, extra=""):
+    tags = "".join(f'<podcast:transcript url={quoteattr(url)} type="text/plain"/>' for url in transcripts)
+    tags += f'<enclosure url={quoteattr(audio)} type="audio/mpeg"/>' if audio else ""
+    return f"<item><title>{escape(title)}</title><guid>{escape(title)}</guid>{tags}{extra}</item>"
+
+
+def redirect(to):
+    def page(handler):
+        handler.send_response(302)
+        handler.send_header("Location", to)
+        handler.end_headers()
+
+    return page
+
+
+def raw(start, then=b"", pause=0.0):
+    """Sends `start`, and `then` for as long as the client listens."""
+
+    def page(handler):
+        handler.wfile.write(start)
+        while then:
+            handler.wfile.write(then)
+            time.sleep(pause)
+
+    return page
+
+
+@pytest.fixture
+def site(serve):
+    site = serve()
+    site.pages["/good.txt"] = "The tide lifted the ferry."
+    site.feed = f"{site.url}/feed"
+    return site
+
+
+def reasons(result):
+    return {each["source"].split(" (")[0]: each["reason"] for each in result.json["failed"]}
+
+
+def test_a_published_transcript_spares_the_audio_and_is_fetched_once(corpus, site):
+    day = "<pubDate>Sun, 19 Aug 2018 10:00:00 +0000</pubDate>"
+    first = item("Tide", "/moved", audio="/tide.mp3", extra=day)
+    site.pages |= {"/feed": rss(first), "/moved": redirect("/good.txt")}
+    corpus.add(site.feed)
+    [found] = corpus.search("ferry")
+    assert (found["source"], found["date"]) == ("Tide (tide.mp3)", "2018-08-19")
+    site.pages |= {"/feed": rss(item("Rust", "/新 a.vtt"), first)}
+    site.pages["/%E6%96%B0%20a.vtt"] = gzip.compress(b"WEBVTT\n\n00:01.000 --> 00:02.000\nIron rusts.")
+    site.asked.clear()
+    assert corpus.add(site.feed).embedded == ["Iron rusts."]
+    assert site.asked == ["/feed", "/%E6%96%B0%20a.vtt"]
+
+
+def test_an_atom_feed_is_read(corpus, site):
+    entry = '<entry><id>1</id><title>Tide</title><link rel="transcript" href="good.txt"/></entry>'
+    site.pages["/feed"] = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'
+    corpus.add(site.feed)
+    assert corpus.texts() == {"Tide (good.txt)": "The tide lifted the ferry."}
+
+
+def test_dead_and_silent_episodes_are_named_and_tried_again(corpus, site):
+    site.pages["/feed"] = rss(item("Dead", "/late.txt"), item("Silent"), item("Good", "/no.txt", "/good.txt"))
+    result = corpus.add(site.feed)
+    assert (result.status, result.json["added"]) == (1, 1)
+    assert "404" in reasons(result)["Dead"]
+    assert "Silent: It has no audio" in result.err
+    site.pages["/late.txt"] = "Here at last."
+    result = corpus.add(site.feed)
+    assert (result.status, result.embedded) == (0, ["Here at last."])
+
+
+def test_links_reach_no_local_file_and_no_other_private_host(corpus, site, serve, tmp_path):
+    other, secret = serve("127.0.0.2"), tmp_path / "secret.txt"
+    secret.write_text("Classified")
+    other.pages["/secret"] = "Classified"
+    port = other.url.rpartition(":")[2]
+    links = {
+        "file": secret.as_uri(),
+        "path": str(secret),
+        "host": f"{other.url}/secret",
+        "number": f"http://{int(ip_address('127.0.0.2'))}:{port}/secret",
+        "login": f"http://127.0.0.1@127.0.0.2:{port}/secret",
+        "redirect": "/to-host",
+        "redirect to file": "/to-file",
+    }
+    site.pages |= {"/to-host": redirect(links["host"]), "/to-file": redirect(links["file"])}
+    entity = f'<!DOCTYPE rss [<!ENTITY x SYSTEM "{secret.as_uri()}">]>'
+    good = item("Good", "/good.txt").replace("Good</title>", "Good&x;</title>")
+    site.pages["/feed"] = entity + rss(*(item(name, link, audio=link) for name, link in links.items()), good)
+    result = corpus.add(site.feed)
+    assert (reasons(result).keys(), result.json["added"]) == (links.keys(), 1)
+    assert other.asked == []
+    assert b"Classified" not in Path("c/corpus.sqlite").read_bytes()
+
+
+def test_a_feed_cannot_move_to_another_private_host_or_be_a_path(corpus, site, serve):
+    other = serve("127.0.0.2")
+    site.pages["/feed"] = redirect(f"{other.url}/feed")
+    assert "private address" in corpus.add(site.feed).err
+    Path("local.xml").write_text(rss(item("Good", f"{site.url}/good.txt")))
+    site.pages["/feed"] = str(Path("local.xml").resolve())
+    assert "not an RSS or Atom feed" in corpus.add(site.feed).err
+    assert "private address" in reasons(corpus.add("local.xml"))["Good"]
+    assert (other.asked, site.asked) == ([], ["/feed", "/feed"])
+
+
+def test_titles_choose_no_path_and_a_feeds_key_is_not_stored(corpus, site, tmp_path):
+    site.pages["/feed"] = rss(item("../../escaped", "/good.txt?key=hunter2"), item("Dead", "/no?key=hunter2"))
+    result = corpus.add(f"{site.feed}?key=hunter2")
+    assert result.json["added"] == 1
+    assert not list(tmp_path.parent.glob("escaped*")) + list(tmp_path.rglob("escaped*"))
+    assert "hunter2" not in result.err + result.out
+    assert b"hunter2" not in Path("c/corpus.sqlite").read_bytes()
+
+
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "reason"),
+    [
+        (raw(OK + b"Content-Length: 99999999999\r\n\r\n"), "larger than the limit"),
+        (raw(OK + b"\r\n", b"x" * 65536), "larger than the limit"),
+        (raw(OK + b"\r\n", b"x", 0.05), "more than the limit of 2 s"),
+        (raw(OK + b"X-Slow: ", b"x", 0.05), "more than the limit of 2 s"),
+        (raw(OK + b"Content-Length: 100\r\n\r\nHalf"), "broke off"),
+        (redirect("/bad"), "redirects more than"),
+    ],
+)
+def test_downloads_are_limited_and_never_taken_in_part(corpus, site, page, reason):
+    site.pages |= {"/feed": rss(item("Bad", "/bad")), "/bad": page}
+    result = corpus.add(site.feed, "--max-megabytes", 0.2, "--max-seconds", 2 if "2 s" in reason else 60)
+    assert reason in reasons(result)["Bad"]
+    assert (corpus.texts(), list(Path("c/.scratch").iterdir())) == ({}, [])
+
+
+def test_a_transcript_in_the_feeds_language_and_with_times_comes_first():
+    tags = """<podcast:transcript url="es" type="text/vtt" language="es"/>
+    <podcast:transcript url="srt" type="application/srt"></podcast:transcript>
+    <podcast:transcript url="html" type="text/html"/>"""
+    [episode] = read_feed(rss(item("A", extra=tags)).encode(), "", "feed")
+    assert episode.transcripts == ("srt", "html", "es")
+
+
+def test_a_real_feed_is_followed(corpus, site, public_data):
+    feed = (public_data / "podcast/podcasting20.xml").read_text(encoding="utf-8")
+    site.pages["/feed"] = re.sub(r'\b(url|href)="https?://[^/"]*', rf'\1="{site.url}', feed)
+    site.pages["/PC20-57-Captions.srt"] = (public_data / "podcast/transcript.srt").read_bytes()
+    result = corpus.add(site.feed, "--latest", 2)
+    assert (result.json["added"], len(result.json["failed"])) == (1, 1)
+    assert "57" in corpus.search("rookie mistakes")[0]["source"]
+    church = read_feed((public_data / "podcast/church.xml").read_bytes(), "", "church.xml")
+    assert (len(church), church[-1].title, church[-1].date) == (99, "Luke Part 20", "2018-08-19")
+
+
+# These open no connection.
+
+
+@pytest.mark.parametrize(
+    "address",
+    """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 192.0.0.192 224.0.0.1
+    255.255.255.255 ::1 :: fe80::1 fd00:ec2::254 fec0::1 ff02::1 ::ffff:10.0.0.1 ::127.0.0.1 64:ff9b::a00:1
+    64:ff9b:1::1 2002:a00:1::""".split(),  # noqa: SIM905
+)
+def test_private_addresses_are_known_in_every_form(address):
+    assert not is_public(ip_address(address))
+
+
+def test_a_name_that_resolves_anew_to_a_private_address_is_refused(monkeypatch):
+    answers, connected = iter(["8.8.8.8", "2606:4700::1", "10.0.0.1"]), []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", (next(answers), 80))])
+    monkeypatch.setattr(socket, "create_connection", lambda address, _: connected.append(address[0]))
+    guard = Guard()
+    guard.connect("feed.invalid", 80, 1, named_by_user=True)
+    guard.connect("feed.invalid", 80, 1, named_by_user=False)
+    with pytest.raises(InputError, match="private"):
+        guard.connect("feed.invalid", 80, 1, named_by_user=False)
+    assert connected == ["8.8.8.8", "2606:4700::1"]
