@@ -54,3 +54,9 @@ def built(tmp_path, monkeypatch):
         return caught.value.args[0]
 
     return build
+
+
+@pytest.fixture(autouse=True)
+def no_telemetry(monkeypatch):
+    """For the tests that run plain trl."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)

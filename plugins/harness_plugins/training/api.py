@@ -1,5 +1,6 @@
 """`harness.train`."""
 
+import gc
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -13,6 +14,7 @@ from harness.evaluation import evaluate
 from harness.extensions import Contestant
 from harness.files import fingerprint
 from harness.planning import jobs
+from harness.running.answering import close
 from harness.store.lineage import Lineage
 from harness.store.locks import locked
 from harness.store.run import DEFAULT_RUNS, Run
@@ -53,11 +55,13 @@ def train(
     """
     planned, output = plan(method, data, **options), Output(Path(out).expanduser())
     parent = open_parent(model, model_options, "float32")
-    refuse_own_ancestor(output.folder, parent)
+    # It is only looked at. Left open, it would have a second copy of the weights kept for it.
+    parent.close()
+    refuse_own_ancestor(output.folder, parent.source)
     inputs = [method, planned.code, planned.options, [(each.role, each.fingerprint) for each in planned.data]]
     lineage = Lineage(
         method=method,
-        parent=describe_parent(model, parent),
+        parent=describe_parent(parent.source),
         data=planned.data,
         settings=planned.options,
         seed=planned.settings.seed,
@@ -67,11 +71,15 @@ def train(
     )
     evaluation: dict[str, Any] = {"limit": eval_limit, "runs": runs, "device": device}
     if eval:
-        jobs.plan(eval, model, model_options=model_options, **evaluation)
+        # A misspelt task is better told now than after the training.
+        for job in jobs.plan(eval, model, model_options=model_options, **evaluation).jobs:
+            close(job.model.model)
     reused = output.finished(lineage) is not None
     if not reused:
         output.check(lineage, overwrite)
         _fit(planned, lineage, output, overwrite, model, model_options, choose_device(device))
+        # A trainer refers to itself, so its weights would otherwise stay in memory beside the next model's.
+        gc.collect()
     finished = output.finished(lineage)
     assert finished
     trained = Trained(output.folder, finished, output.checkpoints(), reused)

@@ -19,6 +19,7 @@ from harness_plugins.training.settings import Wording
 T = TypeVar("T")
 
 _MESSAGES = ("conversations", "conversation")
+_AS_IT_IS = Wording()
 _AROUND_THE_QUESTION = ("context", "answer_start", "system", "history")
 
 
@@ -30,7 +31,7 @@ class Data:
     wording: Wording
 
     @classmethod
-    def of(cls, given: Any, wording: Wording) -> Self:
+    def of(cls, given: Any, wording: Wording = _AS_IT_IS) -> Self:
         # What the trainers call the prompt, the table reader knows as the question.
         names = {"question" if name == "prompt" else name: to for name, to in (wording.columns or {}).items()}
         parts = [
@@ -66,6 +67,8 @@ class Data:
         ]
 
     def documents(self) -> list[Document]:
+        if self.wording.task or self.wording.template or self.wording.instruction:
+            raise InputError("Documents have no prompts. Leave out --task, --template and --instruction.")
         return [
             document
             for part in self._parts(Document)

@@ -9,9 +9,9 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.store.jsonfiles import write_json
 from harness.store.lineage import LINEAGE, Lineage, read_lineage, write_lineage
+from harness_adapters.lora import adapter, sources
 
-_ADAPTER_CONFIG = "adapter_config.json"
-_CONFIGS = (_ADAPTER_CONFIG, "config.json")
+_CONFIGS = (adapter.CONFIG, "config.json")
 _NOT_OF_THE_MODEL = shutil.ignore_patterns(
     "*.pt", "*.pth", "trainer_state.json", "training_args.bin", "README.md", LINEAGE
 )
@@ -43,11 +43,13 @@ class Output:
         return self.folder / ".lock"
 
     def checkpoints(self) -> list[Path]:
-        return _by_step(self.folder)
+        return sources.checkpoints(self.folder)
 
     def snapshot(self) -> Path | None:
         """Where a killed training goes on from."""
-        return next((each for each in _by_step(self.work)[::-1] if (each / LINEAGE).is_file()), None)
+        return next(
+            (each for each in sources.checkpoints(self.work)[::-1] if (each / LINEAGE).is_file()), None
+        )
 
     def finished(self, plan: Lineage) -> Lineage | None:
         found = read_lineage(self.folder)
@@ -81,7 +83,7 @@ class Output:
     def saved(self, lineage: Lineage, keep: bool) -> None:
         """Take over the snapshot that the trainer has written, and with `keep` make a checkpoint of it."""
         snapshot = self.work / f"checkpoint-{lineage.step}"
-        if (config := snapshot / _ADAPTER_CONFIG).is_file():
+        if (config := snapshot / adapter.CONFIG).is_file():
             base = {"base_model_name_or_path": lineage.parent.spec, "revision": lineage.parent.revision}
             write_json(config, json.loads(config.read_bytes()) | base)
         if keep:
@@ -92,7 +94,7 @@ class Output:
             write_lineage(draft, _seen_from(checkpoint, lineage))
             draft.rename(checkpoint)
         write_lineage(snapshot, lineage)
-        for older in set(_by_step(self.work)) - {snapshot}:
+        for older in set(sources.checkpoints(self.work)) - {snapshot}:
             shutil.rmtree(older)
 
     def finish(self, lineage: Lineage) -> None:
@@ -109,11 +111,6 @@ class Output:
     def _model_files(self) -> list[Path]:
         found = (file for pattern in _OF_A_MODEL for file in self.folder.glob(pattern) if file.is_file())
         return list(dict.fromkeys(found))
-
-
-def _by_step(folder: Path) -> list[Path]:
-    steps = {each.name.removeprefix("checkpoint-"): each for each in folder.glob("checkpoint-*/")}
-    return [steps[step] for step in sorted(filter(str.isdecimal, steps), key=int)]
 
 
 def _seen_from(folder: Path, lineage: Lineage) -> Lineage:

@@ -6,39 +6,36 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.files import digest
-from harness.planning.model_setup import open_model
-from harness.store.lineage import Parent, read_lineage
+from harness.planning.model_setup import open_model, split_spec
+from harness.store.lineage import Parent
 from harness_adapters.local.checkpoint import weight_files
+from harness_adapters.lora import adapter
+from harness_adapters.lora.model import TunedModel
+from harness_adapters.lora.sources import Source, step_of
 
 
-def open_parent(spec: str | Path, options: Mapping[str, Any], dtype: str) -> Any:
+def open_parent(spec: str | Path, options: Mapping[str, Any], dtype: str) -> TunedModel:
     """Not yet loaded. It loads on the CPU, and each process then moves it to its own device."""
-    if ":" in str(spec) and not Path(spec).exists() and not str(spec).startswith("hf:"):
+    if split_spec(str(spec))[0].name != "hf":
         raise InputError(
             f"{spec} has no weights here to train. Name a folder or hub model, or use --export openai."
         )
-    return open_model(spec, **{**options, "dtype": dtype, "device": "cpu"})
+    model = open_model(spec, **{**options, "dtype": dtype, "device": "cpu"})
+    assert isinstance(model, TunedModel)
+    return model
 
 
-def describe_parent(spec: str | Path, model: Any) -> Parent:
-    folder, name = model.folder, str(spec).removeprefix("hf:")
-    files = sorted(folder.glob("adapter_model.*")) or weight_files(folder)
+def describe_parent(source: Source) -> Parent:
+    files = [adapter.weights_file(source.folder)] if source.is_adapter else weight_files(source.folder)
     weights = {file.name: digest(file) for file in files}
-    if Path(name).expanduser().exists():
-        return Parent(str(folder.resolve()), weights)
+    if Path(source.name).expanduser().exists():
+        return Parent(str(source.folder.resolve()), weights)
     # The hub's cache names a model's folder after its commit.
-    return Parent(name, weights, revision=folder.name)
+    return Parent(source.name, weights, revision=source.folder.name)
 
 
-def refuse_own_ancestor(out: Path, model: Any) -> None:
+def refuse_own_ancestor(out: Path, source: Source) -> None:
     """Writing a model, or the output that holds it as a checkpoint, would destroy what is being trained."""
-    folders, seen = [model.folder.resolve()], set()
-    while folders:
-        seen.add(folder := folders.pop())
-        if out.resolve() in (folder, folder.parent if folder.name.startswith("checkpoint-") else None):
-            raise InputError(
-                f"{out} holds the model to train, or one that it stands on. Choose another --out."
-            )
-        if (folder / "adapter_config.json").is_file() and (lineage := read_lineage(folder)):
-            places = (folder / lineage.parent.relative, Path(lineage.parent.spec))
-            folders += {place.resolve() for place in places} - seen
+    for folder in (each.folder.resolve() for each in source.chain):
+        if out.resolve() == folder or (step_of(folder) is not None and out.resolve() == folder.parent):
+            raise InputError(f"{out} holds the model to train, or its base. Choose another --out.")

@@ -17,6 +17,7 @@ from transformers import PrinterCallback, set_seed
 from harness.errors import InputError, one_line
 from harness.store.lineage import Lineage
 from harness_adapters.local.codec import Codec
+from harness_adapters.lora.model import TunedModel
 from harness_plugins.training.output import Output
 from harness_plugins.training.settings import Settings
 
@@ -44,7 +45,7 @@ class Batching:
 class Session:
     settings: Settings
     """With the learning rate and the precision filled in."""
-    parent: Any
+    parent: TunedModel
     device: str
     output: Output
     lineage: Lineage
@@ -58,13 +59,12 @@ class Session:
     @property
     def codec(self) -> Codec:
         """The tokenizer, and the rendering of prompts that evaluation uses."""
-        codec: Codec = self.parent.codec
-        return codec
+        return self.parent.codec
 
     @property
     def pass_tokens(self) -> int:
         """How many tokens keep the device busy. More would only take memory."""
-        return 4096 if self.device == "cuda" else 384
+        return 4096 if self.device == "cuda" else 512
 
     def batching(self, rows: int, together: range | None = None) -> Batching:
         """Splits a step between processes and passes. `together` bounds the rows that pass at once."""
@@ -108,7 +108,7 @@ class Session:
             "max_length": length,
         }
         self.counts["rows"] = len(rows)
-        self._report_losses()
+        self._report_long_rows()
         with self.processes.main_process_first():
             # Only now, so that bad input never costs what the folder held.
             self.output.begin(self.lineage)
@@ -130,7 +130,7 @@ class Session:
         """A chained LoRA is a new one on the parent with its own merged, so the parent is DPO's reference."""
         network, settings = self.parent.load_network(), self.settings
         if settings.full:
-            return network.requires_grad_(True)
+            return network
         targets = settings.lora_targets or ()
         lora = LoraConfig(
             task_type="CAUSAL_LM",
@@ -197,7 +197,7 @@ class Session:
             draft.rename(folder)
         return datasets.load_from_disk(folder)
 
-    def _report_losses(self) -> None:
+    def _report_long_rows(self) -> None:
         if dropped := self.counts["dropped"]:
             log.warning("Rows dropped because the prompt fills the length limit: %d.", dropped)
         if cut := self.counts["cut"]:

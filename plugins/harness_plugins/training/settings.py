@@ -73,6 +73,10 @@ class Wording:
     task: str | None = None
     task_options: Mapping[str, Any] | None = None
 
+    def __post_init__(self) -> None:
+        if self.task_options and not self.task:
+            raise InputError("-T sets options of --task, and no task is named. Name one, or leave -T out.")
+
 
 def check_positive(**values: float | None) -> None:
     for name, value in values.items():

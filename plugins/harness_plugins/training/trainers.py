@@ -22,6 +22,8 @@ class Sft(_OnTokens, SFTTrainer):
     def __init__(self, pass_tokens: int, longest: int, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.pass_tokens = pass_tokens
+        # Only then are a step's tokens counted. trl's loss takes the count, whatever the model's own does.
+        self.model_accepts_loss_kwargs = True
         speed_up(self.model, longest)
 
     def training_step(self, model: Any, inputs: dict[str, torch.Tensor], num_items_in_batch: Any) -> Any:
@@ -31,6 +33,8 @@ class Sft(_OnTokens, SFTTrainer):
         most = self.accelerator.gather(torch.tensor([len(passes)], device=self.args.device)).max()
         while len(passes) < most:
             passes.append([max(passes, key=len).pop()])
+        # trl shares a mixture of experts' balancing loss out by this.
+        self.current_gradient_accumulation_steps = len(passes)
         loss = 0
         for rows in passes:
             width = max(lengths[row] for row in rows)

@@ -1,0 +1,91 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import harness
+from harness import Prompt
+from harness_plugins.training.chats import last_answer
+from harness_plugins.training.rows import Document, Example
+from harness_plugins.training.tokens import Encoder
+from harness_plugins.training.trainers import fill_passes
+
+TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", "Who?"), ("assistant", "Me")]
+
+
+@pytest.fixture(scope="module")
+def codecs(tiny_model):
+    return {chat: harness.open_model(tiny_model(chat=chat)).codec for chat in (False, True)}
+
+
+def shown(codec, example, max_length=200, counts=None):
+    """Each row's text, and the text of its tokens that have a loss."""
+    rows = Encoder(codec, max_length, Counter() if counts is None else counts).labelled(example)
+    decode = codec.tokenizer.decode
+    return [(decode(tokens), decode(labels[labels != -100])) for tokens, labels in rows]
+
+
+@pytest.mark.parametrize("answer", ["Paris", "Paris<|end|>"])
+def test_a_chat_row_has_one_start_and_its_answer_one_end(codecs, answer):
+    assert shown(codecs[True], Example(Prompt("Where?"), answer)) == [
+        ("<s><|user|>\nWhere?<|end|>\n<|assistant|>\nParis<|end|>", "Paris<|end|>")
+    ]
+
+
+def test_without_a_template_the_row_is_a_question_and_an_answer(codecs):
+    assert shown(codecs[False], Example(Prompt("Where?"), "Paris")) == [
+        ("<s>Question: Where?\nAnswer: Paris<|end|>", " Paris<|end|>")
+    ]
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_a_prompt_is_trained_as_evaluation_sends_it(built, tiny_model, table, chat):
+    path = table([{"question": "Who won?", "context": "William won.", "expected": ["William", "He"]}])
+    [preview] = harness.preview("short_qa", tiny_model(chat=chat), data=path)
+    trainer = built("sft", tiny_model(chat=chat), path, task="short_qa")
+    [row] = trainer.train_dataset
+    text = trainer.processing_class.decode(row["input_ids"]).removeprefix("<s>")
+    assert text == preview.prompts[0].prompt.removeprefix("<s>") + ("" if chat else " ") + "William<|end|>"
+    assert row["labels"].count(-100) == preview.prompts[0].tokens
+
+
+def test_every_answer_of_a_conversation_is_learnt_once(codecs):
+    [(text, learnt)] = shown(codecs[True], last_answer(TALK, True, ""))
+    assert text.startswith("<s><|system|>\nBe brief.<|end|>\n<|user|>\nHi")
+    assert learnt == "Yes<|end|>Me<|end|>"
+    assert shown(codecs[False], last_answer(TALK, True, "")) == [
+        ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes<|end|>", " Yes<|end|>"),
+        ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes\n\nQuestion: Who?\nAnswer: Me<|end|>", " Me<|end|>"),
+    ]
+
+
+def test_a_cut_answer_is_counted_and_does_not_teach_stopping(codecs):
+    counts = Counter()
+    [(_, learnt)] = shown(codecs[False], Example(Prompt("Where?"), "Paris " * 50), 30, counts)
+    assert learnt.startswith(" Paris")
+    assert "<|end|>" not in learnt
+    assert +counts == {"cut": 1}
+
+
+@given(st.lists(st.text("ab 北\n", min_size=1), min_size=1, max_size=5), st.integers(2, 20))
+def test_packing_predicts_every_token_once(codecs, texts, length):
+    encoder = Encoder(codecs[False], length, Counter())
+    blocks = encoder.blocks(list(encoder.stream(map(Document, texts))))
+    assert all(2 <= len(block) <= length for block in blocks)
+    predicted = codecs[False].tokenizer.decode([token for block in blocks for token in block[1:]])
+    assert "<s>" + predicted == "".join(f"<s>{text}<|end|>" for text in texts)
+
+
+def test_general_text_makes_up_its_share_of_the_tokens(built, tiny_model, table):
+    own, general = table([{"text": "x" * 178}] * 5), table([{"text": "z" * 1000}], "general.jsonl")
+    trainer = built("dap", tiny_model(), own, replay=general, max_length=64)
+    text = trainer.processing_class.decode([t for row in trainer.train_dataset for t in row["labels"][1:]])
+    assert (text.count("x"), text.count("z")) == (890, 100)
+
+
+@given(st.lists(st.integers(1, 50), max_size=20))
+def test_passes_hold_every_row_once_within_the_budget(lengths):
+    passes = fill_passes(lengths, 50)
+    assert sorted(row for rows in passes for row in rows) == list(range(len(lengths)))
+    assert all(sum(lengths[row] for row in rows) <= 50 for rows in passes)
