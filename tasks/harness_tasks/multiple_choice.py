@@ -21,7 +21,7 @@ def multiple_choice(
     questions are model-written.
     """
     synonyms = {"choices": ["endings"], "expected": ["answer key", "label", "correct"]}
-    columns = {} if data.column("choices", synonyms["choices"]) else lettered_columns(data)
+    columns = lettered_columns(data)
     needed = [*columns][:2] or ["choices"]
     rows = data.rows(
         "question", "expected", *needed, optional=["context", "source", *columns], synonyms=synonyms | columns

@@ -14,6 +14,7 @@ Fields = dict[str, list[str]]
 # Mending takes more than linear time, and what is this long and still broken is a model's loop.
 _LONGEST_MENDED = 4000
 _DECODER = json.JSONDecoder(parse_float=SpeltNumber, strict=False)
+_ANOTHER_OBJECT = re.compile(r"[\s,]*(?=\{)")
 _WIDE_MARKS = str.maketrans("｛｝［］“”", '{}[]""')
 _WIDE_SEPARATOR = re.compile(r"(?<=[\"'\]}])\s?([：，])")
 _LINE = re.compile(
@@ -63,7 +64,12 @@ def read_json(reply: str) -> Any:
     if start < 0:
         return None
     with suppress(ValueError, RecursionError):
-        return _DECODER.raw_decode(reply, start)[0]
+        value, end = _DECODER.raw_decode(reply, start)
+        values = [value]
+        while another := _ANOTHER_OBJECT.match(reply, end):
+            value, end = _DECODER.raw_decode(reply, another.end())
+            values.append(value)
+        return values if values[1:] else value
     from json_repair import repair_json
 
     broken = reply[start : start + _LONGEST_MENDED].partition("```")[0]

@@ -1,103 +1,136 @@
 """Which of a closed set of labels, or of lettered choices, a reply names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from string import ascii_uppercase as LETTERS
+
+from opencc import OpenCC
+from rapidfuzz.distance import DamerauLevenshtein
 
 from harness.matching import fold
 from harness.scorers.words import spaced
 
-_VERDICT = (
+_VERDICT = re.compile(
     r"(?:answer|label|class|category|choice|option|sentiment|classification)\W{0,4}"
-    r"(?:is\b|would be\b|should be\b|[:=])|(?:答案|标签|类别|分类|选项|结果|结论)\W{0,4}(?:应该|应)?[是为:：]"
+    r"(?:is\b|would be\b|should be\b|[:=])"
+    r"|(?:答案|标签|类别|分类|选项|结果|结论)\W{0,4}(?:应该|应)?[是为:：]",
+    re.IGNORECASE,
 )
-_VERDICTS = re.compile(_VERDICT, re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
+_VERDICT_END = re.compile(r'[.!?](?=\s)|[。！？\n]|",\s*"\w+"\s*:|\b(?:because|since)\b|因为')
 _CLAUSE_END = re.compile(r"[,;:.!?](?!\d)|[，；：。！？\n]|\bbut\b|而是|但", re.IGNORECASE)
-# In folded, spaced text, directly before a label.
+# In folded, spaced text, directly before a name.
 _DENIAL = re.compile(
     r"(?:\b(?:not|non|never|neither|nor|isn t|rather than|instead of)(?: (?:a|an|the|very|really|about))*"
-    r"|(?:不|非|无 关)(?: (?:是|属 于|算|太|够|应 归 为|涉 及))?) $"
+    r"|(?:不|非)(?: (?:是|属 于|算|太|够|选|涉 及))?) $"
 )
 _WIDE_LETTERS = {0xFF21 + number: letter for number, letter in enumerate(LETTERS)}
-_LETTER = r"(?<![A-Za-z0-9'’-])([A-Z])(?![A-Za-z0-9'’-])"
 _LETTER_RUN = re.compile(
-    rf"{_LETTER}((?:[\s*)）]{{0,3}}(?:[,/、，&]|or|and|或者?|和|与)[\s*(（]{{0,3}}[A-Z]\b)*)"
+    r"(?<![A-Za-z0-9'’-])[A-Z](?![A-Za-z0-9'’-])"
+    r"(?:[\s*)）]{0,3}(?:[,/、，&]|or|and|或者?|和|与)[\s*(（]{0,3}[A-Z](?![A-Za-z]))*"
 )
 # "A" and "I" are words too, and then another word follows.
 _WORD_NOT_LETTER = re.compile(r"[AI] (?!(?:is|or|and|because|since|as|seems)\b)[a-z]")
+_SHORTEST_MISSPELT = 6
+
+_Reader = Callable[[str], list[int]]
 
 
 def labels_named(reply: str, labels: Sequence[str]) -> list[int]:
     """The positions of the labels that a reply gives as its answer. One is an answer; more are guesses."""
-    if exact := [n for n, label in enumerate(labels) if label == reply.strip().rstrip(".。")]:
-        return exact
-    keys = [_key(label) for label in labels]
-    if whole := [n for n, key in enumerate(keys) if key == _key(reply) and key.strip()]:
-        return whole
-    for part in _likeliest_parts(reply):
-        if named := _mentions(part, labels, keys):
-            return named
-    return []
+    keys = _keys(tuple(labels))
+    return _named(reply, partial(_whole, labels, keys), partial(_mentioned, labels, keys))
 
 
 def choices_named(reply: str, choices: Sequence[str]) -> list[int]:
     """The same for choices that were shown under letters: by its letter, or else by its text."""
-    reply, letters = reply.translate(_WIDE_LETTERS), LETTERS[: len(choices)]
-    for part in _likeliest_parts(reply):
-        bare = part.strip(" \t\n*_`\"'“”()（）[]{}.。:：")
-        if len(bare) == 1 and bare.upper() in letters:
-            return [letters.index(bare.upper())]
-        if copied := [n for n, choice in enumerate(choices) if _key(choice) == _key(part) != "  "]:
-            return labels_named(part, choices) if copied[1:] else copied
-        runs = [
-            found
-            for found in _LETTER_RUN.finditer(part)
-            if found[1] in letters
-            and not _WORD_NOT_LETTER.match(part, found.start())
-            and not _DENIAL.search(_key(part[max(0, found.start() - 30) : found.start()]))
-        ]
-        # "B. Vitamin C" opens with its letter, and goes on to copy the choice.
-        if runs and not fold(part[: runs[0].start()]) and not _lists_choices(part, letters):
-            runs = runs[:1]
-        found = {
-            letters.index(each) for run in runs for each in re.findall("[A-Z]", run[0]) if each in letters
-        }
-        if named := sorted(found) or labels_named(part, choices):
+    letters, keys = LETTERS[: len(choices)], [_key(choice) for choice in choices]
+
+    def whole(text: str) -> list[int]:
+        bare = text.strip(" \t\r\n*_`\"'“”()（）[]{}.。:：").upper()
+        return [letters.index(bare)] if len(bare) == 1 and bare in letters else _whole(choices, keys, text)
+
+    def mentioned(text: str) -> list[int]:
+        return _letters_in(text, letters, choices) or _mentioned(choices, keys, text)
+
+    return _named(reply.translate(_WIDE_LETTERS), whole, mentioned)
+
+
+def _named(reply: str, whole: _Reader, mentioned: _Reader) -> list[int]:
+    """A first line that is just a name, else what follows the last "the answer is", else any mention."""
+    lines = reply.strip().splitlines() or [""]
+    if first := whole(lines[0]):
+        return sorted({*first, *(number for line in lines[1:] for number in whole(line))})
+    for verdict in list(_VERDICT.finditer(reply))[-1:]:
+        said = _VERDICT_END.split(reply[verdict.end() :].lstrip(" \t\n*:："), maxsplit=1)[0]
+        if named := whole(said) or mentioned(said):
             return named
-    return []
+    return mentioned(reply.strip())
 
 
-def _likeliest_parts(reply: str) -> list[str]:
-    """What follows the last "the answer is", to the end of its sentence, and then the whole reply."""
-    parts = []
-    if verdicts := list(_VERDICTS.finditer(reply)):
-        after = reply[verdicts[-1].end() :].lstrip(" \t\n*:：")
-        parts.append(_SENTENCE_END.split(after, maxsplit=1)[0])
-    return [*parts, reply.strip()]
+def _whole(names: Sequence[str], keys: Sequence[str], text: str) -> list[int]:
+    """The name that a text is: as written, in any form, or with one slip in a long word."""
+    if (bare := text.strip().rstrip(".。")) in names:
+        return [names.index(bare)]
+    if not (said := _key(text).strip()):
+        return []
+    return [number for number, key in enumerate(keys) if key.strip() == said] or [
+        number
+        for number, key in enumerate(keys)
+        if said.isalpha()
+        and len(said) >= _SHORTEST_MISSPELT
+        and said[0] == key[1]
+        and DamerauLevenshtein.distance(said, key.strip(), score_cutoff=1) == 1
+    ]
 
 
-def _lists_choices(text: str, letters: str) -> bool:
-    return len(re.findall(rf"(?:^|\s)\(?[{letters}][.)．、]", text)) > 1
-
-
-def _mentions(text: str, labels: Sequence[str], keys: Sequence[str]) -> list[int]:
-    """A label inside a longer one does not count, nor one that is denied."""
+def _mentioned(names: Sequence[str], keys: Sequence[str], text: str) -> list[int]:
+    """A name inside a longer one does not count, nor one that is denied."""
     rest = "|".join(map(_key, _CLAUSE_END.split(text)))
     named = []
-    for number in sorted(range(len(keys)), key=lambda n: -len(keys[n])):
-        key = keys[number].strip()
-        if not key or any(keys[other] == keys[number] for other in range(len(keys)) if other != number):
-            # Such labels as "+", or "C" beside "C++", differ only as they are written.
-            if re.search(rf"(?<![\w+#-]){re.escape(labels[number])}(?![\w+#-])", text):
+    for number in sorted(range(len(keys)), key=lambda each: -len(keys[each])):
+        if not keys[number].strip() or keys.count(keys[number]) > 1:
+            # Such names as "+", or "C" beside "C++", differ only as they are written.
+            if re.search(rf"(?<![A-Za-z0-9+#-]){re.escape(names[number])}(?![A-Za-z0-9+#-])", text):
                 named.append(number)
             continue
-        pattern = re.compile(f"(?<= ){'[ |]+'.join(map(re.escape, key.split()))}(?= )")
-        if any(not _DENIAL.search(rest, max(0, m.start() - 40), m.start()) for m in pattern.finditer(rest)):
+        pattern = re.compile(f"(?<= ){'[ |]+'.join(map(re.escape, keys[number].split()))}(?= )")
+        starts = (found.start() for found in pattern.finditer(rest))
+        if any(not _DENIAL.search(rest, max(0, start - 40), start) for start in starts):
             named.append(number)
         rest = pattern.sub("|", rest)
     return sorted(named)
 
 
+def _letters_in(text: str, letters: str, choices: Sequence[str]) -> list[int]:
+    for choice in choices:
+        # The C of "vitamin C" is no answer's letter.
+        if len(choice) > 1 and _LETTER_RUN.search(choice):
+            text = re.sub(re.escape(choice), "_", text, flags=re.IGNORECASE)
+    runs = [
+        run
+        for run in _LETTER_RUN.finditer(text)
+        if run[0][0] in letters
+        and not _WORD_NOT_LETTER.match(text, run.start())
+        and not _DENIAL.search(_key(_CLAUSE_END.split(text[max(0, run.start() - 30) : run.start()])[-1]))
+    ]
+    # A reply that opens with "B." has answered, unless it is copying out the list.
+    listed = re.findall(rf"(?:^|\s)\(?[{letters}][.)．、）] ?\w", text)
+    if runs and len(listed) == 1 and not fold(text[: runs[0].start()]):
+        runs = runs[:1]
+    return sorted({letters.index(each) for run in runs for each in run[0] if each in letters})
+
+
 def _key(text: str) -> str:
-    return f" {fold(spaced(text))} "
+    folded = fold(spaced(text))
+    return f" {folded if folded.isascii() else _simplifier().convert(folded)} "
+
+
+@cache
+def _keys(names: tuple[str, ...]) -> list[str]:
+    return [_key(name) for name in names]
+
+
+@cache
+def _simplifier() -> OpenCC:
+    return OpenCC("t2s")

@@ -1,0 +1,28 @@
+import pytest
+
+from harness.scorers.fields import read_fields
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"company": ["Acme", "Bolt"], "sum": 3.10}',
+        'Sure [see below]:\n```json\n{"Company": ["Acme", "Bolt"], "sum": ["3.10"]}\n```\nAnything else?',
+        "{'company': ['Acme', 'Bolt',], 'sum': '3.10',}",
+        '{company: ["Acme", "Bolt"], sum: "3.10"',
+        "｛“company”：［“Acme”，“Bolt”］，“sum”：“3.10”｝",
+        '{"entities": {"company": ["Acme", "Bolt"], "sum": "3.10"}}',
+        '[{"company": "Acme"}, {"company": "Bolt", "sum": "3.10"}]',
+        '{"company": "Acme"}\n{"company": "Bolt", "sum": "3.10"}',
+        '[{"type": "company", "text": "Acme"}, {"type": "company", "text": "Bolt"}, {"sum": "3.10"}]',
+        "- **Company**: Acme, Bolt\n- Sum: 3.10",
+        "company：Acme、Bolt；sum：3.10",
+    ],
+)
+def test_fields_are_read_however_they_are_written(reply):
+    assert read_fields(reply, ["company", "sum"]) == {"company": ["Acme", "Bolt"], "sum": ["3.10"]}
+
+
+@pytest.mark.parametrize("reply", ["", "I found nothing.", '{"other": "Acme"}', "{", "[" * 50_000])
+def test_a_reply_with_no_fields_is_unreadable(reply):
+    assert read_fields(reply, ["company"]) is None

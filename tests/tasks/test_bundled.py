@@ -1,0 +1,51 @@
+import pytest
+
+SIZES = {
+    "short_qa": 400,
+    "multiple_choice": 40,
+    "classify": 100,
+    "extract": 100,
+    "soae_classification": 100,
+    "soae_extraction": 100,
+    "soae_qa": 100,
+}
+
+
+@pytest.mark.parametrize(("task", "size"), SIZES.items())
+def test_a_task_needs_no_data_and_its_references_score_in_full(run, task, size):
+    result = run(task)
+    assert (result.summary.n, result.summary.failed) == (size, 0)
+    assert result.metrics[result.summary.primary] == 1
+
+
+@pytest.mark.parametrize("task", [*SIZES, "open_qa", "sermon_qa", "style", "toxicity", "perplexity"])
+def test_a_task_takes_a_limit_and_shots_and_says_that_its_data_is_model_written(cli, tiny_model, task):
+    result = cli("eval", "--task", task, "--model", tiny_model(), "--limit", 2, "--shots", 1, "--dry-run")
+    assert result.status == 0, result.err
+    [line] = [each for each in str(cli("list", "--json").json).split("}") if f"'{task}'" in each][:1]
+    assert "model-written" in line
+
+
+def test_soae_shots_come_from_the_training_items(run, lines):
+    from harness_tasks.bundled import bundled
+
+    first = lines(bundled("soae_qa_train").source)[0]
+    assert first["question"] in run("soae_qa", limit=1, shots=1).items[0]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("task", "file", "options", "size"),
+    [
+        ("short_qa", "qa/squad_history.jsonl", {}, 225),
+        ("soae_classification", "chinese/classify_finfe_test.jsonl", {}, 300),
+        ("soae_extraction", "chinese/extract_cluener_test.jsonl", {}, 300),
+        ("soae_extraction", "chinese/extract_finese_test.jsonl", {"columns": "question=event_type"}, 300),
+        ("soae_qa", "chinese/qa_discfin.jsonl", {}, 100),
+        ("soae_qa", "general/alpaca_zh.jsonl", {}, 300),
+        ("sermon_qa", "sermons/catechism.jsonl", {"only_scorers": "tfidf"}, 82),
+    ],
+)
+def test_public_sets_run_as_they_are(run, public_data, task, file, options, size):
+    result = run(task, public_data / file, **options)
+    assert (result.summary.n, result.summary.failed) == (size, 0)
+    assert result.metrics[result.summary.primary] == pytest.approx(1)
