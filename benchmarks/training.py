@@ -2,8 +2,8 @@
 
     python benchmarks/training.py [--rows 48] [--dtype bfloat16] [--only harness trl-one-by-one]
 
-Each contender has a process of its own, so that its peak memory is its own. Speed is the tokens of prompts and
-answers, without padding, over the seconds inside the training steps. Needs $HARNESS_TEST_DATA.
+Each contender has a process of its own, so that its peak memory is its own. Speed is the tokens of prompts
+and answers, without padding, over the seconds inside the training steps. Needs $HARNESS_TEST_DATA.
 """
 
 import argparse

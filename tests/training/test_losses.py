@@ -65,6 +65,9 @@ def test_an_sft_step_has_the_loss_and_gradients_of_plain_passes(
     folder = tiny_model(family, **no_dropout)
     trainer = built("sft", folder, data["sft"], batch_size=4, **options)
     move(trainer.model)
+    for name, weight in trainer.model.named_parameters():
+        if "norm" in name:
+            weight.data += torch.linspace(-0.5, 0.5, len(weight))
     plain = plain_copy(trainer.model, folder)
     rows = [trainer.train_dataset[i] for i in range(4)]
     answers = [[label for label in row["labels"] if label != -100] for row in rows]

@@ -17,7 +17,7 @@ import sys
 from harness.cli.main import main
 
 for method in ("sft", "dpo", "kto"):
-    given = ["--data", f"{method}.jsonl", "--out", method, "--steps", "3", "--batch-size", "4", "--checkpoints", "2"]
+    given = ["--data", f"{method}.jsonl", "--out", method, "--steps=3", "--batch-size=4", "--checkpoints=2"]
     assert main(["train", method, "--model", sys.argv[1], "--learning-rate", "0.003", *given]) == 0
 """
 

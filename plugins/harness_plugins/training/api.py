@@ -86,7 +86,7 @@ def train(
     if not eval or not is_first_process():
         return trained
     shared = {name: value for name, value in model_options.items() if name != "revision"}
-    contestants = [Contestant(str(model), model_options), *trained.checkpoints]
+    contestants: list[jobs.ModelName] = [Contestant(str(model), model_options), *trained.checkpoints]
     return replace(trained, runs=evaluate(eval, contestants, model_options=shared, **evaluation))
 
 

@@ -55,7 +55,7 @@ def dpo(session: Session, pairs: Sequence[Pair], held_out: Sequence[Pair], beta:
     session.counts["tokens"] = sum(len(row[side]) for row in rows for side in sides)
     longest = max(len(row["prompt_ids"]) + len(row[side]) for row in rows + held for side in sides)
     together = range(1, max(1, session.pass_tokens // (2 * longest)) + 1)
-    options = {"beta": beta, "precompute_ref_log_probs": True, "max_length": None}
+    options: dict[str, Any] = {"beta": beta, "precompute_ref_log_probs": True, "max_length": None}
     kind = partial(Dpo, longest=longest)
     return session.trainer(kind, DPOConfig, rows, held, together=together, row_tokens=2 * longest, **options)
 

@@ -14,6 +14,7 @@ from trl.trainer.utils import FusedCausalLMOutput
 
 from harness_plugins.training.cpu.head import log_probabilities
 from harness_plugins.training.cpu.layers import replace_layers
+from harness_plugins.training.cpu.norms import replace_norms
 from harness_plugins.training.tokens import UNSCORED
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def speed_up(model: Any, longest: int) -> None:
     if network.device.type != "cpu":
         return
     replace_layers(network)
+    replace_norms(network)
     config, training = network.config.get_text_config(), network.training
     with torch.no_grad():
         network.eval()

@@ -40,9 +40,10 @@ def _adapted(layer: Any, inputs: torch.Tensor) -> torch.Tensor:
     if layer.disable_adapters:
         return base(inputs)
     (name,) = layer.active_adapters
-    down, up = layer.lora_A[name].weight, layer.lora_B[name].weight * layer.scaling[name]
-    dtype = base.weight.dtype
-    return _Adapted.apply(inputs.to(dtype), _weight(base), base.bias, down.to(dtype), up.to(dtype))
+    down, up = layer.lora_A[name].weight, layer.lora_B[name].weight
+    if (dtype := base.weight.dtype) != torch.float32:
+        inputs, down, up = inputs.to(dtype), down.to(dtype), up.to(dtype)
+    return _Adapted.apply(inputs, _weight(base), base.bias, down, up, layer.scaling[name])
 
 
 class _Linear(torch.autograd.Function):
@@ -76,9 +77,10 @@ class _Adapted(torch.autograd.Function):
         bias: torch.Tensor | None,
         down: torch.Tensor,
         up: torch.Tensor,
+        scale: float,
     ) -> torch.Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
-        narrow = rows @ down.T
+        narrow, ctx.scale = linear(rows, down).mul_(scale), scale
         ctx.save_for_backward(rows, weight, down, up, narrow)
         outputs = linear(inputs, weight, bias)
         outputs.view(len(rows), -1).addmm_(narrow, up.T)
@@ -88,8 +90,8 @@ class _Adapted(torch.autograd.Function):
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         rows, weight, down, up, narrow = ctx.saved_tensors
         wide = gradient.reshape(len(rows), -1)
-        of_narrow = wide @ up
+        of_narrow = linear(wide, up.T).mul_(ctx.scale)
         of_inputs = None
         if ctx.needs_input_grad[0]:
             of_inputs = linear(wide, weight.T).addmm_(of_narrow, down).view(*gradient.shape[:-1], -1)
-        return of_inputs, None, None, of_narrow.T @ rows, (narrow.T @ wide).T
+        return of_inputs, None, None, of_narrow.T @ rows, (narrow.T @ wide).T, None
