@@ -25,6 +25,7 @@ _DECODER = {
 _GROUPED = {**_DECODER, "num_key_value_heads": 2, "head_dim": 8}
 # With tied embeddings these families only repeat their last token.
 _UNTIED = {"tie_word_embeddings": False}
+_LONG_ROPE = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 4, "long_factor": [3.0] * 4}
 # family: (transformers' model type, whether the tokenizer adds BOS, configuration)
 FAMILIES = {
     "llama": ("llama", True, _GROUPED),
@@ -32,9 +33,15 @@ FAMILIES = {
     "qwen": ("qwen3", False, _GROUPED),
     "gemma": ("gemma2", True, {**_GROUPED, "sliding_window": 16, **_UNTIED, "attn_logit_softcapping": 2.0}),
     "phi": ("phi", False, _DECODER),
+    "phi3": (
+        "phi3",
+        True,
+        {**_DECODER, "original_max_position_embeddings": 40, "rope_parameters": _LONG_ROPE},
+    ),
+    "rwkv": ("rwkv", False, {"hidden_size": 32, "num_hidden_layers": 2}),
     "gpt2": ("gpt2", False, {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 2048}),
     "gpt_neox": ("gpt_neox", False, _DECODER),
-    "bloom": ("bloom", False, {"hidden_size": 32, "n_layer": 2, "n_head": 4}),
+    "bloom": ("bloom", False, {"hidden_size": 32, "n_layer": 2, "n_head": 4, **_UNTIED}),
     "mamba": ("mamba", False, {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4, **_UNTIED}),
 }
 

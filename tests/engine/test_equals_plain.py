@@ -46,3 +46,15 @@ def test_any_tree_of_prompts_equals_plain_forward_passes(bench, sequences, token
     ]
     limits = replace(CRAMPED, tokens=tokens, logits=logits, store_bytes=256 * slots)
     bench.check(jobs, Engine(copy.deepcopy(bench.reference), limits).run(jobs))
+
+
+def test_jobs_on_either_side_of_a_change_of_rope_equal_their_own_passes(bench):
+    bench = bench("phi3")
+    jobs = [bench.score(range(5, 5 + length), 3) for length in (20, 60, 30)]
+    bench.check(jobs, bench.engine.run(jobs))
+
+
+def test_rows_that_transformers_would_mix_are_written_one_at_a_time(bench):
+    bench = bench("rwkv")
+    jobs = [bench.write(range(first, first + 6), 6) for first in (20, 30, 40)]
+    bench.check(jobs, bench.engine.run(jobs))

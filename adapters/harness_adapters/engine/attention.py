@@ -1,6 +1,7 @@
 """Attention over a tree, which transformers' own model code calls in place of its usual attention."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from harness_adapters.engine.blocks import Block, Piece, cut
 from harness_adapters.engine.limits import Limits
 from harness_adapters.engine.store import Store
 
-NAME = "harness_tree"
+_NAME = "harness_tree"
 
 Rule = Callable[[int, int, torch.Tensor, torch.Tensor], torch.Tensor]
 """transformers' mask function: whether, in a batch row and a head, one position may attend to another."""
@@ -74,6 +75,17 @@ class TreePass:
         return torch.where(visible, 0.0, -torch.inf).to(dtype).repeat_interleave(group, dim=0)
 
 
+@contextmanager
+def tree_attention(network: torch.nn.Module) -> Iterator[None]:
+    """Meanwhile, the model's layers attend through the `TreePass` that its `forward` is given."""
+    config = network.config.get_text_config()
+    usual, config._attn_implementation = config._attn_implementation, _NAME
+    try:
+        yield
+    finally:
+        config._attn_implementation = usual
+
+
 def _attention(
     queries: torch.Tensor,
     keys: torch.Tensor,
@@ -111,5 +123,5 @@ def _rule(*, mask_function: Rule, **_: Any) -> Rule:
     return mask_function
 
 
-AttentionInterface.register(NAME, _forward)
-AttentionMaskInterface.register(NAME, _rule)
+AttentionInterface.register(_NAME, _forward)
+AttentionMaskInterface.register(_NAME, _rule)

@@ -25,6 +25,7 @@ class Limits:
         """Limits that suit a model and its device."""
         vocabulary = network.config.get_text_config().vocab_size
         if network.device.type == "cuda":
+            torch.cuda.empty_cache()
             free, _ = torch.cuda.mem_get_info(network.device)
             return cls(4096, 256 * _MIB // vocabulary, free // 2, 1024, 1_000_000)
         # Memory is shared with the rest of the machine, so take it in proportion to the model.

@@ -4,6 +4,7 @@ Recurrent models read padding like any other token, so none ever stands before a
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
@@ -15,7 +16,7 @@ from harness_adapters.engine.logits import logits_at, read, tallies
 from harness_adapters.engine.writer import Writer
 
 Kind = TypeVar("Kind", Score, Write)
-# Prompts this close in length are written together.
+# Prompts this close in length share a batch.
 _SPREAD = 8
 
 
@@ -24,8 +25,30 @@ def run(network: torch.nn.Module, jobs: Mapping[int, Job], limits: Limits) -> It
     writes = {index: job for index, job in jobs.items() if isinstance(job, Write)}
     for scoring in _batches(scores, limits):
         yield from _score(network, scoring, limits)
+    if len(writes) > 1 and _mixes_rows(network):
+        limits = replace(limits, logits=1)
     for writing in _batches(writes, limits):
         yield from _write(network, writing)
+
+
+def _mixes_rows(network: torch.nn.Module) -> bool:
+    """Whether one row's writing depends on another row, as it does in transformers' RWKV."""
+
+    def first_row(neighbour: list[int]) -> torch.Tensor:
+        rows = [[11, 12], neighbour]
+        return _generate(network, rows, 3, output_logits=True, return_dict_in_generate=True).logits[-1][0]
+
+    return not torch.allclose(first_row([13, 14]), first_row([15, 16]), atol=1e-4)
+
+
+def _generate(network: torch.nn.Module, rows: list[list[int]], steps: int, **options: Any) -> Any:
+    """transformers' own loop, because it knows each architecture's kind of cache."""
+    tokens = torch.tensor(rows, device=network.device)
+    # A checkpoint's own settings, such as a repetition penalty, would change the logits that we see.
+    network.generation_config = GenerationConfig()
+    return network.generate(
+        tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=steps, use_cache=True, **options
+    )
 
 
 def _batches(jobs: Mapping[int, Kind], limits: Limits) -> Iterator[dict[int, Kind]]:
@@ -36,9 +59,9 @@ def _batches(jobs: Mapping[int, Kind], limits: Limits) -> Iterator[dict[int, Kin
         row = job.inputs.tobytes() if isinstance(job, Score) else index
         if batch and row not in rows:
             spread = len(job.inputs) - len(next(iter(batch.values())).inputs)
-            # Rows that are written take one token a step, and need more of them to fill the machine.
-            room = limits.tokens * (1 if isinstance(job, Score) else 4)
-            if spread > _SPREAD or (len(rows) + 1) * len(job.inputs) > room or len(rows) >= limits.logits:
+            # Rows being written take one token a step, so it takes more of them to fill a pass.
+            room = limits.tokens * (1 if isinstance(job, Score) else 8)
+            if spread > _SPREAD or (len(rows) + 1) * job.positions > room or len(rows) >= limits.logits:
                 yield batch
                 batch, rows = {}, set()
         batch[index] = job
@@ -67,10 +90,7 @@ def _score(network: torch.nn.Module, jobs: Mapping[int, Score], limits: Limits) 
 
 @torch.inference_mode()
 def _write(network: torch.nn.Module, jobs: Mapping[int, Write]) -> list[tuple[int, Done]]:
-    """Start where the shortest prompt ends, and feed the rest of the others in place of chosen tokens.
-
-    transformers' loop is used because it knows each architecture's kind of cache.
-    """
+    """Start where the shortest prompt ends, and feed the rest of the others in place of chosen tokens."""
     writers = {index: Writer(job) for index, job in jobs.items()}
     finished: dict[int, Done] = {}
 
@@ -91,15 +111,7 @@ def _write(network: torch.nn.Module, jobs: Mapping[int, Write]) -> list[tuple[in
         return torch.full((len(tokens),), len(finished) == len(jobs), device=tokens.device)
 
     shortest = min(len(job.tokens) for job in jobs.values())
-    tokens = torch.tensor([job.tokens[:shortest].tolist() for job in jobs.values()], device=network.device)
-    # A checkpoint's own settings, such as a repetition penalty, would change the logits that we see.
-    network.generation_config = GenerationConfig()
-    network.generate(
-        tokens,
-        attention_mask=torch.ones_like(tokens),
-        max_new_tokens=max(job.positions for job in jobs.values()) + 1 - shortest,
-        use_cache=True,
-        logits_processor=[choose],
-        stopping_criteria=[stop],
-    )
+    rows = [job.tokens[:shortest].tolist() for job in jobs.values()]
+    steps = max(job.positions for job in jobs.values()) + 1 - shortest
+    _generate(network, rows, steps, logits_processor=[choose], stopping_criteria=[stop])
     return list(finished.items())

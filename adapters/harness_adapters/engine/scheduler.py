@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import torch
 
-from harness_adapters.engine.attention import TreePass
+from harness_adapters.engine.attention import TreePass, tree_attention
 from harness_adapters.engine.batch import Batch, Running, Turn
 from harness_adapters.engine.jobs import Done, Job, Write
 from harness_adapters.engine.limits import Limits
@@ -86,7 +86,7 @@ class Scheduler:
         tokens = torch.tensor([batch.tokens], device=device)
         # A model's head may not take an empty input, so a pass that only reads prompts projects one row.
         rows = list(batch.rows) or [0]
-        with only_rows(self._last_layer, rows, len(batch.tokens)):
+        with tree_attention(self._network), only_rows(self._last_layer, rows, len(batch.tokens)):
             (logits,) = logits_at(self._network, tokens, rows, len(rows), **tree_pass.arguments())
         return logits
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import cycle, islice
 
 import torch
 
@@ -39,7 +40,7 @@ class Writer:
         most = min(most, self.job.max_tokens - len(self.tokens) - 1)
         for length, count in _GUESSES:
             if (found := self._seen.rfind(self._seen[-length:], 0, -1)) >= 0:
-                return [ord(each) for each in self._seen[found + length :][: min(count, most)]]
+                return [ord(each) for each in islice(cycle(self._seen[found + length :]), min(count, most))]
         return []
 
     def _sample(self, logits: torch.Tensor) -> int:

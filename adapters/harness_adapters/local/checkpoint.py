@@ -61,7 +61,8 @@ def weight_files(folder: Path) -> list[Path]:
 
 def weights_identity(folder: Path) -> dict[str, str]:
     """Hashes of the weights, and of the settings and code that say how they are used."""
-    return _digests([*weight_files(folder), *_matching(folder, (*_SETTINGS, "*.py"))])
+    # transformers also applies a LoRA that it finds beside the weights.
+    return _digests([*weight_files(folder), *_matching(folder, (*_SETTINGS, "*.py", "adapter_*"))])
 
 
 def tokenizer_identity(folder: Path) -> dict[str, str]:

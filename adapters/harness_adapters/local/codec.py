@@ -1,5 +1,6 @@
 """Between text and one model's tokens: chat templates, special tokens, and the join before a continuation."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -17,10 +18,14 @@ _FIXED_DAY = datetime(2025, 1, 1)
 class Codec:
     """A transformers tokenizer, with the window and the end tokens of the model that it serves."""
 
-    def __init__(self, tokenizer: Any, window: int, ends: frozenset[int]) -> None:
+    def __init__(
+        self, tokenizer: Any, window: int, ends: frozenset[int], thinking: bool | None = None
+    ) -> None:
         self.tokenizer = tokenizer
         self.window = window
         self.ends = ends
+        self._template = _undated(tokenizer.get_chat_template()) if tokenizer.chat_template else None
+        self._template_values = {} if thinking is None else {"enable_thinking": thinking}
         # Only what it adds in front: a tokenizer saved after training may also add an end token.
         marked = tokenizer("a", return_special_tokens_mask=True)
         self._opening: list[int] = marked["input_ids"][: marked["special_tokens_mask"].index(0)]
@@ -31,7 +36,7 @@ class Codec:
         self._special_ids = {text: id_ for id_, text in special.items()}
 
     def is_chat(self, prompt: Prompt) -> bool:
-        return prompt.chat and bool(self.tokenizer.chat_template)
+        return prompt.chat and bool(self._template)
 
     def render(self, prompt: Prompt) -> str:
         if not self.is_chat(prompt):
@@ -41,11 +46,11 @@ class Codec:
             return str(
                 self.tokenizer.apply_chat_template(
                     prompt.as_messages(),
+                    chat_template=self._template,
                     tokenize=False,
                     add_generation_prompt=not begun,
                     continue_final_message=begun,
-                    # Templates that print the day would give other outputs tomorrow.
-                    strftime_now=_FIXED_DAY.strftime,
+                    **self._template_values,
                 )
             )
         # A template is a program, and can raise anything.
@@ -100,3 +105,9 @@ class Codec:
         if first is None:
             raise InputError("The tokenizer has no start or end token to put before a text. Give it one.")
         return np.array([first, *tokens], dtype=np.int32)
+
+
+def _undated(template: str) -> str:
+    """A template that prints the day would give other outputs tomorrow, so it gets a fixed one."""
+    call = r"""strftime_now\(\s*(["'])(.*?)\1\s*\)"""
+    return re.sub(call, lambda found: found[1] + _FIXED_DAY.strftime(found[2]) + found[1], template)

@@ -18,7 +18,14 @@ _WINDOW_NAMES = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_l
 _DEFAULT_WINDOW = 2048
 
 
-def load_codec(folder: Path, tokenizer_folder: Path, *, window: int | None, trust_remote_code: bool) -> Codec:
+def load_codec(
+    folder: Path,
+    tokenizer_folder: Path,
+    *,
+    window: int | None,
+    trust_remote_code: bool,
+    thinking: bool | None = None,
+) -> Codec:
     """The model's tokenizer with its window and end tokens. The weights are not read."""
     with reading(tokenizer_folder):
         config = _config(folder, trust_remote_code).get_text_config()
@@ -33,7 +40,7 @@ def load_codec(folder: Path, tokenizer_folder: Path, *, window: int | None, trus
     stated = next((size for name in _WINDOW_NAMES if (size := getattr(config, name, 0) or 0) > 0), None)
     if window and stated and window > stated:
         raise InputError(f"window={window} is more than the model's own window. Use {stated} or less.")
-    return Codec(tokenizer, window or stated or _DEFAULT_WINDOW, frozenset(ends))
+    return Codec(tokenizer, window or stated or _DEFAULT_WINDOW, frozenset(ends), thinking)
 
 
 def load_network(folder: Path, *, dtype: str, device: str, trust_remote_code: bool) -> torch.nn.Module:

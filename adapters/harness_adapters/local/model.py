@@ -29,6 +29,7 @@ class LocalModel:
         revision: str | None = None,
         tokenizer: str | None = None,
         window: int | None = None,
+        thinking: bool | None = None,
         trust_remote_code: bool = False,
     ) -> None:
         if window is not None and window < 2:
@@ -36,8 +37,9 @@ class LocalModel:
         self.dtype = choose_dtype(dtype, device)
         self.device = device if device in (None, "auto") else choose_device(device)
         self.window = window
+        self.thinking = thinking
         self.trust_remote_code = trust_remote_code
-        self.folder = checkpoint.locate(name, revision)
+        self.folder = self.weights_folder = checkpoint.locate(name, revision)
         self.tokenizer_folder = checkpoint.locate_tokenizer(tokenizer) if tokenizer else self.folder
         if not checkpoint.has_tokenizer(self.tokenizer_folder):
             raise InputError(
@@ -47,22 +49,28 @@ class LocalModel:
     def identity(self) -> Mapping[str, Any]:
         return {
             "adapter": "local",
-            "weights": checkpoint.weights_identity(self.folder),
+            "weights": checkpoint.weights_identity(self.weights_folder),
             "tokenizer": checkpoint.tokenizer_identity(self.tokenizer_folder),
             "dtype": self.dtype,
             "window": self.window,
+            "thinking": self.thinking,
             "trust_remote_code": self.trust_remote_code,
         }
 
     def profile(self) -> Profile:
-        return Profile(settings={"dtype": self.dtype})
+        settings = {"dtype": self.dtype, "window": self.window, "thinking": self.thinking}
+        return Profile({name: value for name, value in settings.items() if value is not None})
 
     @cached_property
     def codec(self) -> "Codec":
         from harness_adapters.local.loading import load_codec
 
         return load_codec(
-            self.folder, self.tokenizer_folder, window=self.window, trust_remote_code=self.trust_remote_code
+            self.weights_folder,
+            self.tokenizer_folder,
+            window=self.window,
+            thinking=self.thinking,
+            trust_remote_code=self.trust_remote_code,
         )
 
     @cached_property
@@ -77,7 +85,7 @@ class LocalModel:
 
         device = choose_device(self.device)
         return load_network(
-            self.folder, dtype=self.dtype, device=device, trust_remote_code=self.trust_remote_code
+            self.weights_folder, dtype=self.dtype, device=device, trust_remote_code=self.trust_remote_code
         )
 
     def load(self) -> None:

@@ -91,7 +91,8 @@ class _Choices:
     start: int
 
     def __len__(self) -> int:
-        return max(map(len, self.wholes))
+        """The last token is only predicted, so it takes no place in the window."""
+        return max(map(len, self.wholes)) - 1
 
 
 def _choosing(request: Logprobs, codec: Codec) -> Plan:
@@ -105,8 +106,7 @@ def _choosing(request: Logprobs, codec: Codec) -> Plan:
             *codec.encode_choices(context, [text[len(context) :] + c for c in request.continuations])
         )
 
-    # The last token is only predicted, so it takes no place in the window.
-    fitted, choices = fit(request.prompt, encode, codec.window + 1, 0)
+    fitted, choices = fit(request.prompt, encode, codec.window, 0)
     groups = [[Score(whole, choices.start)] for whole in choices.wholes]
     return _summing(_sent(request.prompt, fitted, codec, choices.start), groups)
 
