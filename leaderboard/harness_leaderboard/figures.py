@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness import Estimate, Metric
-from harness.cli.compare import _p as format_p
-from harness.cli.compare import _signed as format_difference
-from harness.cli.terminal import format_value
+from harness.cli.terminal import format_difference, format_p, format_value
 from harness.comparison import Comparison
 
 RATE = Metric("rate")

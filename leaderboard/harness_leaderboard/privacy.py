@@ -29,7 +29,10 @@ _ROOTED = (
 )
 _RELATIVE_FILE = r"(?<![\w/\\.-])(?:[\w.-]+[/\\])+(?=[\w.-]+\.[A-Za-z][a-z0-9]{1,6}\b)"
 _PLACES = re.compile(f"{_URL}|{_ROOTED}|{_RELATIVE_FILE}")
-_FILE_ENDING = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,10}(?::[^/\\]*)?$")
+# Not the slash of "part 3/4" or "this / that".
+_SEPARATOR = re.compile(r"(?<![\d ])[/\\]|[/\\](?![\d ])")
+_PROSE = ("instruction", "template", "stop", "system")
+"""Settings in which a slash is no sign of a path."""
 
 
 def public_text(text: str, manifest: Manifest | None = None) -> str:
@@ -61,7 +64,7 @@ def public_spec(spec: str) -> str:
 def public_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     """Nested settings as flat text, under names such as `rag.corpus`."""
     return {
-        public_text(name): HIDDEN if _SECRET_NAME.search(name) else _shown(value)
+        public_text(name): HIDDEN if _SECRET_NAME.search(name) else _shown(value, name in _PROSE)
         for name, value in _flat(settings)
     }
 
@@ -85,12 +88,14 @@ def last_name(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, prose: bool) -> str:
     if isinstance(value, list | tuple):
-        return ", ".join(map(_shown, value))
+        return ", ".join(_shown(each, prose) for each in value)
     if isinstance(value, Mapping):
         return ", ".join(f"{name}={each}" for name, each in public_settings(value).items())
-    return public_value(value) if isinstance(value, str) and value.strip() else json.dumps(value)
+    if not (isinstance(value, str) and value.strip()):
+        return json.dumps(value)
+    return public_text(value) if prose else public_value(value)
 
 
 def _flat(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
@@ -107,16 +112,13 @@ def _split(spec: str) -> tuple[str, str]:
 
 
 def _is_path(text: str) -> bool:
-    if "://" in text.removeprefix("file://") or "\n" in text or not re.search(r"[/\\]", text):
-        return False
-    if re.match(_ROOT, text) or _FILE_ENDING.search(text) or os.path.lexists(text):
-        return True
-    return bool(re.fullmatch(r"[\w.@+-]+(?:/[\w.@+-]*)+", text))
+    return "://" not in text.removeprefix("file://") and "\n" not in text and bool(_SEPARATOR.search(text))
 
 
 def _given_paths(manifest: Manifest) -> Iterator[str]:
     model = manifest.model
     given = (model.profile.settings, model.additions, manifest.task.options)
-    for value in (model.spec, model.profile.base, *(value for each in given for _, value in _flat(each))):
+    values = [value for each in given for name, value in _flat(each) if name not in _PROSE]
+    for value in (model.spec, model.profile.base, *values):
         if isinstance(value, str) and _is_path(path := _split(value)[1]) and last_name(path):
             yield path

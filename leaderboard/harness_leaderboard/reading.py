@@ -38,7 +38,8 @@ def readable(read: Callable[[Path], T], paths: Iterable[Path]) -> Iterator[T]:
 
 def _read_run(folder: Path) -> Run:
     run = Run(folder)
-    expected = run.summary.n if run.finished else run.manifest.task.n
+    task = run.manifest.task
+    expected = run.summary.n if run.finished else task.n
     if has_items(run) and (lines := (folder / "items.jsonl").read_bytes().count(b"\n")) != expected:
         raise InputError(f"{folder} has {lines} of its {expected} items. Mend it with `harness rescore`.")
     return run

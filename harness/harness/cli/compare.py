@@ -6,7 +6,14 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from harness.cli import flags
-from harness.cli.terminal import format_value, print_json, print_line, print_table
+from harness.cli.terminal import (
+    format_difference,
+    format_p,
+    format_value,
+    print_json,
+    print_line,
+    print_table,
+)
 from harness.errors import InputError
 from harness.metrics import Metric
 from harness.store.run import DEFAULT_RUNS
@@ -81,11 +88,11 @@ def _row(each: "Comparison") -> list[str]:
         each.metric,
         format_value(each.value_a, metric),
         format_value(each.value_b, metric),
-        _signed(each.difference, metric),
+        format_difference(each.difference, metric),
         "too few items"
         if each.low is None or each.high is None
-        else f"{_signed(each.low, metric)} to {_signed(each.high, metric)}",
-        _p(each.p),
+        else f"{format_difference(each.low, metric)} to {format_difference(each.high, metric)}",
+        format_p(each.p),
         "\n".join(tests),
         _word(each),
     ]
@@ -115,8 +122,8 @@ def _conclusion(each: "Comparison") -> str:
     metric = each.definition
     if each.change != "unclear":
         by = _size(abs(each.difference), metric)
-        return f"Verdict: b is {_word(each)} than a on {each.metric}, by {by} (p = {_p(each.p)})."
-    text = f"Verdict: unclear on {each.metric} (p = {_p(each.p)})."
+        return f"Verdict: b is {_word(each)} than a on {each.metric}, by {by} (p = {format_p(each.p)})."
+    text = f"Verdict: unclear on {each.metric} (p = {format_p(each.p)})."
     if each.detectable is None or each.needed_for is None:
         return f"{text} The items are too few to show any difference."
     return (
@@ -130,21 +137,8 @@ def _word(each: "Comparison") -> str:
     return each.change if each.definition.better == "neither" else each.verdict
 
 
-def _p(p: float) -> str:
-    """Rounded, but never up to the 0.05 that would deny its verdict."""
-    return f"{min(p, 0.0499) if p < 0.05 else p:.3g}"
-
-
 def _size(size: float, metric: Metric) -> str:
     return f"{100 * size:.3g} points" if metric.bounds == (0, 1) else format_value(size, metric)
-
-
-def _signed(difference: float, metric: Metric) -> str:
-    """Never rounded to 0, which an interval's end must be seen to differ from."""
-    shown = format_value(abs(difference), metric)
-    if difference and shown == "0.0%":
-        shown = f"{100 * abs(difference):.1g}%"
-    return f"{'-' if difference < 0 else '+' if difference else ''}{shown}"
 
 
 def _line(text: str) -> str:

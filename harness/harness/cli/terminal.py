@@ -54,5 +54,18 @@ def format_interval(estimate: Estimate, metric: Metric) -> str:
     return f"{format_value(estimate.low, metric)} to {format_value(estimate.high, metric)}"
 
 
+def format_difference(difference: float, metric: Metric) -> str:
+    """Never rounded to 0, which an interval's end must be seen to differ from."""
+    shown = format_value(abs(difference), metric)
+    if difference and shown == "0.0%":
+        shown = f"{100 * abs(difference):.1g}%"
+    return f"{'-' if difference < 0 else '+' if difference else ''}{shown}"
+
+
+def format_p(p: float) -> str:
+    """Rounded, but never up to the 0.05 that would deny its verdict."""
+    return f"{min(p, 0.0499) if p < 0.05 else p:.3g}"
+
+
 def _cell(cell: object) -> str:
     return "" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)

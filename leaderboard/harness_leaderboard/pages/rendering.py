@@ -1,5 +1,6 @@
 """Fills the templates, and adds the style sheet and scripts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +15,8 @@ from harness_leaderboard.privacy import public_text
 from harness_leaderboard.publishing import Record
 
 _PACKAGE = "harness_leaderboard"
+_BREAKS = re.compile(r"(?<=[/_:])")
+"""Where a long name may go on to the next line."""
 
 
 def render_pages(
@@ -41,6 +44,7 @@ def render_pages(
     }
     templates.filters |= {
         "public": public_text,
+        "pieces": _BREAKS.split,
         "value": figures.value,
         "interval": figures.interval,
         "difference": figures.difference,

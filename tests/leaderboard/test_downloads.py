@@ -1,0 +1,30 @@
+import csv
+
+import pytest
+from markdown_it import MarkdownIt
+from scipy.stats import binomtest
+
+
+def test_the_csv_holds_wilson_intervals_and_no_formula(store, build, right):
+    store("=cmd|国资", right(10))
+    with (build().folder / "downloads/results.csv").open(encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    wilson = binomtest(10, 40).proportion_ci(method="wilson")
+    assert row["model"] == "'=cmd|国资"
+    assert [float(row[name]) for name in ("value", "low", "high")] == pytest.approx([0.25, *wilson])
+
+
+def test_a_name_stays_one_cell_of_text_in_markdown(store, build, right):
+    name = "a|b <img src=x> [c](d) *e* `f` &amp;"
+    store(name, right(10))
+    tokens = MarkdownIt().enable("table").parse((build().folder / "downloads/results.md").read_text())
+    cells = [token.children for token in tokens if token.type == "inline"]
+    assert len(cells) == 4
+    assert [(each.type, each.content) for each in cells[2]] == [("text", name)]
+
+
+def test_latex_gets_its_special_characters_escaped_and_incomplete_runs_marked(store, build, right):
+    store("[a]_&%${b}^~#", [None, *right(10, 20)])
+    rows = (build().folder / "downloads/results.tex").read_text().splitlines()
+    name = r"{[}a{]}\_\&\%\$\{b\}\textasciicircum{}\textasciitilde{}\#"
+    assert rf"{name} & 50.0\% (29.9--70.1), incomplete \\" in rows

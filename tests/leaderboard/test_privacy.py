@@ -1,0 +1,118 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import harness
+from harness import Passage, Profile, Report
+from harness.store.judgements import Judgement, write_judgement
+from harness.store.studies import Entrant, Grid, Measure, Section, StudyReport, write_study
+from harness_leaderboard.privacy import public_spec, public_text, public_value
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("No such file: '/home/ann/data/x.csv'", "No such file: 'x.csv'"),
+        ("/home/ann/My Secret Models/x.bin is empty", "x.bin is empty"),
+        (r"Can't open C:\Users\ann\x.csv.", "Can't open x.csv."),
+        (r"at \\server\ann\x.csv", "at x.csv"),
+        ("see ~/ann/x, ../ann/y, ann/z.csv", "see x, y, z.csv"),
+        ("answers:/home/ann/x.csv", "answers:x.csv"),
+        ("file:///home/ann/x.pdf", "x.pdf"),
+        ("找不到文件夹/home/安/数据", "找不到文件夹数据"),
+        ("https://ann:pw@example.org/feed?token=abc is down", "https://example.org/feed is down"),
+        ("Incorrect key sk-abcdefgh12345678", "Incorrect key [hidden]"),
+    ],
+)
+def test_a_message_keeps_only_last_names(text, public):
+    assert public_text(text) == public
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "wins/ties/losses",
+        "3/4/1945",
+        "and/or",
+        "是/否/其他",
+        "a / b / c",
+        "</b></i>",
+        "1/2.5",
+        "task-management",
+    ],
+)
+def test_slashes_that_make_no_path_stay(text):
+    assert public_text(text) == text
+
+
+@given(
+    st.sampled_from(["/", "~/", "./", "../", "C:\\", "", "answers:/", "vllm:"]),
+    st.lists(st.text("ab é中-_.", max_size=6).map(lambda middle: f"SECRET{middle}x"), min_size=1, max_size=4),
+)
+def test_no_folder_of_a_spec_or_a_source_is_published(root, folders):
+    path = root + ("\\" if "\\" in root else "/").join([*folders, "last.txt"])
+    for public in (public_spec(path), public_value(path)):
+        assert public.endswith("last.txt")
+        assert "SECRET" not in public
+
+
+def test_no_path_or_key_reaches_any_file(store, build, right, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", "SECRET0123456789")
+    settings = {
+        "tokenizer": "/SECRET/tok",
+        "api_key": "SECRET",
+        "more": {"files": ["SECRET/a", "~/SECRET/b"]},
+    }
+    passage = Passage("/SECRET/my notes/sermon.txt", "Text")
+    runs = [
+        store(
+            f"/SECRET/{parent}/final",
+            [*right(3, 5), None],
+            task="/SECRET/task.yaml",
+            profile=Profile(settings, base="SECRET/base", series="final", step=3),
+            additions={"rag": {"corpus": "/SECRET/corpus"}},
+            options={"data": "SECRET/my data", "shots_data": "/SECRET/shots.csv"},
+            notes=["Read /SECRET/x.bin with SECRET0123456789"],
+            reports=[Report("Of /SECRET/reference", ["file"], [["/SECRET/a.txt"]])],
+            item=lambda n: {"passages": [passage], "error": "No /SECRET/a b/c.csv" if n == 5 else None},
+        )
+        for parent in ("one", "two")
+    ]
+    write_judgement(
+        tmp_path / "runs", Judgement("j", *(run.id for run in runs), "/SECRET/judge", "reply", "", [], "")
+    )
+    entrants = [Entrant("/SECRET/one/final", {}, "From /SECRET/data.csv")]
+    write_study(
+        tmp_path / "runs", StudyReport("/SECRET/s.yaml", "Study", entrants, [], "On /SECRET/data.csv")
+    )
+    site = build()
+    assert [
+        line for line in site.text.splitlines() if "secret" in line.lower() or str(tmp_path) in line
+    ] == []
+    assert len(site.ranks) == 2
+    assert all(name in site.text for name in ("sermon.txt", "c.csv", "x.bin", "judge"))
+
+
+def test_a_real_model_in_a_folder_is_published_by_its_last_name(tiny_model, tmp_path, build):
+    folder = tiny_model()
+    harness.evaluate("askhist_cloze", folder, limit=2, runs=tmp_path / "runs")
+    site = build()
+    assert list(site.ranks) == [folder.name]
+    assert str(folder.parent) not in site.text
+
+
+def test_item_text_is_left_out_when_asked_and_stays_out_until_asked_back(store, build, right, tmp_path):
+    def private(n):
+        texts = dict.fromkeys(
+            ["id", "prompt", "output", "question", "answer_start", "reason"], f"PRIVATE {n}"
+        )
+        return {**texts, "expected": ["PRIVATE"], "passages": [Passage("PRIVATE", "PRIVATE")]}
+
+    run = store("m", right(3), item=private, reports=[Report("Labels", ["PRIVATE"], [])])
+    store("n", [None] * 40, item=lambda n: private(n) | {"error": "PRIVATE"})
+    grid = Section("Grid", tables=[Grid(title="Grid", measure=Measure("quiz"))])
+    write_study(tmp_path / "runs", StudyReport("s", "Study", [Entrant("m", {"quiz": run.id})], [grid]))
+    assert "PRIVATE" in build().text
+    assert "PRIVATE" not in build(item_text=False).text
+    assert "PRIVATE" not in build().text
+    assert "PRIVATE" in build(item_text=True).text
