@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness_plugins.corpus.chunking import chunk_spans
-from harness_plugins.corpus.sentences import sentences
+from harness_plugins.corpus.sentences import sentence_spans
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,8 @@ def chunks(text, count, limit=600):
 
 def test_sentences_survive_abbreviations_line_breaks_and_chinese():
     expected = ["Mr. Smith paid 3.5 dollars at\nSt. Paul's.", "Did he?", "他说：“好！”", "然后走了。"]
-    assert sentences(" ".join(expected)) == expected
+    text = " ".join(expected) + "\n- One\n- Two"
+    assert [text[start:end] for start, end in sentence_spans(text)] == [*expected, "- One", "- Two"]
 
 
 def test_chunks_are_filled_with_whole_sentences(count):

@@ -147,4 +147,5 @@ def _best(scores: Vectors, count: int) -> NDArray[np.intp]:
 
 def _scaled(scores: Vectors, floor: float) -> Vectors:
     """From 0 for a chunk that has nothing to do with the query, to 1 for the best."""
-    return np.maximum(scores - floor, 0) / max(float(scores.max()) - floor, 1e-6)
+    scaled: Vectors = np.maximum(scores - floor, 0) / max(float(scores.max()) - floor, 1e-6)
+    return scaled

@@ -1,25 +1,20 @@
-"""Sentences in English and Chinese."""
+"""Where a text's sentences stand."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from sentencex import get_sentence_boundaries
+from harness.scorers.sentences import sentences
 
 Span = tuple[int, int]
 
 
-def sentences(text: str) -> list[str]:
-    return [text[start:end] for start, end in sentence_spans(text)]
-
-
 def sentence_spans(text: str) -> Iterator[Span]:
-    """Where each sentence starts and ends. Only white space lies between them.
-
-    A blank line ends a sentence, a single line break does not, and a quotation stays in one piece.
-    """
-    # The English rules know Chinese punctuation too, so texts that mix the two need no guess at a language.
-    ends = [each["end_index"] for each in get_sentence_boundaries("en", text)]
-    return spans_between(text, [0, *ends, len(text)])
+    """Where each sentence starts and ends. Only white space lies between them: a list's marks are kept."""
+    cuts = [0]
+    for sentence in sentences(text):
+        if (start := text.find(sentence, cuts[-1])) >= 0:
+            cuts.append(start + len(sentence))
+    return spans_between(text, [*cuts, len(text)])
 
 
 def spans_between(text: str, cuts: Iterable[int]) -> Iterator[Span]:

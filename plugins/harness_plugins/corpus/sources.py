@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from harness.errors import InputError, unknown
-from harness_plugins.corpus.store import opened
+from harness_plugins.corpus.store import Origin, opened
 
 _EPISODE_FILE = re.compile(r" \(([^()]*)\)$")
 
@@ -39,7 +39,7 @@ def names_of(source: str, title: str = "") -> set[str]:
 def meant_by(cell: str, known: Mapping[str, set[str]]) -> set[str]:
     """The sources that a row's cell names, by their `names_of`. It may name several, split by "|"."""
     names = [folded(cell)] if folded(cell) in known else map(folded, cell.split("|"))
-    return {each for name in names for each in known.get(name) or known.get(name.rpartition("/")[2], ())}
+    return {each for name in names for each in known.get(name) or known.get(name.rpartition("/")[2]) or ()}
 
 
 def list_sources(corpus: str | Path) -> list[Source]:
@@ -54,7 +54,7 @@ def remove(corpus: str | Path, *sources: str) -> list[str]:
         raise InputError("Name what to remove, as `harness corpus list` shows it.")
     with opened(corpus, write=True) as store:
         origins = list(store.origins().values())
-        chosen = {}
+        chosen: dict[str, Origin] = {}
         for source in sources:
             location = Path(source).expanduser().resolve().as_uri()
             found = [each for each in origins if _is_under(each.name, source.rstrip("/"))] or [

@@ -235,9 +235,7 @@ class Store:
     def body(self, chunk_id: int) -> tuple[int, int, int, int, str] | None:
         """A chunk's text id, number, start, end and text, unless it has since been removed."""
         query = "SELECT chunks.text, number, start, end, bodies.text FROM chunks JOIN bodies ON chunk = id"
-        row: tuple[int, int, int, int, str] | None
-        row = self._db.execute(f"{query} WHERE id = ?", [chunk_id]).fetchone()
-        return row
+        return next(self._db.execute(f"{query} WHERE id = ?", [chunk_id]), None)
 
     def count(self, table: str) -> int:
         return int(self._value(f"SELECT count(*) FROM {table}"))

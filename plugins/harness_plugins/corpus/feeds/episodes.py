@@ -72,7 +72,7 @@ def _episode(entry: Any, address: str, language: str) -> Episode:
     tags += [link for link in links if link.get("rel") == "transcript"]
     tags.sort(key=lambda tag: _rank(tag, language))
     media = [*(link for link in links if link.get("rel") == "enclosure"), *entry.get("media_content", [])]
-    audio = next((each for each in media if _link(each, address) and _is_audio(each)), {})
+    audio: dict[str, str] = next((each for each in media if _link(each, address) and _is_audio(each)), {})
     transcripts = tuple(filter(None, (_link(tag, address) for tag in tags)))
     title = " ".join(entry.get("title", "").split())[:200]
     # For a missing date of change, feedparser's own `get` warns and gives that of publication.
