@@ -88,7 +88,7 @@ def _unmarked(lines: list[str], pair: Pair) -> str | None:
     if "verdict" in said:
         quoted = any(f" verdict {said.partition('verdict ')[2]} " in f" {text} " for text in material)
         return None if quoted else _only([found[1]])
-    return _only([found[1]]) if len(lines) == 1 and said not in material else None
+    return _only([found[1]]) if len(lines) == 1 and said == found[1] and said not in material else None
 
 
 def _only(labels: list[str]) -> str | None:
