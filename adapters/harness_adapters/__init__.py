@@ -7,6 +7,7 @@ from harness.hooks import Entries, hookimpl
 def harness_adapters() -> Entries:
     return {
         "hf": "harness_adapters.lora.model:TunedModel",
+        "vllm": "harness_adapters.vllm.model:VllmModel",
         "openai": "harness_adapters.openai.model:OpenAIModel",
         "answers": "harness_adapters.saved:SavedAnswers",
         "reference": "harness_adapters.saved:ReferenceAnswers",

@@ -3,11 +3,14 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from peft import PeftConfig, PeftModel, load_peft_weights
 from peft.tuners.tuners_utils import BaseTunerLayer
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from harness.errors import InputError, one_line
 
@@ -19,22 +22,10 @@ _SECOND_COPY = re.compile(r"\.(modules_to_save|token_adapter)\.")
 
 def merge(network: torch.nn.Module, folder: Path, base: str) -> torch.nn.Module:
     """Change a network into the plain transformers model that has the adapter in its weights."""
-    try:
-        with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
-            # What peft warns of, tied and unmatched weights, is dealt with here.
-            warnings.filterwarnings("ignore", module="peft")
-            config = PeftConfig.from_pretrained(folder)
-            _fit_vocabulary(network, folder, config)
-            tuned = PeftModel(network, config)
-            _load_weights(tuned, folder)
-            _untie(tuned)
-            merged = tuned.merge_and_unload()
-    # peft, torch, safetensors and pickle have no common base for their errors.
-    except Exception as error:
-        raise InputError(
-            f"{folder} can't be applied to {base} ({one_line(error)[:240]}). "
-            "Check that it is whole, and name the model that it was trained on with -M base=SPEC."
-        ) from error
+    with _applying(folder, base):
+        tuned = _attach(network, folder)
+        _untie(tuned)
+        merged = tuned.merge_and_unload()
     if any(layer.weight.sum(-1).isnan().any() for layer in _vocabulary_layers(merged)):
         raise InputError(
             f"{folder} adds tokens to {base} without their embeddings. "
@@ -43,13 +34,39 @@ def merge(network: torch.nn.Module, folder: Path, base: str) -> torch.nn.Module:
     return merged
 
 
-def _load_weights(tuned: PeftModel, folder: Path) -> None:
+def check_fit(base_folder: Path, folder: Path, base: str) -> None:
+    """Refuse an adapter that does not match its base layer for layer, without reading the base's weights."""
+    with _applying(folder, base):
+        with torch.device("meta"):
+            network = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(base_folder))
+        _attach(network, folder)
+
+
+@contextmanager
+def _applying(folder: Path, base: str) -> Iterator[None]:
+    try:
+        # peft warns of tied and of unmatched weights, which are both dealt with here.
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            yield
+    # peft, torch, safetensors and pickle have no common base for their errors.
+    except Exception as error:
+        raise InputError(
+            f"{folder} can't be applied to {base} ({one_line(error)[:240]}). "
+            "Check that it is whole, and name the model that it was trained on with -M base=SPEC."
+        ) from error
+
+
+def _attach(network: torch.nn.Module, folder: Path) -> PeftModel:
     """peft only warns of weights that match no layer, and the base would then be scored in their name."""
+    config = PeftConfig.from_pretrained(folder)
+    _fit_vocabulary(network, folder, config)
+    tuned = PeftModel(network, config)
     report = tuned.load_adapter(str(folder), "default", torch_device="cpu")
     if report.missing_keys:
         raise InputError(f"it has no weights for {report.missing_keys[0]}")
     if unused := [key for key in report.unexpected_keys if not _SECOND_COPY.search(key)]:
         raise InputError(f"no layer takes its {unused[0]}")
+    return tuned
 
 
 def _vocabulary_layers(network: torch.nn.Module) -> tuple[torch.nn.Module, torch.nn.Module]:

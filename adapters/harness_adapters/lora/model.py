@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness.devices import choose_device
 from harness.models import Profile
@@ -13,12 +12,12 @@ from harness_adapters.local.model import LocalModel
 from harness_adapters.lora import adapter, sources
 from harness_adapters.lora.sharing import Claim, copy_to
 
-if TYPE_CHECKING:
-    from harness_adapters.local.codec import Codec
-
 
 class TunedModel(LocalModel):
-    """A causal language model or a peft adapter, in a folder or on the hub."""
+    """A causal language model or a peft adapter, in a folder or on the hub.
+
+    `source` is the model that was named, and `folder` holds the whole weights beneath its adapters.
+    """
 
     def __init__(
         self,
@@ -30,52 +29,34 @@ class TunedModel(LocalModel):
         revision: str | None = None,
         tokenizer: str | None = None,
         window: int | None = None,
+        thinking: bool | None = None,
         trust_remote_code: bool = False,
     ) -> None:
         self.source = sources.find(name, revision, base)
-        self.root, *self.adapters = self.source.chain
+        root, *self.adapters = self.source.chain
         tokenizer_folder = self.source.tokenizer_folder
         super().__init__(
-            self.root.name,
+            root.name,
             dtype=dtype,
             device=device,
-            revision=self.root.revision,
-            tokenizer=tokenizer or (None if tokenizer_folder == self.root.folder else str(tokenizer_folder)),
+            revision=root.revision,
+            tokenizer=tokenizer or (None if tokenizer_folder == root.folder else str(tokenizer_folder)),
             window=window,
+            thinking=thinking,
             trust_remote_code=trust_remote_code,
         )
-        self.folder = self.source.folder
-        self._claim: Claim[Any] = Claim((self.root.folder.resolve(), self.dtype, trust_remote_code))
+        self._claim: Claim[Any] = Claim((self.folder.resolve(), self.dtype, trust_remote_code))
 
     def identity(self) -> Mapping[str, Any]:
-        return {
-            "adapter": "local",
-            "weights": checkpoint.weights_identity(self.root.folder),
-            "adapters": [adapter.identity(each.folder) for each in self.adapters],
-            "tokenizer": checkpoint.tokenizer_identity(self.tokenizer_folder),
-            "dtype": self.dtype,
-            "window": self.window,
-            "trust_remote_code": self.trust_remote_code,
-        }
+        return {**super().identity(), "adapters": [adapter.identity(each.folder) for each in self.adapters]}
 
     def profile(self) -> Profile:
-        profile = super().profile()
-        if lineage := read_lineage(self.folder):
+        profile, own = super().profile(), self.source.folder
+        if lineage := read_lineage(own):
             profile = replace(profile, base=lineage.parent.spec, series=lineage.series, step=lineage.step)
-        elif (step := sources.step_of(self.folder)) is not None:
-            profile = replace(profile, series=self.folder.resolve().parent.name, step=step)
+        elif (step := sources.step_of(own)) is not None:
+            profile = replace(profile, series=own.resolve().parent.name, step=step)
         return replace(profile, base=self.source.base.name) if self.source.base else profile
-
-    @cached_property
-    def codec(self) -> "Codec":
-        from harness_adapters.local.loading import load_codec
-
-        return load_codec(
-            self.root.folder,
-            self.tokenizer_folder,
-            window=self.window,
-            trust_remote_code=self.trust_remote_code,
-        )
 
     def load_network(self) -> Any:
         """A fresh copy of the transformers model, with every adapter merged."""
@@ -93,12 +74,12 @@ class TunedModel(LocalModel):
     def _load_root(self) -> Any:
         from harness_adapters.local.loading import load_network
 
-        device, contents = choose_device(self.device), checkpoint.weights_identity(self.root.folder)
-        network, shared = self._claim.take(contents), self._claim.is_shared()
+        device, contents = choose_device(self.device), checkpoint.weights_identity(self.folder)
+        network, shared = self._claim.take(contents), self._claim.others()
         if network is None:
             # A shared base waits in main memory, so that a GPU never holds two models.
             network = load_network(
-                self.root.folder,
+                self.folder,
                 dtype=self.dtype,
                 device="cpu" if shared else device,
                 trust_remote_code=self.trust_remote_code,

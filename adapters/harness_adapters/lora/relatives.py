@@ -36,7 +36,7 @@ def _with_checkpoints(contestants: Sequence[Contestant]) -> list[Contestant]:
     series = [_checkpoints(each) for each in contestants]
     if not any(series):
         raise InputError(
-            f"{contestants[0].spec} has no checkpoint-N folders. Give --checkpoints a trainer's output folder."
+            f"{contestants[0].spec} has no checkpoint-N folders. Name a trainer's output folder."
         )
     return [one for each, found in zip(contestants, series, strict=True) for one in found or [each]]
 

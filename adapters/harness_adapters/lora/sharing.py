@@ -18,33 +18,33 @@ class Claim(Generic[T]):
     again. Only they hold it, so it is given back with the last of them.
     """
 
-    def __init__(self, key: Hashable) -> None:
+    def __init__(self, key: Hashable, rank: int = 0) -> None:
         self._key = key
+        self.rank = rank
+        """That of an adapter which the base must make room for."""
         self._held: tuple[object, T] | None = None
         _waiting.add(self)
 
     def take(self, contents: object) -> T | None:
         """The base, if it was left for this claim and still has these contents. Any other is given back."""
-        holders = [self, *self._others()]
+        holders = [self, *self.others()]
         found = next((each._held[1] for each in holders if each._held and each._held[0] == contents), None)
         for each in (self, *_waiting):
             each._held = None
         self.withdraw()
         return found
 
-    def is_shared(self) -> bool:
-        return bool(self._others())
-
     def leave(self, contents: object, base: T) -> None:
         """Keep a base for the models that still wait for it."""
-        for each in self._others():
+        for each in self.others():
             each._held = (contents, base)
 
     def withdraw(self) -> None:
         _waiting.discard(self)
         self._held = None
 
-    def _others(self) -> list["Claim[T]"]:
+    def others(self) -> list["Claim[T]"]:
+        """The claims that still wait for the same base."""
         return [each for each in _waiting if each is not self and each._key == self._key]
 
 

@@ -43,7 +43,7 @@ class Source:
 def find(name: str, revision: str | None = None, base: str | None = None) -> Source:
     """A model with all that it stands on. `base` takes the place of the base that an adapter names."""
     source = locate(name, revision)
-    return _stacked(source, _stacked(locate(base)) if base and source.is_adapter else None)
+    return _stacked(source, _given(base) if base and source.is_adapter else None)
 
 
 def base_of(source: Source, base: str | None = None) -> Source | None:
@@ -51,7 +51,7 @@ def base_of(source: Source, base: str | None = None) -> Source | None:
     if source.base:
         return source.base
     if base:
-        return find(base)
+        return _given(base)
     lineage = read_lineage(source.folder)
     return _stacked(_recorded_base(source, lineage.parent)) if lineage else None
 
@@ -69,7 +69,11 @@ def checkpoints(output: Path) -> list[Path]:
 
 
 def holds_model(folder: Path) -> bool:
-    return (folder / adapter.CONFIG).is_file() or checkpoint.weight_files(folder)[0].is_file()
+    return (folder / adapter.CONFIG).is_file() or _has_whole_weights(folder)
+
+
+def _has_whole_weights(folder: Path) -> bool:
+    return checkpoint.weight_files(folder)[0].is_file()
 
 
 def locate(name: str, revision: str | None = None) -> Source:
@@ -80,6 +84,10 @@ def locate(name: str, revision: str | None = None) -> Source:
             f"{name} holds only checkpoints. Add --checkpoints, or name one, such as {inner[-1]}."
         )
     return Source(name, revision, adapter.locate(name, revision) or checkpoint.locate(name, revision))
+
+
+def _given(spec: str) -> Source:
+    return _stacked(locate(spec.removeprefix("hf:").removeprefix("vllm:")))
 
 
 def _stacked(source: Source, given: Source | None = None, above: tuple[Path, ...] = ()) -> Source:
@@ -102,6 +110,11 @@ def _stacked(source: Source, given: Source | None = None, above: tuple[Path, ...
         log.warning("%s runs on %s, but was trained on other weights.", source.name, given.name)
     if given:
         return replace(source, base=given)
+    if _has_whole_weights(source.folder):
+        raise InputError(
+            f"{source.name} holds both whole weights and an adapter, which may be merged into them already. "
+            "Move the adapter_* files out to run the weights, or add -M base=SPEC to run the adapter."
+        )
     if lineage:
         found = _recorded_base(source, lineage.parent)
     else:

@@ -1,0 +1,79 @@
+"""A running vLLM, stepped by us so that each result is stored as it finishes."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from harness.models import HaltError
+from harness.requests import Failure
+from harness_adapters.engine.jobs import Done, Job
+from harness_adapters.vllm.calls import Call, calls
+
+# More than vLLM runs at once, so that it never waits, and a bound on memory.
+_IN_FLIGHT = 2048
+
+
+class Engine:
+    """It shuts vLLM down when the last model that uses it lets go."""
+
+    def __init__(self, running: Any, lora_rank: int) -> None:
+        self._vllm = running
+        self.lora_rank = lora_rank
+        self.is_dead = False
+        self._ids = count(1)
+        weakref.finalize(self, running.engine_core.shutdown)
+
+    def add_adapter(self, folder: Path) -> Any:
+        """vLLM keys its caches by an adapter's name and number, so neither is ever used twice."""
+        from vllm.lora.request import LoRARequest
+
+        number = next(self._ids)
+        request = LoRARequest(f"adapter-{number}", number, str(folder.resolve()))
+        self._vllm.add_lora(request)
+        return request
+
+    def run(self, jobs: Sequence[Job], ends: frozenset[int], adapter: Any) -> Iterator[tuple[int, Done]]:
+        """Yield each job's position and result as it finishes."""
+        rows = self._vllm.model_config.get_vocab_size()
+        known = {index: job for index, job in enumerate(jobs) if job.tokens.max() < rows}
+        for index in range(len(jobs)):
+            if index not in known:
+                yield index, Failure("The text has a token that the model has no embedding for.")
+        waiting = calls(known, ends)
+        flying: dict[str, Call] = {}
+        try:
+            while True:
+                for call in islice(waiting, _IN_FLIGHT - len(flying)):
+                    flying[self._send(call, adapter)] = call
+                if not flying:
+                    return
+                yield from self._step(flying)
+        except Exception:
+            self.is_dead = True
+            raise
+        finally:
+            if flying and not self.is_dead:
+                self._vllm.abort_request(list(flying))
+
+    def _send(self, call: Call, adapter: Any) -> str:
+        from vllm import SamplingParams
+        from vllm.inputs import tokens_input
+
+        name = str(next(self._ids))
+        parameters = SamplingParams(detokenize=False, ignore_eos=True, **call.parameters())
+        self._vllm.add_request(name, tokens_input(call.prompt.tolist()), parameters, lora_request=adapter)
+        return name
+
+    def _step(self, flying: dict[str, Call]) -> list[tuple[int, Done]]:
+        results, stopped = [], []
+        for output in self._vllm.step():
+            if found := flying[output.request_id].read(output):
+                del flying[output.request_id]
+                results += found
+                stopped += [] if output.finished else [output.request_id]
+            elif output.finished:
+                raise HaltError(f"vLLM gave a request up ({output.outputs[0].finish_reason}).")
+        self._vllm.abort_request(stopped)
+        return results

@@ -1,0 +1,121 @@
+"""The model behind `--model vllm:NAME`."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.devices import choose_dtype
+from harness.errors import InputError, require_extra
+from harness.files import fingerprint
+from harness.models import Profile
+from harness.options import option_names
+from harness.requests import Request, Result
+from harness_adapters.local.answering import answer
+from harness_adapters.local.checkpoint import weights_identity
+from harness_adapters.lora.model import TunedModel
+from harness_adapters.lora.sharing import Claim
+from harness_adapters.vllm import startup
+from harness_adapters.vllm.engine import Engine
+from harness_adapters.vllm.native_lora import native_rank
+
+
+class VllmModel:
+    """A folder, hub model or adapter, run by vLLM. Options that are not named here go to its engine."""
+
+    supports = ("generate", "logprobs")
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base: str | None = None,
+        dtype: str | None = None,
+        device: str | None = None,
+        revision: str | None = None,
+        tokenizer: str | None = None,
+        window: int | None = None,
+        max_model_len: int | None = None,
+        thinking: bool | None = None,
+        trust_remote_code: bool = False,
+        **options: Any,
+    ) -> None:
+        if not name:
+            raise InputError("vllm: needs a folder or hub name, as in vllm:HuggingFaceTB/SmolLM2-135M.")
+        require_extra("vllm", "vllm")
+        startup.prepare_environment()
+        startup.check_options(options, option_names(VllmModel, skip=1))
+        if device not in (None, "auto"):
+            startup.check_device(str(device))
+        # It finds the files, tokenises and merges. Only on a CPU, which leaves the GPU's memory to vLLM.
+        self._local = local = TunedModel(
+            name,
+            base=base,
+            dtype=choose_dtype(dtype, device),
+            device="cpu",
+            revision=revision,
+            tokenizer=tokenizer,
+            window=window or max_model_len,
+            thinking=thinking,
+            trust_remote_code=trust_remote_code,
+        )
+        local.close()
+        self._settings = {name: value for name, value in options.items() if name not in startup.SIZING}
+        self._options = {**options, "dtype": local.dtype, "trust_remote_code": trust_remote_code}
+        self._rank = native_rank(local.source, local.dtype)
+        weights = local.source.folder if self._rank is None else local.folder
+        key = ("vllm", weights.resolve(), local.window, fingerprint(self._options))
+        self._claim: Claim[Engine] = Claim(key, self._rank or 0)
+
+    def identity(self) -> Mapping[str, Any]:
+        return {**self._local.identity(), "adapter": "vllm", "engine": self._settings}
+
+    def profile(self) -> Profile:
+        profile = self._local.profile()
+        return replace(profile, settings={**profile.settings, **self._settings})
+
+    def check(self, requests: Sequence[Request]) -> None:
+        self._local.check(requests)
+
+    def preview(self, requests: Sequence[Request]) -> Iterator[Result]:
+        return self._local.preview(requests)
+
+    def load(self) -> None:
+        _ = self._running
+
+    def close(self) -> None:
+        vars(self).pop("_running", None)
+        self._claim.withdraw()
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+        codec, (engine, adapter) = self._local.codec, self._running
+        return answer(requests, codec, lambda jobs: engine.run(jobs, codec.ends, adapter))
+
+    @cached_property
+    def _running(self) -> tuple[Engine, Any]:
+        """The engine, and what names this model's adapter to it."""
+        local = self._local
+        if self._rank:
+            from harness_adapters.lora.merging import check_fit
+
+            check_fit(local.folder, local.source.folder, local.source.chain[0].name)
+        contents = local.identity() if self._rank is None else weights_identity(local.folder)
+        engine = self._claim.take(contents)
+        if engine is None or engine.is_dead or engine.lora_rank < self._claim.rank:
+            del engine  # Its memory is given back before the next one asks for it.
+            engine = self._start(max(each.rank for each in (self._claim, *self._claim.others())))
+        self._claim.leave(contents, engine)
+        return engine, engine.add_adapter(local.source.folder) if self._rank else None
+
+    def _start(self, lora_rank: int) -> Engine:
+        local = self._local
+        with tempfile.TemporaryDirectory(prefix="harness-merged-") as merged:
+            if self._rank is None:
+                local.load_network().save_pretrained(merged)
+            folder = Path(merged) if self._rank is None else local.folder
+            running = startup.start(
+                folder, window=local.codec.window, lora_rank=lora_rank, options=self._options
+            )
+        return Engine(running, lora_rank)
