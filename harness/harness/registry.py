@@ -4,6 +4,7 @@ import importlib.util
 import logging
 import pkgutil
 import sys
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -124,15 +125,17 @@ def _origin(distribution: Any) -> str:
 
 
 _made: list[Registry] = []
+_making = threading.RLock()
 
 
 def registry() -> Registry:
     """This process's plugins: the installed ones, and any that `load_plugin` adds."""
-    if not _made:
-        # It is on the list before it is filled, since a plugin may look into it while being imported.
-        _made.append(Registry())
-        _made[0].add_installed()
-    return _made[0]
+    with _making:
+        if not _made:
+            # It is listed before it is filled, since a plugin may look into it while being imported.
+            _made.append(Registry())
+            _made[0].add_installed()
+        return _made[0]
 
 
 def load_plugin(path: str | Path) -> None:

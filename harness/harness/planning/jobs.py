@@ -172,7 +172,9 @@ def _check_task_options(tasks: Sequence[ReadyTask], given: Mapping[str, Any]) ->
 
 def _share_options(contestants: Sequence[Contestant], options: Mapping[str, Any]) -> list[Contestant]:
     """Each `-M` option goes to the models that take it, and must suit at least one."""
-    known = [model_option_names(contestant.spec, options) for contestant in contestants]
+    named = set().union(*(model_option_names(contestant.spec, ()) for contestant in contestants))
+    # An adapter that takes any option gets only those that no other has a name for.
+    known = [model_option_names(contestant.spec, options.keys() - named) for contestant in contestants]
     refuse_unknown(options, set().union(*known), "model option", ", ".join(each.spec for each in contestants))
     return [
         replace(each, options={name: options[name] for name in options if name in names} | dict(each.options))

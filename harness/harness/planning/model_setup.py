@@ -1,7 +1,7 @@
 """Opens a model from its spec, without loading it."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ def split_spec(spec: str, kind: str = "generate") -> tuple[Entry, str]:
     return registry().entry("adapters", _DEFAULT_ADAPTERS.get(kind, "hf")), spec
 
 
-def model_option_names(spec: str, offered: Mapping[str, Any], kind: str = "generate") -> set[str]:
+def model_option_names(spec: str, offered: Iterable[str], kind: str = "generate") -> set[str]:
     """The options that a spec's adapter names, and all those offered if it takes any."""
     factory = split_spec(spec, kind)[0].load()
     return {*option_names(factory, skip=1), *(offered if takes_any_option(factory) else ())}
