@@ -1,0 +1,57 @@
+"""The names, dates and numbers in a Chinese sentence that the rest of it determines."""
+
+import re
+from collections.abc import Iterator
+
+from harness.matching.numerals import CHINESE_DIGITS
+from harness_plugins.curation.cloze.facts import Fact, Kind
+
+_DIGIT = f"[0-9{CHINESE_DIGITS}]"
+_NUMBER = rf"{_DIGIT}+(?:[.,]\d+)*[万亿]?"
+_UNITS = "个工作日|个月|周岁|小时|公里|平方|日|天|年|岁|人|名|元|美元|倍|次|吨|米|家|%|％"
+_FIGURES: list[tuple[Kind, re.Pattern[str]]] = [
+    ("date", re.compile(rf"(?:公元前?)?{_DIGIT}{{3,4}}年{_DIGIT}{{1,2}}月{_DIGIT}{{1,3}}日")),
+    (
+        "year",
+        re.compile(r"(?:公元前?\d{1,4}|(?<!\d)(?:1\d|20)\d\d|[一二][〇零一二三四五六七八九]{3})年(?!代)"),
+    ),
+    ("number", re.compile(rf"{_DIGIT}+分之{_NUMBER}")),
+    ("number", re.compile(rf"(?<![第月之.每上下同])(?<!{_DIGIT})(?!一[^十百千万]){_NUMBER}(?={_UNITS})")),
+    ("name", re.compile(r"(?<=《)[^《》]{2,30}(?=》)")),
+]
+# Talk between people, guesses, and words that point to another sentence.
+_NOT_A_LONE_FACT = re.compile(
+    r"我(?!国)|你|您|也许|或许|大概|据说|似乎|上述|前述|前款|前[两二三]款|本[条款章节](?!例)|下列|如下|此|这|那"
+    rf"|第{_DIGIT}+[条款项]|^[他她它其该（(]|[：:？?！!\[\]|]|http"
+)
+_INEXACT = re.compile(r"(?:约|近|[至到和与或及、—~-]|例如|比如|如|包括|或者)《?$")
+_IN_A_LIST = re.compile(r"》?(?:[、和与或及等—~-]|以及|[至到]\d)|.{1,3}(?:左右|多|余)")
+_SHORTEST = {"nr": 3, "ns": 2, "nt": 3}
+"""The tags of people, places and institutions, and the length from which the tagger is seldom wrong."""
+
+
+def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
+    if not (12 <= len(sentence) <= 120 and sentence.endswith("。")) or _NOT_A_LONE_FACT.search(sentence):
+        return
+    spans: list[tuple[tuple[int, int], Kind]] = []
+    figures = [(found.span(), kind) for kind, pattern in _FIGURES for found in pattern.finditer(sentence)]
+    for (start, end), kind in [*figures, *_names(sentence)]:
+        if all(end <= taken[0] or start >= taken[1] for taken, _ in spans):
+            spans.append(((start, end), kind))
+    for span, kind in spans:
+        fact = Fact.at(sentence, span, kind)
+        anchored = topic or any(other != span and sort != "number" for other, sort in spans)
+        aside = fact.before.count("（") > fact.before.count("）")
+        if anchored and not (aside or _INEXACT.search(fact.before) or _IN_A_LIST.match(fact.after)):
+            yield fact
+
+
+def _names(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
+    """Those that stand whole: a noun on either side would make one a part of a longer name."""
+    import rjieba
+
+    tagged, start = [("", ""), *rjieba.tag(sentence), ("", "")], 0
+    for (_, before), (word, tag), (_, after) in zip(tagged, tagged[1:], tagged[2:], strict=False):
+        if len(word) >= _SHORTEST.get(tag, len(word) + 1) and "n" not in before + after:
+            yield (start, start + len(word)), "name"
+        start += len(word)

@@ -1,0 +1,186 @@
+"""The names, dates and numbers in an English sentence that the rest of it determines.
+
+Most sentences give none. A wrong item costs a reviewer more than a missed one, so every doubt drops it.
+"""
+
+import re
+from collections.abc import Iterator
+
+import regex
+
+from harness.matching import fold
+from harness.matching.lexicon import ADJECTIVES, MONTHS, NAME_PARTICLES, TITLES
+from harness_plugins.curation.cloze.facts import Fact, Kind
+from harness_plugins.curation.vocabulary import tags
+
+
+def _any(words: str) -> str:
+    return rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})\b"
+
+
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:-\p{L}+)*|\d+(?:[.,]\d+)*\w*")
+_PLAIN_SENTENCE = regex.compile(r"""\p{Lu}[\p{L}\p{M}\p{N} ,;'’"“”().%$£€–—-]+[\p{L}\p{N})%]\.""")
+# Talk between people, guesses, and words that point to another sentence.
+_NOT_A_LONE_FACT = re.compile(
+    r"(?<!War )\bI\b(?<![a-z] I(?=[,.]))|"
+    + "(?i:"
+    + _any("""
+        me my we our you your thou thee thy ye let shall this these those here such former latter same
+        aforementioned above below perhaps maybe might may(?!_\\d) probably possibly likely seems? apparently
+        arguably if for_example for_instance e\\.g etc that_(?:time|year|day|point|period|era) the_time
+        the_(?:following|next|previous) another others?
+    """)
+    + r")|\bus\b"
+)
+_PRONOUN = re.compile(_any("he she it they him her them his its their both there then"), re.IGNORECASE)
+_MONTH = "(?:{})".format("|".join(name.title() for name in MONTHS if len(name) > 3 or name == "may"))
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_FIGURES: list[tuple[Kind, re.Pattern[str]]] = [
+    ("date", re.compile(rf"(?<=\b[Oo]n )(?:{_DAY} {_MONTH},?|{_MONTH} {_DAY},?) \d{{3,4}}\b")),
+    (
+        "year",
+        re.compile(
+            rf"(?:(?<=\b[Ii]n )|(?<=\b[Uu]ntil )|(?<=\b[Ss]ince )|(?<=\bof )|(?<=\byear )|{_MONTH} )"
+            r"(?P<answer>\d{1,4} (?:BCE?|AD|CE)\b|(?:1\d|20)\d\d\b(?![,.]\d))"
+        ),
+    ),
+    (
+        "number",
+        re.compile(
+            r"(?<=[ $£€])(?!(?:1\d|20)\d\d\b)(?:\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d+)?|three|four|five|six"
+            r"|seven|eight|nine|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen)(?=%| (?P<unit>[a-z]+)\b)"
+        ),
+    ),
+]
+_INEXACT = re.compile(
+    _any("""
+        about around approximately roughly nearly almost some over under than least most estimated up_to
+        between from as_many_as as_much_as early_as late_as circa ca? top first last
+    """)
+    + r"\.? (?:of |at )?[$£€]?$",
+    re.IGNORECASE,
+)
+_EXAMPLES_FOLLOW = re.compile(
+    _any(
+        "like includ(?:e|es|ed|ing) especially notably particularly among(?:st)? unlike one_of not no never"
+    ),
+    re.IGNORECASE,
+)
+_IN_A_LIST_BEFORE = regex.compile(r"(?:\b(?:and|or|nor)|\p{Lu}\S*,|[-–—/]) ?(?:the |in |of |to )?$")
+_IN_A_LIST_AFTER = regex.compile(r",? (?:and|or|nor|as well as)\b|, (?:the )?[\p{Lu}\d]|[-–—]|\S* to \d")
+_LONGEST, _SHORTEST = 45, 8
+
+
+def english_facts(sentence: str, topic: str) -> Iterator[Fact]:
+    words = list(_WORD.finditer(sentence))
+    if not (_SHORTEST <= len(words) <= _LONGEST and _is_statement(sentence, words)):
+        return
+    names = list(_names(sentence, words))
+    if (pronoun := _PRONOUN.search(sentence)) and not any(end < pronoun.start() for _, end in names):
+        return
+    figures = list(_figures(sentence))
+    # What ties the sentence to one event.
+    anchors = [span for span in names if _is_distinctive(sentence[slice(*span)])]
+    anchors += [span for span, kind in figures if kind != "number"]
+    for span, kind in [*((span, "name") for span in names), *figures]:
+        fact = Fact.at(sentence, span, kind)  # type: ignore[arg-type]
+        others = [each for each in anchors if each != span]
+        if (
+            len(others) + bool(topic) >= 2
+            and _stands_alone(fact)
+            and (kind != "name" or _is_name(fact, topic))
+        ):
+            yield fact
+
+
+def _tag(word: str) -> str:
+    return tags().get(word, "")
+
+
+def _is_statement(sentence: str, words: list[regex.Match[str]]) -> bool:
+    if not _PLAIN_SENTENCE.fullmatch(sentence) or _NOT_A_LONE_FACT.search(sentence):
+        return False
+    if sentence.count("(") != sentence.count(")") or sum(map(sentence.count, '"“”')) % 2:
+        return False
+    # A title or a citation is mostly capitals, and a sentence that was cut at an initial ends in one.
+    lower = [word[0] for word in words if word[0].islower()]
+    if 2 * len(lower) < len(words) or regex.search(r"\b(?:\p{Lu}|St|Mr|Dr|Gen|pp?|c|vs?)\.$", sentence):
+        return False
+    return any(_tag(word) in ("VBD", "VBZ", "VBP", "VBN") for word in lower)
+
+
+def _is_ordinary(word: str) -> bool:
+    """A word that owes its capital to a title or to the start of a sentence."""
+    return _tag(word.lower()) not in ("", "NNP", "NNPS", "FW")
+
+
+def _is_people(word: str) -> bool:
+    single = word.removesuffix("s")
+    return (
+        single.lower() in ADJECTIVES or _tag(single) == "JJ" or word.endswith(("ians", "ese", "ish", "ists"))
+    )
+
+
+def _is_distinctive(name: str) -> bool:
+    words = name.split()
+    if len(words) > 1:
+        return True
+    return not (_is_ordinary(name) or _is_people(name) or name.lower() in MONTHS or len(name) < 3)
+
+
+def _names(sentence: str, words: list[regex.Match[str]]) -> Iterator[tuple[int, int]]:
+    """Runs of capitalised words, with the initials and particles inside them."""
+    run: list[regex.Match[str]] = []
+    for word in [*words, None]:
+        gap = sentence[run[-1].end() : word.start()] if run and word else ""
+        joined = gap in (" ", "'", "’") or (gap in (". ", ".") and len(run[-1][0]) <= 2)
+        capital = word is not None and regex.match(r"(?:\p{Ll}{2}-)?\p{Lu}", word[0]) is not None
+        if run and word and joined and (capital or word[0] in NAME_PARTICLES):
+            run.append(word)
+            continue
+        while run and run[-1][0].islower():
+            run.pop()
+        if run and run[0].start() == 0 and _is_ordinary(run[0][0]) and _tag(run[0][0]) != "NNP":
+            run.pop(0)
+        while len(run) > 1 and run[0][0].lower() in TITLES:
+            run.pop(0)
+        if run:
+            yield run[0].start(), run[-1].end()
+        run = [word] if word and capital else []
+
+
+def _figures(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
+    for kind, pattern in _FIGURES:
+        for found in pattern.finditer(sentence):
+            unit = found.groupdict().get("unit")
+            if unit and unit not in ("percent", "million", "billion") and _tag(unit) != "NNS":
+                continue
+            if kind == "number" and regex.search(r"\p{Lu}\w* $", sentence[: found.start()]):
+                continue
+            yield found.span("answer" if kind == "year" else 0), kind
+
+
+def _stands_alone(fact: Fact) -> bool:
+    """It is not an aside, an example, a member of a list, an end of a range or an estimate."""
+    if fact.before.count("(") > fact.before.count(")") or _EXAMPLES_FOLLOW.search(fact.before):
+        return False
+    if fact.kind == "number" and (_INEXACT.search(fact.before) or re.search(r"\d\S* to $", fact.before)):
+        return False
+    if fact.kind == "name":
+        return not (_IN_A_LIST_BEFORE.search(fact.before) or _IN_A_LIST_AFTER.match(fact.after))
+    return not (re.search(r"\b(?:and|or) $", fact.before) or re.match(r"[-–—]| (?:and|or|to) \d", fact.after))
+
+
+def _is_name(fact: Fact, topic: str) -> bool:
+    """A whole name, of which the prompt shows no part. One that only describes a noun has too many rivals."""
+    parts = [word for word in _WORD.findall(fact.answer) if word[0].isupper() and len(word) > 2]
+    own = [word for word in parts if _is_distinctive(word)]
+    if not own or len(parts) > 4 or any(_is_people(word) or word.lower() in MONTHS for word in parts):
+        return False
+    following = re.match(r" (\w+)", fact.after)
+    if following and not _tag(following[1]).startswith(("VB", "IN", "TO", "W", "RB", "MD")):
+        return False
+    if re.match(r" \(| of (?:the )?[A-Z]", fact.after) or re.search(r"\b[Aa]n? $", fact.before):
+        return False
+    shown = f" {fold(f'{topic} {fact.before} {fact.after}')}"
+    return not any(f" {fold(word)[:5]}" in shown for word in own)

@@ -1,0 +1,1 @@
+"""Finds test items in training data."""

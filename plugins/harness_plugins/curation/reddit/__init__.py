@@ -1,0 +1,1 @@
+"""From Pushshift dumps to training data."""

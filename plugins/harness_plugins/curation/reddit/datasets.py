@@ -1,0 +1,101 @@
+"""Splits threads, and writes them as the rows that trainers and tasks read."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from harness.errors import InputError
+from harness.files import fingerprint, replacing
+from harness.progress import progress
+from harness_plugins.curation.reddit.threads import Answer, Thread, Threads
+
+KINDS = ("sft", "dpo", "answers")
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Layout:
+    margin: int
+    max_pairs: int
+    every_answer: bool
+    title_only: bool
+    split: Sequence[float]
+    seed: int
+
+    def __post_init__(self) -> None:
+        for flag, value in {"--margin": self.margin, "--max-pairs": self.max_pairs}.items():
+            if value < 1:
+                raise InputError(f"{flag} is {value}. Give 1 or more.")
+        if len(self.split) != 3 or min(self.split) < 0 or not math.isclose(sum(self.split), 100):
+            raise InputError("--split takes three percentages that add up to 100, such as 70 15 15.")
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    return {f"{kind}/{split}": folder / kind / f"{split}.jsonl" for kind in KINDS for split in SPLITS}
+
+
+def split_threads(ids: Sequence[str], layout: Layout) -> dict[str, list[str]]:
+    """By a hash of each id, so that the order of the dumps does not matter."""
+    shuffled = sorted(ids, key=lambda name: fingerprint([layout.seed, name]))
+    cuts = [round(len(ids) * share / 100) for share in accumulate(layout.split, initial=0)]
+    return {split: shuffled[cuts[n] : cuts[n + 1]] for n, split in enumerate(SPLITS)}
+
+
+def write_datasets(
+    threads: Threads, splits: dict[str, list[str]], layout: Layout, folder: Path
+) -> tuple[dict[str, int], int]:
+    """The rows in each file, and the answers that have no score. No file appears before all are whole."""
+    paths, rows, unscored = files_in(folder), Counter[str](), 0
+    files: dict[str, IO[bytes]] = {}
+    with ExitStack() as stack, progress("Threads", len(threads.ids)) as advance:
+        for split, ids in splits.items():
+            for thread in map(threads.thread, ids):
+                unscored += sum(answer.score is None for answer in thread.answers)
+                for kind, row in _rows(thread, layout):
+                    if (name := f"{kind}/{split}") not in files:
+                        files[name] = stack.enter_context(replacing(paths[name]))
+                    files[name].write(msgspec.json.encode(row) + b"\n")
+                    rows[name] += 1
+                advance()
+    # One left from an earlier split would put the same threads on both sides.
+    for name in paths.keys() - rows.keys():
+        paths[name].unlink(missing_ok=True)
+    return {name: rows[name] for name in paths if rows[name]}, unscored
+
+
+def _rows(thread: Thread, layout: Layout) -> Iterator[tuple[str, dict[str, Any]]]:
+    prompt = thread.title if layout.title_only else f"{thread.title}\n\n{thread.body}".strip()
+    asked = {"thread": thread.id, "prompt": prompt}
+    scored = [answer for answer in thread.answers if answer.score is not None]
+    for answer in thread.answers if layout.every_answer else scored[:1]:
+        yield "sft", {"id": answer.id, **asked, "completion": answer.text, "score": _whole(answer)}
+    for better, worse in islice(_pairs(scored, layout.margin), layout.max_pairs):
+        texts = {"chosen": better.text, "rejected": worse.text}
+        scores = {"score_chosen": _whole(better), "score_rejected": _whole(worse)}
+        yield "dpo", {"id": f"{better.id}-{worse.id}", **asked, **texts, **scores}
+    for answer in thread.answers:
+        about = {"id": answer.id, "thread": thread.id, "title": thread.title}
+        yield "answers", {**about, "text": answer.text, "score": _whole(answer)}
+
+
+def _pairs(ranked: Sequence[Answer], margin: int) -> Iterator[tuple[Answer, Answer]]:
+    """The best answer against the worst comes first."""
+    # A text that was posted twice keeps its better place, and is never set against itself.
+    scores = {answer.text: (answer, answer.score) for answer in ranked[::-1] if answer.score is not None}
+    distinct = sorted(scores.values(), key=lambda each: each[1])
+    for better, high in reversed(distinct):
+        for worse, low in distinct:
+            if high - low < margin:
+                break
+            yield better, worse
+
+
+def _whole(answer: Answer) -> int | None:
+    return None if answer.score is None else round(answer.score)

@@ -1,0 +1,136 @@
+"""The rows of Pushshift dumps, whose fields have changed type over the years."""
+
+import codecs
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from harness.errors import InputError
+from harness.progress import progress
+from harness.tables.text import no_such_file
+from harness_plugins.curation.reddit.unpacking import chunks
+
+log = logging.getLogger(__name__)
+
+_LONGEST_LINE = 16 << 20
+_LINES_TO_TELL_KIND = 20
+
+
+class Post(msgspec.Struct, kw_only=True, gc=False):
+    id: str
+    author: str | None = None
+    score: float | None = None
+    distinguished: str | None = None
+    stickied: bool | None = None
+
+
+class Submission(Post, kw_only=True):
+    title: str
+    selftext: str | None = None
+    subreddit: str | None = None
+    removed_by_category: str | None = None
+
+
+class Comment(Post, kw_only=True):
+    link_id: str
+    parent_id: str | int | None
+    body: str | None
+    created_utc: float | None = None
+
+    @property
+    def top_level(self) -> bool:
+        if isinstance(self.parent_id, int):
+            # Some months give the parent as the number that its id spells in base 36.
+            thread = self.link_id.removeprefix("t3_")
+            return thread.isascii() and thread.isalnum() and self.parent_id == int(thread[:16], 36)
+        return self.parent_id == self.link_id
+
+
+P = TypeVar("P", Submission, Comment)
+
+
+@dataclass
+class Dumps:
+    """Files of submissions and of comments, which are told apart by their rows."""
+
+    files: dict[type[Post], list[Path]]
+    unreadable: dict[type[Post], int] = field(default_factory=lambda: {Submission: 0, Comment: 0})
+
+    @classmethod
+    def of(cls, names: Sequence[str | Path]) -> "Dumps":
+        files: dict[type[Post], list[Path]] = {Submission: [], Comment: []}
+        for path in dict.fromkeys(Path(name).expanduser() for name in names):
+            files[_kind_of(path)].append(path)
+        for kind, found in files.items():
+            if not found:
+                raise InputError(f"No file of {kind.__name__.lower()}s was given. Name a dump of each kind.")
+        return cls(files)
+
+    def batches(self, kind: type[P]) -> Iterator[list[P]]:
+        """The rows of one kind, a few hundred at a time. Lines that can't be read are counted."""
+        # Not strict, so that a number may be written as a string.
+        decode = msgspec.json.Decoder(kind, strict=False).decode
+        with progress(f"{kind.__name__}s", None) as advance:
+            for path in self.files[kind]:
+                before = 0
+                for lines in _lines(path):
+                    try:
+                        rows = list(map(decode, lines))
+                    except (ValueError, RecursionError):
+                        rows = list(self._one_by_one(kind, lines, path, before))
+                    before += len(lines)
+                    advance(len(rows))
+                    yield rows
+
+    def _one_by_one(self, kind: type[P], lines: list[bytes], path: Path, before: int) -> Iterator[P]:
+        for number, line in enumerate(lines, before + 1):
+            if row := _mended(line, kind):
+                yield row
+            elif _mended(line, Comment) or _mended(line, Submission):
+                raise InputError(f"{path} mixes submissions and comments (line {number}). Give each a file.")
+            elif line.strip(b"\0 \t\r"):
+                if not self.unreadable[kind]:
+                    log.warning(
+                        "%s line %d can't be read. Such lines are counted and left out.", path, number
+                    )
+                self.unreadable[kind] += 1
+
+
+def _kind_of(path: Path) -> type[Post]:
+    if not path.exists():
+        raise no_such_file(path)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Name the dumps themselves, such as RS_2020-01.zst.")
+    filled = (line for lines in _lines(path) for line in lines if line.strip())
+    for _, line in zip(range(_LINES_TO_TELL_KIND), filled, strict=False):
+        if row := _mended(line, Comment) or _mended(line, Submission):
+            return type(row)
+    raise InputError(
+        f"{path} is no Pushshift dump. Give UTF-8 JSON with one row to a line: submissions with id and "
+        "title, or comments with id, link_id, parent_id and body."
+    )
+
+
+def _lines(path: Path) -> Iterator[list[bytes]]:
+    rest = b""
+    for chunk in chunks(path):
+        *lines, rest = (rest + chunk).split(b"\n")
+        if len(rest) > _LONGEST_LINE:
+            raise InputError(f"{path} has a line of over {_LONGEST_LINE >> 20} MiB. Give one row to a line.")
+        yield lines
+    yield [rest]
+
+
+def _mended(line: bytes, kind: type[P]) -> P | None:
+    """Dumps hold lines padded with zero bytes, and texts cut in the middle of an emoji."""
+    try:
+        value = json.loads(line.strip(b"\0").removeprefix(codecs.BOM_UTF8).decode())
+        sound = json.dumps(value, ensure_ascii=False).encode(errors="ignore")
+        return msgspec.json.decode(sound, type=kind, strict=False)
+    except (ValueError, RecursionError):
+        return None

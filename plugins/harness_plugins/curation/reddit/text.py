@@ -1,0 +1,58 @@
+"""Reddit's text as its readers saw it, and without users' names."""
+
+import html
+import re
+import string
+from collections.abc import Iterable
+
+from harness_plugins.curation.vocabulary import tags
+
+SOMEONE = "[user]"
+
+# Reddit escapes what people type, so an entity that they typed is escaped twice.
+_ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
+_NAME = r"(?:[A-Za-z0-9_-]|\\[_-]){2,40}"
+_HOST = r"(?:https?://)?(?:\w{1,12}\.)?reddit\.com"
+_PROFILE = rf"(?:{_HOST}/(?:u/|user/|r/u_)|(?<![A-Za-z0-9/])\\?/?(?:u\\?/|r/u_)|(?<![\w/])/user/)"
+_MENTION = re.compile(
+    rf"\[[^\[\]\n]{{0,80}}\]\({_PROFILE}({_NAME})[^)\s]{{0,300}}\)|{_PROFILE}({_NAME})", re.IGNORECASE
+)
+_MAY_MENTION = re.compile(r"/(?:(?<=[uU\\]/)|(?<=user/)|u_)")
+_IN_A_NAME = (string.ascii_letters + string.digits + "_-").encode()
+_TO_WORDS = bytes(byte if byte in _IN_A_NAME else 32 for byte in bytes(range(256)).lower())
+
+
+def readable(text: str) -> str:
+    if "&" in text:
+        text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]}"), text)
+    return text.replace("\u200b", "").replace("\r\n", "\n").strip()
+
+
+def without_mentions(text: str) -> tuple[str, list[str]]:
+    """The text without u/names and links to profiles, and the names that those held."""
+    if not _MAY_MENTION.search(text):
+        return text, []
+    names = [(linked or plain).replace("\\", "") for linked, plain in _MENTION.findall(text)]
+    return _MENTION.sub(SOMEONE, text), names
+
+
+def anonymous(texts: list[str], authors: Iterable[str]) -> list[str]:
+    """A thread's texts, title first, without mentions and without the bare names of those who took part."""
+    stripped = [without_mentions(text) for text in texts]
+    names = {name.lower().encode() for name in authors}
+    names.update(name.lower().encode() for _, mentioned in stripped for name in mentioned)
+    title = stripped[0][0].lower()
+    return [_without_names(text, names, title) for text, _ in stripped]
+
+
+def _without_names(text: str, names: set[bytes], title: str) -> str:
+    for found in sorted(names.intersection(text.encode().replace(b"\\", b"").translate(_TO_WORDS).split())):
+        name = found.decode()
+        # Someone called "Napoleon" or "1914" must not cost a thread every use of that word.
+        ordinary = name.isdigit() or (
+            name.replace("-", "").isalpha() and (name in tags() or name.title() in tags() or name in title)
+        )
+        spelt = r"\\?".join(map(re.escape, name))
+        pattern = rf"(?<![A-Za-z0-9_-]){'@' if ordinary else '@?'}{spelt}(?![A-Za-z0-9_-])"
+        text = re.sub(pattern, SOMEONE, text, flags=re.IGNORECASE)
+    return text
