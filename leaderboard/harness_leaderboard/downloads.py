@@ -64,7 +64,11 @@ def _head(result: Result) -> dict[str, Any]:
 
 
 def _record(result: Result) -> dict[str, Any]:
-    record = _head(result) | {"primary": result.column.metric.name, "rank": result.rank, "metrics": {}}
+    record: dict[str, Any] = _head(result) | {
+        "primary": result.column.metric.name,
+        "rank": result.rank,
+        "metrics": {},
+    }
     if result.run.finished:
         counts = ("n", "failed", "corrected", "tokens_in", "tokens_out", "cost", "metrics")
         record |= {name: getattr(result.run.summary, name) for name in counts}

@@ -121,7 +121,7 @@ class _Tables:
                 (each for run in runs for each in definitions(run) if each.name == name), Metric(name)
             )
             parts = [
-                row.run and Narrowed(row.run.folder, name, self._items_of(row.run, measure.group))
+                Narrowed(row.run.folder, name, self._items_of(row.run, measure.group)) if row.run else None
                 for row in rows
             ]
             found = changes(parts[0], [*filter(None, parts[1:])]) if parts and parts[0] else {}
@@ -130,7 +130,7 @@ class _Tables:
                 metric,
                 rows,
                 [_estimate(row.run, name, measure.group) for row in rows],
-                [part and found.get(part) for part in parts],
+                [found.get(part) if part else None for part in parts],
             )
         return self._measured[key]
 
