@@ -8,6 +8,7 @@ from harness.errors import InputError
 from harness.prompts import Shot
 from harness.tables import Row
 from harness.tables.cells import clean_text
+from harness.tables.columns import fold
 from harness_plugins.training.rows import Conversation, Example, Turn
 
 _ROLES = {
@@ -55,13 +56,12 @@ def last_answer(turns: Sequence[Turn], chat: bool, where: str) -> Example:
 
 
 def _turn(message: dict[str, Any], where: str) -> Turn:
-    role = str(message.get("role") or message.get("from")).lower()
+    role = fold(str(message.get("role") or message.get("from")))
     content = message.get("content", message.get("value"))
-    if role not in _ROLES or message.get("tool_calls") or message.get("weight") == 0:
-        raise InputError(
-            f"{where} has a message with tools, a weight of 0 or an unknown role ({role[:30]!r}). "
-            "Keep plain system, user and assistant messages only."
-        )
+    if role not in _ROLES:
+        raise InputError(f"{where} has the unknown role {role[:30]!r}. Use system, user and assistant.")
+    if message.get("tool_calls") or message.get("weight") == 0:
+        raise InputError(f"{where} has a message with tool calls or a weight of 0. Keep plain messages only.")
     if isinstance(content, list):
         if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
             raise InputError(f"{where} has a message that is not all text. Leave out images and sound.")

@@ -94,7 +94,7 @@ def _subcommand(method: str) -> Callable[..., int]:
         return _run(method, **given)
 
     shown = dict(list(inspect.signature(_run).parameters.items())[1:-1])
-    owners = {Settings: 0, Wording: 0, factory: 1}
+    owners = {factory: 1, Settings: 0, Wording: 0}
     for owner, skip in owners.items():
         parameters = inspect.signature(owner, eval_str=True).parameters
         for name in option_names(owner, skip):

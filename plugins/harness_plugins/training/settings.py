@@ -62,8 +62,7 @@ class Wording:
         template: A Jinja template over a row's cells, which makes its prompt.
         instruction: Text that stands before every prompt.
         chat: Use the model's chat template, where it has one.
-        task: Read the tables as this task does, and learn the prompts that it asks and the answers that it
-            expects.
+        task: Read the tables as this task does, and learn its prompts and expected answers.
     """
 
     columns: Mapping[str, str] | None = None
