@@ -102,14 +102,16 @@ def test_it_keeps_the_contract(tiny_model):
 
 
 def test_plain_adapters_and_their_base_share_one_engine_and_score_as_peft(base, lora, logprobs, monkeypatch):
-    from harness_adapters.vllm import startup
+    from harness_adapters.vllm import engine
 
     gc.collect()
-    start, starts = startup.start, []
-    monkeypatch.setattr(startup, "start", lambda *given, **named: starts.append(1) or start(*given, **named))
+    start, starts = engine.start, []
+    monkeypatch.setattr(engine, "start", lambda *given, **named: starts.append(1) or start(*given, **named))
     small, large = lora("a", base, r=4), lora("b", base, seed=1, r=64, use_rslora=True)
     expected = [logprobs(open_model(base)), small.expected, large.expected]
-    models = [open_model(f"vllm:{each}", **SMALL) for each in (base, small.folder, large.folder, base)]
+    models = [
+        open_model(f"vllm:{each}", merge=False, **SMALL) for each in (base, small.folder, large.folder, base)
+    ]
     for model, scores in zip(models, [*expected, expected[0]], strict=True):
         assert logprobs(model) == pytest.approx(scores, abs=2e-3)
     assert len(starts) == 1
@@ -125,10 +127,18 @@ def test_an_adapter_that_vllm_does_not_know_is_merged_first(tiny_model, lora, lo
     assert logprobs(open_model(f"vllm:{saved.folder}", **SMALL)) == pytest.approx(saved.expected, abs=2e-3)
 
 
+def test_two_open_models_take_turns(base, tiny_model, logprobs):
+    other = tiny_model(head_dim=32, seed=1)
+    first, second = (open_model(f"vllm:{each}", **SMALL) for each in (base, other))
+    first.load()
+    second.load()
+    assert logprobs(first) == pytest.approx(logprobs(open_model(base)), abs=2e-3)
+
+
 def test_an_adapter_with_layers_that_the_base_lacks_is_refused(base, lora, tiny_model):
     saved = lora(base=tiny_model(head_dim=32, num_hidden_layers=3))
     with pytest.raises(InputError, match="no layer takes"):
-        open_model(f"vllm:{saved.folder}", base=base).load()
+        open_model(f"vllm:{saved.folder}", base=base, merge=False).load()
 
 
 def test_broken_weights_fail_and_get_no_score(base, tmp_path):
@@ -172,7 +182,7 @@ def test_the_command_shards_over_processes_that_keep_to_loopback_and_off_stdout(
     folder = lora(base=base).folder
     command = [sys.executable, "-m", "harness", "eval", "--task", "askhist_cloze", "--limit", "6", "--json"]
     command += ["--model", f"vllm:{folder}", str(folder), "--runs", str(tmp_path / "runs")]
-    command += ["-M", "tensor_parallel_size=2", "-M", f"kv_cache_memory_bytes={1 << 26}"]
+    command += ["-M", "tensor_parallel_size=2", "-M", "merge=false", "-M", f"kv_cache_memory_bytes={1 << 26}"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("VLLM", "GLOO"))}
     environment |= {"VLLM_ENABLE_V1_MULTIPROCESSING": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
     addresses = set()

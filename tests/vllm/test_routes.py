@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import InputError
 from harness_adapters.engine.jobs import Score
 from harness_adapters.lora.sources import find
 from harness_adapters.vllm.calls import calls
@@ -37,7 +38,12 @@ def test_without_the_extra_the_install_command_is_given(cli, tiny_model, monkeyp
     ids=str,
 )
 def test_only_a_plain_lora_is_left_to_vllm_with_room_for_its_rank(lora, config, rank):
-    assert native_rank(find(str(lora(**config).folder)), "bfloat16") == rank
+    source = find(str(lora(**config).folder))
+    if rank:
+        assert native_rank(source, "bfloat16", merge=False) == rank
+    else:
+        with pytest.raises(InputError, match="can't apply"):
+            native_rank(source, "bfloat16", merge=False)
 
 
 def test_the_letters_of_a_question_are_one_call_that_may_read_the_prefix_cache():

@@ -14,10 +14,7 @@ from harness_adapters.lora.sharing import Claim, copy_to
 
 
 class TunedModel(LocalModel):
-    """A causal language model or a peft adapter, in a folder or on the hub.
-
-    `source` is the model that was named, and `folder` holds the whole weights beneath its adapters.
-    """
+    """A causal language model or a peft adapter, in a folder or on the hub."""
 
     def __init__(
         self,
@@ -45,17 +42,18 @@ class TunedModel(LocalModel):
             thinking=thinking,
             trust_remote_code=trust_remote_code,
         )
-        self._claim: Claim[Any] = Claim((self.folder.resolve(), self.dtype, trust_remote_code))
+        self.folder = self.source.folder
+        self._claim: Claim[Any] = Claim((self.weights_folder.resolve(), self.dtype, trust_remote_code))
 
     def identity(self) -> Mapping[str, Any]:
         return {**super().identity(), "adapters": [adapter.identity(each.folder) for each in self.adapters]}
 
     def profile(self) -> Profile:
-        profile, own = super().profile(), self.source.folder
-        if lineage := read_lineage(own):
+        profile = super().profile()
+        if lineage := read_lineage(self.folder):
             profile = replace(profile, base=lineage.parent.spec, series=lineage.series, step=lineage.step)
-        elif (step := sources.step_of(own)) is not None:
-            profile = replace(profile, series=own.resolve().parent.name, step=step)
+        elif (step := sources.step_of(self.folder)) is not None:
+            profile = replace(profile, series=self.folder.resolve().parent.name, step=step)
         return replace(profile, base=self.source.base.name) if self.source.base else profile
 
     def load_network(self) -> Any:
@@ -74,12 +72,12 @@ class TunedModel(LocalModel):
     def _load_root(self) -> Any:
         from harness_adapters.local.loading import load_network
 
-        device, contents = choose_device(self.device), checkpoint.weights_identity(self.folder)
+        device, contents = choose_device(self.device), checkpoint.weights_identity(self.weights_folder)
         network, shared = self._claim.take(contents), self._claim.others()
         if network is None:
             # A shared base waits in main memory, so that a GPU never holds two models.
             network = load_network(
-                self.folder,
+                self.weights_folder,
                 dtype=self.dtype,
                 device="cpu" if shared else device,
                 trust_remote_code=self.trust_remote_code,

@@ -1,7 +1,7 @@
 """A running vLLM, stepped by us so that each result is stored as it finishes."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,30 @@ from harness.models import HaltError
 from harness.requests import Failure
 from harness_adapters.engine.jobs import Done, Job
 from harness_adapters.vllm.calls import Call, calls
+from harness_adapters.vllm.startup import start
 
 # More than vLLM runs at once, so that it never waits, and a bound on memory.
 _IN_FLIGHT = 2048
 
+_started: weakref.WeakSet["Engine"] = weakref.WeakSet()
+
 
 class Engine:
-    """It shuts vLLM down when the last model that uses it lets go."""
+    """vLLM shuts down when the last model that uses it lets go, or when another engine starts."""
 
-    def __init__(self, running: Any, lora_rank: int) -> None:
-        self._vllm = running
-        self.lora_rank = lora_rank
-        self.is_dead = False
+    def __init__(self, folder: Path, *, window: int, lora_rank: int, options: Mapping[str, Any]) -> None:
+        # vLLM takes nearly all of a GPU, and keeps state in its modules' globals.
+        for other in _started:
+            other._shut_down()
+        self._vllm = start(folder, window=window, lora_rank=lora_rank, options=options)
+        self._shut_down = weakref.finalize(self, self._vllm.engine_core.shutdown)
         self._ids = count(1)
-        weakref.finalize(self, running.engine_core.shutdown)
+        self.lora_rank = lora_rank
+        _started.add(self)
+
+    @property
+    def is_running(self) -> bool:
+        return self._shut_down.alive
 
     def add_adapter(self, folder: Path) -> Any:
         """vLLM keys its caches by an adapter's name and number, so neither is ever used twice."""
@@ -51,10 +61,10 @@ class Engine:
                     return
                 yield from self._step(flying)
         except Exception:
-            self.is_dead = True
+            self._shut_down()
             raise
         finally:
-            if flying and not self.is_dead:
+            if flying and self.is_running:
                 self._vllm.abort_request(list(flying))
 
     def _send(self, call: Call, adapter: Any) -> str:

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ class VllmModel:
         window: int | None = None,
         max_model_len: int | None = None,
         thinking: bool | None = None,
+        merge: bool | None = None,
         trust_remote_code: bool = False,
         **options: Any,
     ) -> None:
@@ -64,13 +64,20 @@ class VllmModel:
         local.close()
         self._settings = {name: value for name, value in options.items() if name not in startup.SIZING}
         self._options = {**options, "dtype": local.dtype, "trust_remote_code": trust_remote_code}
-        self._rank = native_rank(local.source, local.dtype)
-        weights = local.source.folder if self._rank is None else local.folder
+        self._rank = native_rank(local.source, local.dtype, merge)
+        weights = local.folder if self._rank is None else local.weights_folder
         key = ("vllm", weights.resolve(), local.window, fingerprint(self._options))
         self._claim: Claim[Engine] = Claim(key, self._rank or 0)
+        self._engine: Engine | None = None
+        self._adapter: Any = None
 
     def identity(self) -> Mapping[str, Any]:
-        return {**self._local.identity(), "adapter": "vllm", "engine": self._settings}
+        return {
+            **self._local.identity(),
+            "adapter": "vllm",
+            "engine": self._settings,
+            "merged": self._rank is None,
+        }
 
     def profile(self) -> Profile:
         profile = self._local.profile()
@@ -83,39 +90,34 @@ class VllmModel:
         return self._local.preview(requests)
 
     def load(self) -> None:
-        _ = self._running
-
-    def close(self) -> None:
-        vars(self).pop("_running", None)
-        self._claim.withdraw()
-
-    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
-        codec, (engine, adapter) = self._local.codec, self._running
-        return answer(requests, codec, lambda jobs: engine.run(jobs, codec.ends, adapter))
-
-    @cached_property
-    def _running(self) -> tuple[Engine, Any]:
-        """The engine, and what names this model's adapter to it."""
+        if self._engine and self._engine.is_running:
+            return
         local = self._local
         if self._rank:
             from harness_adapters.lora.merging import check_fit
 
-            check_fit(local.folder, local.source.folder, local.source.chain[0].name)
-        contents = local.identity() if self._rank is None else weights_identity(local.folder)
+            check_fit(local.weights_folder, local.folder, local.source.chain[0].name)
+        contents = local.identity() if self._rank is None else weights_identity(local.weights_folder)
         engine = self._claim.take(contents)
-        if engine is None or engine.is_dead or engine.lora_rank < self._claim.rank:
-            del engine  # Its memory is given back before the next one asks for it.
+        if not (engine and engine.is_running and engine.lora_rank >= self._claim.rank):
             engine = self._start(max(each.rank for each in (self._claim, *self._claim.others())))
         self._claim.leave(contents, engine)
-        return engine, engine.add_adapter(local.source.folder) if self._rank else None
+        self._engine, self._adapter = engine, engine.add_adapter(local.folder) if self._rank else None
+
+    def close(self) -> None:
+        self._engine = None
+        self._claim.withdraw()
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+        self.load()
+        codec, engine = self._local.codec, self._engine
+        assert engine
+        return answer(requests, codec, lambda jobs: engine.run(jobs, codec.ends, self._adapter))
 
     def _start(self, lora_rank: int) -> Engine:
         local = self._local
         with tempfile.TemporaryDirectory(prefix="harness-merged-") as merged:
             if self._rank is None:
                 local.load_network().save_pretrained(merged)
-            folder = Path(merged) if self._rank is None else local.folder
-            running = startup.start(
-                folder, window=local.codec.window, lora_rank=lora_rank, options=self._options
-            )
-        return Engine(running, lora_rank)
+            folder = Path(merged) if self._rank is None else local.weights_folder
+            return Engine(folder, window=local.codec.window, lora_rank=lora_rank, options=self._options)

@@ -6,6 +6,7 @@ import re
 from safetensors import SafetensorError, safe_open
 
 from harness.devices import choose_device
+from harness.errors import InputError
 from harness_adapters.lora import adapter
 from harness_adapters.lora.sources import Source
 
@@ -13,16 +14,32 @@ from harness_adapters.lora.sources import Source
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 # vLLM passes over a layer that it knows by another name, and these families have transformers' names.
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "gemma2", "gemma3_text", "phi3")
-_PLAIN_WEIGHT = re.compile(r"base_model\.model\.model\.layers\.\d+\.\w+\.\w+_proj\.lora_[AB]\.weight")
+# Not the head: with room for a LoRA there, vLLM crashes on a prompt's log-probabilities.
+LAYERS = [f"{name}_proj" for name in ("q", "k", "v", "qkv", "o", "gate", "up", "gate_up", "down")]
+_PLAIN_WEIGHT = re.compile(
+    rf"base_model\.model\.model\.layers\.\d+\.\w+\.({'|'.join(LAYERS)})\.lora_[AB]\.weight"
+)
 # Settings that change what an adapter computes, and leave no mark on the names of its weights.
 _VARIANTS = ("modules_to_save", "layer_replication", "use_bdlora", "use_qalora", "arrow_config")
 
 
-def native_rank(source: Source, dtype: str) -> int | None:
-    """The `max_lora_rank` at which vLLM runs a model as saved: 0 for whole weights, None if it can't."""
-    root, *adapters = source.chain
-    if not adapters:
+def native_rank(source: Source, dtype: str, merge: bool | None) -> int | None:
+    """The `max_lora_rank` at which vLLM runs a model as saved: 0 for whole weights, None for merging."""
+    if not source.base:
         return 0
+    on_gpu = choose_device().startswith("cuda")
+    # On a CPU, vLLM copies an adapter's matrices for every token.
+    if merge or (merge is None and not on_gpu):
+        return None
+    # Its LoRA kernels for a GPU take only 16-bit numbers.
+    rank = None if on_gpu and dtype == "float32" else _plain_rank(source)
+    if rank is None and merge is False:
+        raise InputError(f"vLLM can't apply {source.name} by itself. Leave -M merge=false out.")
+    return rank
+
+
+def _plain_rank(source: Source) -> int | None:
+    root, *adapters = source.chain
     config = adapter.read_config(source.folder)
     try:
         family = json.loads((root.folder / "config.json").read_bytes())["model_type"]
@@ -40,8 +57,7 @@ def native_rank(source: Source, dtype: str) -> int | None:
         and not any(map(config.get, _VARIANTS))
         and all(map(_PLAIN_WEIGHT.fullmatch, shapes))
     )
-    # vLLM's LoRA kernels for a GPU take only 16-bit numbers.
-    if not is_plain or (dtype == "float32" and choose_device().startswith("cuda")):
+    if not is_plain:
         return None
     ranks = [config.get("r", 0), *(shape[0] for name, shape in shapes.items() if ".lora_A." in name)]
     return next((rank for rank in _RANKS if rank >= max(ranks)), None)

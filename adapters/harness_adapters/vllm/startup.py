@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.errors import InputError, one_line
 from harness.options import refuse_unknown
+from harness_adapters.vllm.native_lora import LAYERS
 
 # They set speed and memory, so outputs are reused across them.
 SIZING = frozenset(
@@ -33,7 +34,14 @@ SIZING = frozenset(
 )
 # The harness tokenises and stops, and a model's own sampling defaults have no say.
 _FIXED = {"skip_tokenizer_init": True, "generation_config": "vllm", "logprobs_mode": "raw_logprobs"}
-_NOT_OPTIONS = (*_FIXED, "model", "enable_lora", "override_generation_config", "hf_token")
+_NOT_OPTIONS = (
+    *_FIXED,
+    "model",
+    "enable_lora",
+    "lora_target_modules",
+    "override_generation_config",
+    "hf_token",
+)
 _CPU_CACHE_BYTES = 4 << 30
 
 
@@ -84,7 +92,7 @@ def start(folder: Path, *, window: int, lora_rank: int, options: Mapping[str, An
         # vLLM wants a place for the token that follows a full window. It never goes through the model.
         defaults: dict[str, Any] = {"max_model_len": window + 1, "use_tqdm_on_load": False}
         if lora_rank:
-            defaults |= {"enable_lora": True, "max_lora_rank": lora_rank}
+            defaults |= {"enable_lora": True, "max_lora_rank": lora_rank, "lora_target_modules": LAYERS}
         if current_platform.is_cpu():
             # There it would compile for minutes, and ask for 92% of the machine's memory.
             defaults["enforce_eager"] = True
