@@ -9,7 +9,6 @@ import argparse
 import json
 import os
 import shutil
-import sqlite3
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -28,7 +27,6 @@ from harness_plugins.corpus.export import rows
 from harness_plugins.corpus.methods import Method
 from harness_plugins.corpus.searching import Index, searchable_settings
 from harness_plugins.corpus.store import Chunk, Origin, opened
-from harness_plugins.corpus.terms import content_words
 
 DATA = Path(os.environ["HARNESS_TEST_DATA"])
 SERMONS = DATA / "sermons/spurgeon"
@@ -70,15 +68,15 @@ def hits(folder: Path, _: argparse.Namespace) -> None:
 
 
 def indexing(folder: Path, options: argparse.Namespace) -> None:
-    """Each side loads its model. The library is imported before either starts."""
+    """Each side loads its model. The library is imported, and has loaded it once, before either starts."""
     from sentence_transformers import SentenceTransformer
 
     from harness_adapters.encoders.windows import token_counter, windows
 
+    peer = SentenceTransformer(embedding.ENGLISH, device="cpu")
     shutil.rmtree(folder / "timed", ignore_errors=True)
     ours = seconds(partial(add, folder / "timed", *sorted(SERMONS.iterdir())[: options.sermons]))
     chunks = [row["text"] for row in rows(folder / "timed", chunks=True)]
-    peer = SentenceTransformer(embedding.ENGLISH, device="cpu")
     count = token_counter(peer.tokenizer)
     sized = zip(chunks, count(chunks), strict=True)
     pieces = [piece for text, size in sized for piece, _ in windows(text, size, count, peer.max_seq_length)]
@@ -110,19 +108,6 @@ def search(folder: Path, options: argparse.Namespace) -> None:
             lambda q: index.search(q, embed([q])[0], 4, "hybrid"),
         )
         report("keyword search", queries, lambda q: index.search(q, None, 4, "keyword"))
-    if options.fts5:
-        texts = [row["text"] for row in rows(small, chunks=True)]
-        db = sqlite3.connect(":memory:")
-        db.execute("CREATE VIRTUAL TABLE t USING fts5(text, content='', tokenize=porter)")
-        db.executemany("INSERT INTO t VALUES (?)", ([texts[n % len(texts)]] for n in range(options.chunks)))
-        best = "SELECT rowid FROM t WHERE t MATCH ? ORDER BY rank LIMIT 200"
-        report(
-            "SQLite's FTS5, keywords alone",
-            queries,
-            lambda q: db.execute(
-                best, [" OR ".join(f'"{word}"' for word in content_words(q).values())]
-            ).fetchall(),
-        )
 
 
 def repeated(small: Path, large: Path, size: int) -> Path:
@@ -164,6 +149,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sermons", type=int, default=80)
     parser.add_argument("--chunks", type=int, default=100_000)
-    parser.add_argument("--fts5", action="store_true", help="also time SQLite's own keyword search")
     arguments = parser.parse_args()
     benchmarks[arguments.benchmark](arguments.folder, arguments)

@@ -70,7 +70,7 @@ def serve():
     """Starts a server on a loopback address. Its `pages` hold bytes, text, or a function of the handler."""
     servers = []
 
-    def start(host="127.0.0.1"):
+    def start(host="127.0.0.1", tls=None):
         site = SimpleNamespace(pages={}, asked=[])
 
         class Handler(BaseHTTPRequestHandler):
@@ -86,14 +86,18 @@ def serve():
                 self.end_headers()
                 self.wfile.write(body)
 
+            do_POST = do_GET
+
             def log_message(self, *_):
                 pass
 
         server = ThreadingHTTPServer((host, 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
-        site.url = f"http://{host}:{server.server_port}"
+        site.url = f"{'https' if tls else 'http'}://{host}:{server.server_port}"
         return site
 
     yield start

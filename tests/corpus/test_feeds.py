@@ -1,12 +1,15 @@
 import gzip
 import re
 import socket
+import ssl
+import sys
 import time
 from ipaddress import ip_address
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 import pytest
+import trustme
 
 from harness import InputError
 from harness_plugins.corpus.feeds.episodes import read_feed
@@ -76,6 +79,18 @@ def test_an_atom_feed_is_read(corpus, site):
     site.pages["/feed"] = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'
     corpus.add(site.feed)
     assert corpus.texts() == {"Tide (good.txt)": "The tide lifted the ferry."}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only OpenSSL reads SSL_CERT_FILE.")
+def test_https_needs_a_trusted_certificate(corpus, serve, monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    site = serve(tls=tls)
+    site.pages |= {"/feed": rss(item("Tide", "/a.txt")), "/a.txt": "It rose."}
+    assert "CERTIFICATE_VERIFY_FAILED" in corpus.add(f"{site.url}/feed").err
+    authority.cert_pem.write_to_path("trusted.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", "trusted.pem")
+    assert corpus.add(f"{site.url}/feed").embedded == ["It rose."]
 
 
 def test_dead_and_silent_episodes_are_named_and_tried_again(corpus, site):

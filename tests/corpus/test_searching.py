@@ -46,6 +46,25 @@ def test_a_passage_cannot_steer_the_terminal(corpus, cli):
     assert "Red \\x1b[31m alert [bold]" in cli("corpus", "search", "c", "alert").out
 
 
+def test_a_server_can_embed_and_its_address_is_not_stored(corpus, village, serve, cli):
+    def embeddings(handler):
+        texts = json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))["input"]
+        texts = [texts] if isinstance(texts, str) else texts
+        vectors = [[1.0, 3.0 * ("Damsons" in text or "fruit" in text)] for text in texts]
+        body = json.dumps({"data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)]})
+        handler.send_response(200)
+        handler.send_header("Content-Type", "application/json")
+        handler.end_headers()
+        handler.wfile.write(body.encode())
+
+    site = serve()
+    site.pages["/v1/embeddings"] = embeddings
+    server = ("--base-url", f"{site.url}/v1")
+    assert cli("corpus", "add", "c", village, "--embedder", "openai:small", *server).status == 0
+    assert corpus.search("fruit", "--method", "dense", *server)[0]["source"] == "village/orchard.txt"
+    assert b"127.0.0.1" not in Path("c/corpus.sqlite").read_bytes()
+
+
 def test_statutes_are_found_by_keywords(corpus, public_data):
     corpus.add(public_data / "chinese/laws/soe_supervisory_board_2000.txt")
     assert (

@@ -100,7 +100,7 @@ class Index:
             rows = _best(scores, wanted)
             rows = rows[scores[rows] > 0]
             return self._found(rows, scores[rows], passages)
-        whole = self._means @ vector
+        whole = _cosines(self._means, vector)
         rows = _best(whole, wanted)
         if method == "dense":
             return self._found(rows, self._similarity(rows, whole, vector), passages)
@@ -118,7 +118,7 @@ class Index:
         parts = [stored.get(each, b"") for each in ids]
         owners = np.repeat(np.arange(len(rows)), [len(each) // (2 * len(vector)) for each in parts])
         best = whole[rows]
-        np.maximum.at(best, owners, _vectors(parts, len(vector)) @ vector)
+        np.maximum.at(best, owners, _cosines(_vectors(parts, len(vector)), vector))
         return best
 
     def _found(self, rows: NDArray[np.intp], scores: Vectors, passages: int) -> list[Found]:
@@ -139,6 +139,12 @@ class Index:
 
 def _vectors(stored: Sequence[bytes], size: int) -> Vectors:
     return np.frombuffer(b"".join(stored), "<f2").reshape(-1, size).astype(np.float32)
+
+
+def _cosines(vectors: Vectors, vector: Vectors) -> Vectors:
+    """Not by `@`: the threads of numpy's BLAS and of the embedder wait by spinning, and starve each other."""
+    found: Vectors = np.einsum("ij,j->i", vectors, vector)
+    return found
 
 
 def _best(scores: Vectors, count: int) -> NDArray[np.intp]:

@@ -88,17 +88,19 @@ class Transcriber:
             )
         except ValueError as error:
             raise InputError(f"Whisper refused ({one_line(error)[:160]}). Check --language.") from error
-        texts = processor.batch_decode(tokens, skip_special_tokens=True)
+        texts = processor.batch_decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return [(text.strip(), len(processor.tokenizer.tokenize(text))) for text in texts]
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         folder = locate(self.whisper)
-        from transformers import WhisperForConditionalGeneration, WhisperProcessor
+        from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
         from harness_adapters.engine.kernel import pack_layers
         from harness_adapters.local.loading import reading
 
+        # Whisper's own `generate` calls its parent's in a deprecated way, and tells the user so.
+        logging.get_logger("transformers.generation.utils").setLevel(logging.ERROR)
         with reading(folder):
             processor = WhisperProcessor.from_pretrained(self.whisper)
             network = WhisperForConditionalGeneration.from_pretrained(
