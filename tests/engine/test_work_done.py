@@ -69,3 +69,11 @@ def test_a_released_model_is_as_it_was_given(bench, family):
     assert network(tokens).logits.equal(bench.reference(tokens).logits)
     tied = network.get_output_embeddings().weight is network.get_input_embeddings().weight
     assert tied == network.config.tie_word_embeddings
+
+
+def test_later_chunks_of_logits_need_no_further_pass_and_keep_the_models_cap(bench):
+    bench = bench("gemma", final_logit_softcapping=1.0)
+    jobs = [bench.score(range(5, 45), 1)]
+    engine, tokens, rows = watched(bench.load(), Limits(1024, 16, 1 << 20, 128, 100))
+    bench.check(jobs, engine.run(jobs))
+    assert (tokens, rows) == ([39], [16, 16, 7])

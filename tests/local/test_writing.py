@@ -68,7 +68,7 @@ def test_an_answer_keeps_the_space_that_a_sentencepiece_decoder_would_drop():
     assert codec.decode(codec.encode("in"), [2]) == " Paris"
 
 
-@pytest.mark.parametrize("family", ["llama", "bloom"])
+@pytest.mark.parametrize("family", ["llama", "mamba"])
 def test_each_row_stops_on_its_own_at_either_end_token(tiny_model, copy_of, ask, plain, family):
     free = plain(tiny_model(family))
     prompts = [free.tokenizer(text).input_ids for text in PROMPTS]

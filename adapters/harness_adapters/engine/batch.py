@@ -1,5 +1,6 @@
 """The tokens of one pass over the tree, and what is wanted from it."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from harness_adapters.engine.blocks import Piece
@@ -23,12 +24,21 @@ class Running:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """A writer's next token comes from the first of `rows`, and one more from each right guess."""
+    """A writer chooses a token from a row of logits. Its next turn counts only if that token is `guess`."""
 
+    row: int
     sequence: Running
     writer: Writer
-    guesses: list[int]
-    rows: list[int]
+    guess: int | None
+
+
+@dataclass(slots=True)
+class Wanted:
+    """What is taken from one chunk of logits."""
+
+    turns: list[Turn] = field(default_factory=list)
+    readings: list[tuple[int, int, int]] = field(default_factory=list)
+    """Job, row and target."""
 
 
 @dataclass(slots=True)
@@ -37,37 +47,32 @@ class Batch:
     tokens: list[int] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     rows: dict[int, int] = field(default_factory=dict)
-    """For each token that needs logits, its row in them."""
-    readings: list[tuple[int, int, int]] = field(default_factory=list)
-    """Job, row and target."""
-    turns: list[Turn] = field(default_factory=list)
+    """For each token that needs logits, its place among them."""
+    chunks: defaultdict[int, Wanted] = field(default_factory=lambda: defaultdict(Wanted))
 
     @property
     def room(self) -> int:
-        """How many more tokens fit, if each needs logits."""
-        return min(self.limits.tokens - len(self.tokens), self.limits.logits - len(self.rows))
+        return self.limits.tokens - len(self.tokens)
 
     def add(self, sequence: Running) -> None:
         """Take as many of the sequence's waiting tokens as fit."""
-        start, readings = sequence.position, sequence.branch.readings
-        end = start + min(len(sequence.waiting), self.limits.tokens - len(self.tokens))
-        first_read = min((reading.start for reading in readings), default=end)
-        end = min(end, max(start, first_read) + self.room)
-        offset = len(self.tokens) - start
-        self.tokens += sequence.waiting[: end - start]
-        sequence.position, sequence.waiting = end, sequence.waiting[end - start :]
-        for reading in readings:
+        start, count = sequence.position, min(len(sequence.waiting), self.room)
+        end, offset = start + count, len(self.tokens) - start
+        self.tokens += sequence.waiting[:count]
+        sequence.position, sequence.waiting = end, sequence.waiting[count:]
+        for reading in sequence.branch.readings:
             for position in range(max(start, reading.start), min(end, reading.start + len(reading.targets))):
-                target = int(reading.targets[position - reading.start])
-                self.readings.append((reading.index, self._row(offset + position), target))
+                wanted, row = self._place(offset + position)
+                wanted.readings.append((reading.index, row, int(reading.targets[position - reading.start])))
         if (writer := sequence.writer) and not sequence.waiting:
-            rows = [self._row(offset + end - 1)]
             guesses = writer.guess(self.room) if writer.tokens else []
-            rows += [self._row(len(self.tokens) + number) for number in range(len(guesses))]
+            for token, guess in enumerate([*guesses, None], offset + end - 1):
+                wanted, row = self._place(token)
+                wanted.turns.append(Turn(row, sequence, writer, guess))
             self.tokens += guesses
-            self.turns.append(Turn(sequence, writer, guesses, rows))
             end += len(guesses)
         self.pieces.append(Piece(sequence.slots[:end], start))
 
-    def _row(self, token: int) -> int:
-        return self.rows.setdefault(token, len(self.rows))
+    def _place(self, token: int) -> tuple[Wanted, int]:
+        chunk, row = divmod(self.rows.setdefault(token, len(self.rows)), self.limits.logits)
+        return self.chunks[chunk], row

@@ -32,7 +32,8 @@ class Limits:
         store_bytes = max(512 * _MIB, network.get_memory_footprint() // 2)
         if network.device.type == "mps":
             return cls(1024, 32 * _MIB // vocabulary, store_bytes, 512, 100_000)
-        return cls(1024, 24 * _MIB // vocabulary, store_bytes, 128, 2_000)
+        # The C allocator reuses blocks under 32 MiB, and takes larger ones from the system page by page.
+        return cls(1024, max(64, 7 * _MIB // vocabulary), store_bytes, 128, 2_000)
 
     def halved(self) -> "Limits":
         return replace(

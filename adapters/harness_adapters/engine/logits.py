@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +16,12 @@ def logits_at(
 ) -> Iterator[torch.Tensor]:
     """Run the model on `tokens` and yield the logits of `rows` of the flattened batch, `chunk` at a time.
 
-    Only the input of the model's head is swapped, so whatever the model does to its logits still happens.
+    The model's own code makes every chunk, so whatever it does to its logits still happens: its head's
+    input is swapped for the chunk, and after the first its body only repeats what it gave.
     """
+    body, head = network.get_decoder(), network.get_output_embeddings()
     waiting: list[torch.Tensor] = []
+    given: list[Any] = []
 
     def swap(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
         if not waiting:
@@ -25,19 +29,32 @@ def logits_at(
         return waiting.pop(0)[None]
 
     def forward(tokens: torch.Tensor, **arguments: Any) -> torch.Tensor:
-        with network.get_output_embeddings().register_forward_pre_hook(swap):
+        with torch.inference_mode(), head.register_forward_pre_hook(swap):
             return network(input_ids=tokens, use_cache=False, **arguments).logits[0].float()
 
-    yield forward(tokens, **arguments)
+    with body.register_forward_hook(lambda _, __, output: given.append(output)):
+        logits = forward(tokens, **arguments)
     while waiting:
-        yield forward(tokens[:1, :1])
+        yield logits
+        with _repeating(body, given) if head not in body.modules() else nullcontext():
+            logits = forward(tokens[:1, :1])
+    yield logits
+
+
+@contextmanager
+def _repeating(body: torch.nn.Module, given: Sequence[Any]) -> Iterator[None]:
+    body.forward = lambda *_, **__: given[0]
+    try:
+        yield
+    finally:
+        del body.forward
 
 
 def read(logits: torch.Tensor, rows: Sequence[int], targets: Sequence[int]) -> Iterator[tuple[float, bool]]:
     """Each target's log-probability in its row, and whether it is the likeliest. Overwrites `logits`."""
-    picked = logits[rows, targets]
-    top = logits.amax(-1)
-    total = logits.sub_(top[:, None]).exp_().sum(-1).log_()
+    picked, top = logits[rows, targets], logits.amax(-1)
+    with torch.inference_mode():
+        total = logits.sub_(top[:, None]).exp_().sum(-1).log_()
     margins = picked - top[rows]
     return zip((margins - total[rows]).tolist(), (margins == 0).tolist(), strict=True)
 

@@ -70,7 +70,6 @@ def _batches(jobs: Mapping[int, Kind], limits: Limits) -> Iterator[dict[int, Kin
         yield batch
 
 
-@torch.inference_mode()
 def _score(network: torch.nn.Module, jobs: Mapping[int, Score], limits: Limits) -> list[tuple[int, Done]]:
     inputs = {job.inputs.tobytes(): torch.tensor(job.inputs, dtype=torch.long) for job in jobs.values()}
     tokens = torch.nn.utils.rnn.pad_sequence(list(inputs.values()), batch_first=True).to(network.device)
@@ -88,7 +87,6 @@ def _score(network: torch.nn.Module, jobs: Mapping[int, Score], limits: Limits) 
     return [(i, done) for i, each in zip(indices, found, strict=True) if (done := sums[i].add(*each))]
 
 
-@torch.inference_mode()
 def _write(network: torch.nn.Module, jobs: Mapping[int, Write]) -> list[tuple[int, Done]]:
     """Start where the shortest prompt ends, and feed the rest of the others in place of chosen tokens."""
     writers = {index: Writer(job) for index, job in jobs.items()}

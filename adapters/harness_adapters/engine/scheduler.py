@@ -1,7 +1,8 @@
 """Walking the tree: fill each pass with tokens, drop sequences as they end, and admit the next."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ class Scheduler:
         batch = Batch(self._limits)
         for sequence in self._sequences():
             batch.add(sequence)
-            if sequence.waiting or not batch.room:
+            if not batch.room:
                 break
         return batch
 
@@ -63,41 +64,46 @@ class Scheduler:
             else:
                 self.store.release(slots)
 
-    @torch.inference_mode()
     def _step(self, batch: Batch) -> list[tuple[int, Done]]:
-        logits = self._forward(batch)
-        finished = [
-            (turn.sequence.branch.index, done) for turn in batch.turns if (done := _write(turn, logits))
-        ]
-        if batch.readings:
-            indices, rows, targets = map(list, zip(*batch.readings, strict=True))
-            for index, found in zip(indices, read(logits, rows, targets), strict=True):
-                if done := self._tallies[index].add(*found):
-                    finished.append((index, done))
+        finished: list[tuple[int, Done]] = []
+        settled: set[Running] = set()
+        for chunk, logits in enumerate(self._forward(batch)):
+            wanted = batch.chunks[chunk]
+            finished += _write(wanted.turns, logits, settled)
+            if wanted.readings:
+                indices, rows, targets = map(list, zip(*wanted.readings, strict=True))
+                for index, found in zip(indices, read(logits, rows, targets), strict=True):
+                    if done := self._tallies[index].add(*found):
+                        finished.append((index, done))
         for sequence in self._running:
             if not sequence.waiting:
                 self.store.release(sequence.slots)
         self._running = [sequence for sequence in self._running if sequence.waiting]
         return finished
 
-    def _forward(self, batch: Batch) -> torch.Tensor:
-        device = self._network.device
-        tree_pass = TreePass(batch.pieces, self.store, self._limits, device)
-        tokens = torch.tensor([batch.tokens], device=device)
+    def _forward(self, batch: Batch) -> Iterator[torch.Tensor]:
+        """The batch's chunks of logits."""
+        network = self._network
+        tree_pass = TreePass(batch.pieces, self.store, self._limits, network.device)
+        tokens = torch.tensor([batch.tokens], device=network.device)
         # A model's head may not take an empty input, so a pass that only reads prompts projects one row.
         rows = list(batch.rows) or [0]
-        with tree_attention(self._network), only_rows(self._last_layer, rows, len(batch.tokens)):
-            (logits,) = logits_at(self._network, tokens, rows, len(rows), **tree_pass.arguments())
-        return logits
+        chunks = logits_at(network, tokens, rows, self._limits.logits, **tree_pass.arguments())
+        with tree_attention(network), only_rows(self._last_layer, rows, len(batch.tokens)):
+            return chain([next(chunks)], chunks)
 
 
-def _write(turn: Turn, logits: torch.Tensor) -> Done | None:
+def _write(turns: Iterable[Turn], logits: torch.Tensor, settled: set[Running]) -> Iterator[tuple[int, Done]]:
     """Choose tokens for as long as they are those guessed. A wrong guess's slot is written over later."""
-    for row, guess in zip(turn.rows, [*turn.guesses, None], strict=True):
-        if done := turn.writer.add(logits[row]):
-            return done
-        if turn.writer.tokens[-1] != guess:
-            break
-        turn.sequence.position += 1
-    turn.sequence.waiting = turn.writer.tokens[-1:]
-    return None
+    for turn in turns:
+        sequence = turn.sequence
+        if sequence in settled:
+            continue
+        if done := turn.writer.add(logits[turn.row]):
+            settled.add(sequence)
+            yield sequence.branch.index, done
+        elif turn.writer.tokens[-1] == turn.guess:
+            sequence.position += 1
+        else:
+            settled.add(sequence)
+            sequence.waiting = turn.writer.tokens[-1:]

@@ -119,7 +119,7 @@ def _download(name: str, revision: str | None, weights: bool) -> Path:
 
     def fetch(*patterns: str) -> Path:
         return Path(
-            snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+            snapshot_download(name, revision=revision, allow_patterns=[*patterns], ignore_patterns="*/*")
         )
 
     try:
