@@ -58,7 +58,7 @@ def _items(file: Path, subject: Subject) -> list[Item]:
     all_choices = [[row.raw(letter) for letter in "ABCD"] for row in rows]
     instruction = f"以下是关于{subject.chinese}的单项选择题，请直接给出正确答案的选项。"
     tags = (subject.category, "China-specific") if subject.china_specific else (subject.category,)
-    name, items = file.stem, []
+    name, items = file.stem, list[Item]()
     for row, choices, right in zip(
         rows, all_choices, read_key(rows, all_choices, "letter", True), strict=True
     ):

@@ -19,14 +19,14 @@ def extract(data: Table = BUNDLED, fields: Sequence[str] = ()) -> Task:
     """Extract free text, or fields where `expected` holds an object or `fields` names columns. The 100
     bundled Chinese news items are model-written.
     """
-    in_columns = bool(fields) and all(data.column(name) for name in fields)
-    if in_columns:
+    if fields and (all(map(data.column, fields)) or not data.column("expected", _EXPECTED)):
         texts = rows_with_text(data, *fields, may_be_blank=fields)
         found: list[Fields] = [{name: list(row.texts(name)) for name in fields} for row, _ in texts]
     else:
         texts = rows_with_text(data, "expected", expected=_EXPECTED)
         found = _objects([row for row, _ in texts], fields, data.header())
     wording = wording_for(text for _, text in texts)
+    answers: list[tuple[tuple[str, ...], dict[str, Fields]]]
     if found:
         instruction = wording.extract_fields.format(wording.comma.join(found[0]))
         answers = [((json.dumps(each, ensure_ascii=False),), {"fields": each}) for each in found]

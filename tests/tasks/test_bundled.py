@@ -1,5 +1,9 @@
 import pytest
 
+from harness.presets import describe
+from harness.registry import registry
+from harness_tasks.bundled import bundled
+
 SIZES = {
     "short_qa": 400,
     "multiple_choice": 40,
@@ -22,13 +26,10 @@ def test_a_task_needs_no_data_and_its_references_score_in_full(run, task, size):
 def test_a_task_takes_a_limit_and_shots_and_says_that_its_data_is_model_written(cli, tiny_model, task):
     result = cli("eval", "--task", task, "--model", tiny_model(), "--limit", 2, "--shots", 1, "--dry-run")
     assert result.status == 0, result.err
-    [line] = [each for each in str(cli("list", "--json").json).split("}") if f"'{task}'" in each][:1]
-    assert "model-written" in line
+    assert "model-written" in describe(registry().load("tasks", task))
 
 
 def test_soae_shots_come_from_the_training_items(run, lines):
-    from harness_tasks.bundled import bundled
-
     first = lines(bundled("soae_qa_train").source)[0]
     assert first["question"] in run("soae_qa", limit=1, shots=1).items[0]["prompt"]
 

@@ -77,9 +77,10 @@ class Classifier:
         config = network.config
         independent = config.problem_type == "multi_label_classification" or config.num_labels == 1
 
-        @torch.inference_mode()
         def compute(texts: list[str]) -> Any:
-            logits = network(**tokenizer(texts, padding=True, return_tensors="pt").to(network.device)).logits
+            inputs = tokenizer(texts, padding=True, return_tensors="pt").to(network.device)
+            with torch.inference_mode():
+                logits = network(**inputs).logits
             return (logits.sigmoid() if independent else logits.softmax(-1)).cpu().numpy()
 
         texts = [request.text for request in requests if isinstance(request, Classify)]

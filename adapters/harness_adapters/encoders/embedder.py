@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,7 +35,7 @@ class Embedder:
         self.device = device if device in (None, "auto") else choose_device(device)
         self.trust_remote_code = trust_remote_code
         self.folder = checkpoint.locate(name, revision)
-        if not Path(name).expanduser().exists():
+        if not (self.folder / _MODULES).exists() and not Path(name).expanduser().exists():
             _fetch_modules(name, commit=self.folder.name)
         if not checkpoint.has_tokenizer(self.folder):
             raise InputError(f"{name} has no tokenizer. Save one into it.")
@@ -110,19 +109,18 @@ class Embedder:
 
 def _fetch_modules(name: str, commit: str) -> None:
     """Without its modules a model would silently be pooled in another way than it was trained."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import cached_assets_path, snapshot_download
 
-    # The cache also remembers that a model has no such file.
-    if try_to_load_from_cache(name, _MODULES, revision=commit) is not None:
+    # A model may have none. That is remembered, so that it opens offline.
+    asked = cached_assets_path("domain-harness", "embedders", commit) / "asked"
+    if asked.exists():
         return
-    from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
     try:
-        snapshot_download(name, revision=commit, allow_patterns=[*_SETTINGS, "[0-9]_*/*"])
-        with suppress(RemoteEntryNotFoundError):
-            hf_hub_download(name, _MODULES, revision=commit)
+        # Their list comes last, so that a download which was cut short is never taken for a whole one.
+        for patterns in ([*_SETTINGS, "[0-9]_*/*"], [_MODULES]):
+            snapshot_download(name, revision=commit, allow_patterns=["config.json", *patterns])
     except Exception as error:  # The hub's client lets through the errors of its HTTP library.
         raise InputError(
             f"Can't get {name} from the hub ({one_line(error)}). Check the connection, or give a folder."
         ) from error
+    asked.touch()

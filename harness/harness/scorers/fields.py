@@ -88,7 +88,7 @@ def _pairs(value: Any, known: dict[str, str]) -> Iterator[tuple[str, Any]]:
         texts = [each for each in value.values() if isinstance(each, str)]
         kinds = [text for text in texts if _name(text) in known]
         if any(_name(name) in known for name in value):
-            yield from ((known.get(_name(name), name), each) for name, each in value.items())
+            yield from ((known.get(_name(name), str(name)), each) for name, each in value.items())
         elif len(kinds) == 1:  # {"type": "company", "text": "Acme"}
             yield known[_name(kinds[0])], [text for text in texts if text != kinds[0]]
         else:

@@ -16,12 +16,12 @@ _HAN = re.compile("[\u3400-\u9fff]")
 
 def words(text: str) -> list[str]:
     """Lower-case runs of letters and digits, and single Chinese characters."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return list(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def whole_words(text: str) -> list[str]:
     """The words as a writer counts them: "don't" is one."""
-    return _WHOLE_WORD.findall(text)
+    return list(_WHOLE_WORD.findall(text))
 
 
 def spaced(text: str) -> str:
