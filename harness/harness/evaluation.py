@@ -23,12 +23,12 @@ def evaluate(
     planned = plan(task, model, **options)
     runs = []
     try:
-        for _, group in groupby(planned.jobs, key=lambda job: id(job.model.model)):
+        for _, group in groupby(planned.jobs, key=lambda job: id(job.executor)):
             jobs = list(group)
             try:
                 runs += [run_job(job, planned.ask) for job in jobs]
             finally:
-                close(jobs[0].model.model)
+                close(jobs[0].executor)
     finally:
         planned.ask.close()
     for extension in planned.extensions:

@@ -89,7 +89,10 @@ def as_json(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _readings(value: Any) -> Iterator[Any]:
     yield value
-    if isinstance(value, os.PathLike | int | float):
+    if value is True:
+        # A flag whose values are optional, such as --ray, given with none.
+        yield []
+    elif isinstance(value, os.PathLike | int | float):
         yield str(value)
     elif isinstance(value, list | tuple):
         yield [str(each) for each in value]

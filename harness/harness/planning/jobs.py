@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.extensions import Contestant, EvalOptions
-from harness.models import Recorded
+from harness.models import Model, Recorded
 from harness.options import as_json, bind, option_names, refuse_unknown
 from harness.planning.model_setup import ReadyModel, model_option_names, set_up_model
 from harness.planning.scorer_setup import ReadyScorer, check_scorers, set_up_scorer
@@ -29,6 +29,8 @@ class Job:
     task: Task
     task_record: TaskRecord
     model: ReadyModel
+    executor: Model
+    """What does the computing: the model itself, unless an extension supplies another."""
     model_record: ModelRecord
     scorers: Sequence[ReadyScorer]
     by_item: bool
@@ -100,10 +102,10 @@ def plan(
     ask = Asker(Path(runs), {"device": device, "base_url": base_url}, fresh)
     jobs = []
     for ready in models:
-        recorded, worker = isinstance(ready.model, Recorded), ready.model
-        for extension in () if recorded else extensions:
-            worker = extension.executor(worker, ready.contestant)
-        jobs += [_job(each, ready, replace(ready, model=worker), given, extensions, ask) for each in tasks]
+        executor = ready.model
+        for extension in () if isinstance(ready.model, Recorded) else extensions:
+            executor = extension.executor(executor, ready.contestant)
+        jobs += [_job(each, ready, executor, given, extensions, ask) for each in tasks]
     return Plan(jobs, extensions, ask)
 
 
@@ -114,7 +116,7 @@ def eval_option_classes() -> list[type[Any]]:
 def _job(
     ready: ReadyTask,
     model: ReadyModel,
-    worker: ReadyModel,
+    executor: Model,
     given: Mapping[str, Any],
     extensions: Sequence[EvalOptions],
     ask: Asker,
@@ -137,10 +139,11 @@ def _job(
         shots=task.shots,
         origin=ready.origin,
     )
-    if by_item := isinstance(model.model, Recorded):
-        assert isinstance(model.model, Recorded)
-        model = worker = replace(model, model=model.model.for_items(task.items, ready.total))
-    job = Job(task, record, worker, model.record(), scorers, by_item)
+    by_item = isinstance(executor, Recorded)
+    if isinstance(executor, Recorded):
+        executor = executor.for_items(task.items, ready.total)
+        model = replace(model, model=executor)
+    job = Job(task, record, model, executor, model.record(), scorers, by_item)
     for _ in job.requests():  # What the model can't do is said before any job starts.
         pass
     return job

@@ -40,7 +40,7 @@ def run_job(job: Job, ask: Asker) -> Run:
                             store(stored)
                 reused = len(answers.outputs)
                 answer_missing(
-                    job.model.model, requests, answers, store, f"{job.task_record.name} on {job.model.name}"
+                    job.executor, requests, answers, store, f"{job.task_record.name} on {job.model.name}"
                 )
         except InputError:
             if is_new and not answers.outputs:

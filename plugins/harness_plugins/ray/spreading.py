@@ -1,0 +1,116 @@
+"""A model whose computing is done by Ray actors. Ray assigns, restarts and retries."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import InputError, one_line
+from harness.extensions import Contestant
+from harness.models import Checks, HaltError, Model
+from harness.planning.model_setup import model_option_names, set_up_model
+from harness.registry import registry
+from harness.requests import Request, Result
+from harness_plugins.ray.shards import shards
+from harness_plugins.ray.worker import Order, Worker
+
+if TYPE_CHECKING:
+    from harness_plugins.ray.options import RayOptions
+
+_RETRIES = 3
+_PATIENCE = 2.0
+
+
+class SpreadModel:
+    def __init__(self, model: Model, contestant: Contestant, options: "RayOptions") -> None:
+        self._model, self._contestant, self._options = model, contestant, options
+        self._workers: list[Any] = []
+
+    @property
+    def supports(self) -> Collection[str]:
+        return self._model.supports
+
+    def identity(self) -> Mapping[str, Any]:
+        return self._model.identity()
+
+    def check(self, requests: Sequence[Request]) -> None:
+        if isinstance(self._model, Checks):
+            self._model.check(requests)
+
+    def load(self) -> None:
+        if self._workers:
+            return
+        import ray
+
+        from harness_plugins.ray.cluster import Size, connect
+
+        connect(next(iter(self._options.ray or ()), None))
+        self._size = size = Size.choose(self._options.ray_cpus, self._options.ray_gpus)
+        if not (count := min(size.room(), self._options.ray_workers or size.room())):
+            raise InputError(
+                f"No node of the Ray cluster has {size.cpus} cores and {size.gpus} GPUs. "
+                "Lower --ray-cpus or --ray-gpus."
+            )
+        needs = {"num_cpus": size.cpus, "num_gpus": size.gpus}
+        actor = ray.remote(**needs, max_restarts=-1, max_task_retries=_RETRIES)(Worker)
+        order = self._order()
+        self._workers = [actor.remote(order) for _ in range(count)]
+        for _ in self._collect(lambda worker, _: worker.load.remote(), self._workers):
+            pass
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+        def ask(worker: Any, shard: list[int]) -> Any:
+            return worker.answer.remote(shard, [requests[position] for position in shard])
+
+        for results in self._collect(ask, shards(requests, len(self._workers))):
+            yield from results
+
+    def close(self) -> None:
+        for worker in list(self._workers):
+            self._give_up(worker)
+
+    def _collect(self, call: Callable[[Any, Any], Any], values: Iterable[Any]) -> Iterator[Any]:
+        """The result of one call for each value, as workers finish them."""
+        from ray.util import ActorPool
+
+        pool = ActorPool(self._workers)
+        for value in values:
+            pool.submit(call, value)
+        with _as_our_errors():
+            while pool.has_next():
+                try:
+                    yield pool.get_next_unordered(timeout=_PATIENCE)
+                except TimeoutError:
+                    # A lost node's worker can restart, and redo its shard, only where another makes room.
+                    if not (room := self._size.room()):
+                        raise HaltError("The Ray cluster has no node left that can hold a worker.") from None
+                    if len(self._workers) > room and (idle := pool.pop_idle()):
+                        self._give_up(idle)
+
+    def _give_up(self, worker: Any) -> None:
+        import ray
+
+        ray.kill(worker)
+        self._workers.remove(worker)
+
+    def _order(self) -> Order:
+        contestant = self._contestant
+        # The default precision depends on the device, and a run has only one.
+        if "dtype" in model_option_names(contestant.spec, ()) and (dtype := self.identity().get("dtype")):
+            contestant = replace(contestant, options={"dtype": dtype, **contestant.options})
+        return Order(contestant, set_up_model(self._contestant).fingerprint(), Path.cwd(), registry().files)
+
+
+@contextmanager
+def _as_our_errors() -> Iterator[None]:
+    from ray.exceptions import RayError, RayTaskError
+
+    try:
+        yield
+    except RayTaskError as error:
+        if isinstance(error.cause, InputError | HaltError):
+            raise error.cause from None
+        raise HaltError(one_line(error.cause)) from error
+    except RayError as error:
+        raise HaltError(f"Ray lost its workers ({one_line(error)}).") from error

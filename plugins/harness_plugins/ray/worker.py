@@ -1,0 +1,61 @@
+"""The Ray actor that holds one copy of a model. It writes no file of the run."""
+
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.extensions import Contestant
+from harness.models import Loads, Model
+from harness.planning.model_setup import set_up_model
+from harness.registry import load_plugin
+from harness.requests import Request, Result
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker needs to open the driver's model."""
+
+    contestant: Contestant
+    fingerprint: str
+    folder: Path
+    plugins: Sequence[Path]
+
+
+class Worker:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+
+    @cached_property
+    def _model(self) -> Model:
+        """Opened on first use, so that a worker that Ray restarts elsewhere is checked there too."""
+        order, where = self._order, f"The Ray worker on {socket.gethostname()}"
+        with suppress(OSError):
+            os.chdir(order.folder)
+        try:
+            for path in order.plugins:
+                load_plugin(path)
+            ready = set_up_model(order.contestant)
+            fingerprint = ready.fingerprint()
+        except (InputError, OSError) as error:
+            raise InputError(
+                f"{where} can't open {order.contestant.spec}; put it at the same path on every node. {error}"
+            ) from None
+        if fingerprint != order.fingerprint:
+            raise InputError(
+                f"{where} has another {order.contestant.spec} than this machine. "
+                "Give every node the same files and the same version of harness."
+            )
+        return ready.model
+
+    def load(self) -> None:
+        if isinstance(self._model, Loads):
+            self._model.load()
+
+    def answer(self, positions: Sequence[int], requests: Sequence[Request]) -> list[tuple[int, Result]]:
+        self.load()
+        return [(positions[index], result) for index, result in self._model.answer(requests)]
