@@ -48,7 +48,7 @@ def test_the_majority_is_a_tie_where_no_verdict_leads():
 
 def test_imported_ratings_of_runs_are_set_beside_the_judge(cli, runs, umpire):
     harness.judge(*runs, "umpire:truth")
-    path = table("Item,Annotator,Preference q0,Ann,Tuned q1,ann,base q9,Ann,base q10,Ann,Draw q2,Ann,")
+    path = table("Item,Annotator,Preference q0,Ann,Tuned q1,ann,base. q9,Ann,ｂａｓｅ q10,Ann,Draw q2,Ann,")
     done = cli("rate", *runs, "--import", path, "--sides", "base", "tuned", "--json")
     [found] = done.json["agreements"]
     assert (found["one"], found["other"], found["agreed"], found["n"]) == ("Ann", "umpire:truth", 3, 4)

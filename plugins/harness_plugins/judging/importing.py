@@ -1,6 +1,7 @@
 """Ratings that were made elsewhere, from a table of id, rater and winner."""
 
 import logging
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -39,7 +40,7 @@ def import_ratings(
     """
     if len(run) not in (0, 2):
         raise InputError("Name the two runs that were rated, or none if their answers are not here.")
-    if sides and len({side.casefold() for side in sides if side.strip()} - set(_TIES)) != 2:
+    if sides and len(set(map(_folded, sides)) - {"", *_TIES}) != 2:
         raise InputError("--sides takes two different names, as in --sides base tuned.")
     table = table if isinstance(table, Table) else Table(table)
     rows = _rated_rows(table)
@@ -49,7 +50,7 @@ def import_ratings(
         shown = {pair.id: pair.shown for pair in rivals.pairs()}
         names = [(a, b), (rivals.a.model, rivals.b.model), ("a", "b"), ("model_a", "model_b")]
     else:
-        a, b = [side.casefold() for side in sides] or _two_sides(rows)
+        a, b = [_folded(side) for side in sides] or _two_sides(rows)
         folder, shown, names = Path(runs), {row.id: "" for row in rows}, [(a, b)]
     meanings = _meanings([sides] if sides else names)
 
@@ -90,8 +91,12 @@ def _rated_rows(table: Table) -> list[Row]:
     return rated
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".。").strip()
+
+
 def _label(row: Row) -> str:
-    return row.text("winner").casefold()
+    return _folded(row.text("winner"))
 
 
 def _two_sides(rows: Sequence[Row]) -> list[str]:
@@ -104,8 +109,8 @@ def _two_sides(rows: Sequence[Row]) -> list[str]:
 def _meanings(names: Sequence[Sequence[str]]) -> dict[str, set[Winner]]:
     meanings: dict[str, set[Winner]] = defaultdict(set)
     for first, second in names:
-        meanings[first.casefold()].add("a")
-        meanings[second.casefold()].add("b")
+        meanings[_folded(first)].add("a")
+        meanings[_folded(second)].add("b")
     for label in _TIES:
         meanings[label].add("tie")
     return dict(meanings)
