@@ -43,6 +43,8 @@ def curve(competitor: Competitor, standing: Standing, family: Family) -> Curve |
     """Over the complete runs of its series, from its parent at step 0. None with fewer than two points."""
     column = standing.column
     members = [each for each in family.checkpoints(competitor) if column in each.runs]
+    # Where a step was trained again, its latest weights stand.
+    members.sort(key=lambda each: each.runs[column].manifest.created)
     steps = {each.record.profile.step or 0: each for each in members if each.runs[column].complete}
     if steps and (parent := family.parent(competitor, column)):
         steps.setdefault(0, parent)

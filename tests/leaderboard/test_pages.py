@@ -104,6 +104,7 @@ def test_items_are_paired_by_id_and_show_their_passages_and_prompts(store, build
 def test_a_model_page_has_its_cost_its_change_from_its_base_and_its_curve(store, build, right, page):
     store("/models/base", right(10))
     profile = functools.partial(Profile, base="/models/../models/base", series="sft", prices=Prices(1, 2))
+    store("/out/sft/checkpoint-5", right(2), profile=profile(step=5), weights="overwritten since")
     store("/out/sft/checkpoint-5", right(12), profile=profile(step=5))
     store("/elsewhere/sft/checkpoint-7", right(1), profile=profile(step=7))
     store("/out/sft", [0, *right(19, 39)], profile=profile(step=10), tokens_in=1200, tokens_out=30, cost=0.25)
