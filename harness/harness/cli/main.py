@@ -3,6 +3,7 @@
 import argparse
 import errno
 import gc
+import io
 import logging
 import os
 import sys
@@ -98,6 +99,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 def run() -> None:
     """The `harness` command."""
+    # A pipe on Windows, or under the C locale, could otherwise not take Chinese.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     status = main(sys.argv[1:])
     # With torch and transformers imported, the last collection alone takes about a second.
     gc.freeze()
