@@ -42,6 +42,11 @@ def test_text_reads_the_same_however_it_was_saved(read, encoding):
     )
 
 
+def test_unseen_differences_in_text_are_evened_out(read):
+    [found] = read("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n<v\xa0Zoe\u0308>A\xa0cafe\u0301\0")
+    assert found.text == "Zoë: A café"
+
+
 def test_front_matter_gives_title_and_date(read):
     [found] = read("a.md", '---\ntitle: "Rust"\ntags:\n  - iron\ndate: 1855-01-07\n---\n# Iron\n\nIt rusts.')
     assert (found.text, found.title, found.date) == ("# Iron\n\nIt rusts.", "Rust", "1855-01-07")

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from harness.tables.cells import clean_text
+
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)")
 
@@ -21,13 +23,18 @@ class Document:
     """Where in the text each page or moment starts, and what to call it."""
 
 
+def tidy(text: str) -> str:
+    """Text as a table's cell is read, without NULs, and without the lone surrogates that UTF-8 can't hold."""
+    return clean_text(text.encode(errors="replace").decode().replace("\0", ""))
+
+
 def joined(pieces: Iterable[tuple[str, str]]) -> tuple[str, tuple[tuple[int, str], ...]]:
     """Pieces with their places as one text and its `places`. One that opens with a newline is a paragraph."""
     parts: list[str] = []
     places: list[tuple[int, str]] = []
     length = 0
     for place, piece in pieces:
-        if not (text := piece.strip()):
+        if not (text := tidy(piece)):
             continue
         gap = "" if not parts else "\n\n" if piece.startswith("\n") else _gap(parts[-1][-1], text[0])
         if place and (not places or places[-1][1] != place):

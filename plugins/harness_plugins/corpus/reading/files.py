@@ -12,7 +12,7 @@ from harness.tables import read_text
 from harness.tables.formats import SUFFIXES as TABLES
 from harness.tables.formats import suffix_of
 from harness.tables.text import no_such_file
-from harness_plugins.corpus.document import Document, date_in
+from harness_plugins.corpus.document import Document, date_in, tidy
 from harness_plugins.corpus.export import documents
 from harness_plugins.corpus.reading.captions import JSON_TRANSCRIPT, read_captions, read_json_transcript
 from harness_plugins.corpus.reading.pdf import read_pdf
@@ -72,7 +72,7 @@ def files_under(path: Path) -> Iterator[tuple[Path, str]]:
     if not path.exists():
         raise no_such_file(path)
     if not path.is_dir():
-        yield path, _storable(path.name)
+        yield path, tidy(path.name)
         return
     top, seen = path.resolve(), set[Path]()
     for place, folders, files in os.walk(top, onerror=_refuse, followlinks=True):
@@ -85,7 +85,7 @@ def files_under(path: Path) -> Iterator[tuple[Path, str]]:
         start = Path(top.name, folder.relative_to(top)).as_posix()
         for file in sorted(files):
             if not file.startswith((".", "~$")):
-                yield folder / file, _storable(f"{start}/{file}")
+                yield folder / file, tidy(f"{start}/{file}")
 
 
 def read_file(path: Path, name: str, text_column: str | None = None) -> list[Document]:
@@ -94,7 +94,7 @@ def read_file(path: Path, name: str, text_column: str | None = None) -> list[Doc
     if suffix in _FROM_FILE:
         found = [_FROM_FILE[suffix](path, name)]
     elif suffix in _FROM_TEXT or not suffix:
-        found = [_FROM_TEXT.get(suffix, read_plain)(read_text(path), name)]
+        found = [_FROM_TEXT.get(suffix, read_plain)(tidy(read_text(path)), name)]
     elif suffix == ".json" and JSON_TRANSCRIPT.search(text := read_text(path)):
         found = [read_json_transcript(text, name)]
     elif suffix in TABLES:
@@ -105,7 +105,7 @@ def read_file(path: Path, name: str, text_column: str | None = None) -> list[Doc
         raise InputError(f"{name} is not {KINDS}. Save it as one of those.")
     day = date_of(path)
     return [
-        replace(each, text=_storable(each.text), title=_storable(each.title), date=each.date or day)
+        replace(each, text=tidy(each.text), title=tidy(each.title), date=each.date or day)
         for each in found
         if each.text
     ]
@@ -114,11 +114,6 @@ def read_file(path: Path, name: str, text_column: str | None = None) -> list[Doc
 def date_of(path: Path) -> str:
     """The date in a file's name, or else the day on which it was last changed."""
     return date_in(path.name) or date.fromtimestamp(path.stat().st_mtime).isoformat()
-
-
-def _storable(text: str) -> str:
-    """Half of a surrogate pair, which JSON and file names allow, can't be written as UTF-8."""
-    return text.encode(errors="replace").decode()
 
 
 def _refuse(error: OSError) -> None:
