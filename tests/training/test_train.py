@@ -223,6 +223,10 @@ def test_another_training_replaces_an_output_only_when_asked(data, tiny_model, t
     ]:
         with pytest.raises(InputError, match=said):
             harness.train("sft", model, path, out, **SHORT, **options)
+    with pytest.raises(InputError, match="-M base"):
+        harness.train(
+            "sft", out, data["sft"], tmp_path / "next", model_options={"base": str(tiny_model(seed=1))}
+        )
     with pytest.raises(InputError, match="holds a model already"):
         harness.train("sft", tiny_model(), data["sft"], shutil.copytree(tiny_model(), tmp_path / "other"))
     assert contents(out) == before

@@ -58,6 +58,11 @@ def train(
     # It is only looked at. Left open, it would have a second copy of the weights kept for it.
     parent.close()
     refuse_own_ancestor(output.folder, parent.source)
+    if model_options.get("base") and parent.source.is_adapter and not planned.settings.full:
+        raise InputError(
+            f"A LoRA trained with -M base would later be put on the base that {model} itself names. "
+            "Put that base where the adapter looks for it and leave -M base out, or train with --full."
+        )
     inputs = [method, planned.code, planned.options, [(each.role, each.fingerprint) for each in planned.data]]
     lineage = Lineage(
         method=method,
@@ -85,7 +90,7 @@ def train(
     trained = Trained(output.folder, finished, output.checkpoints(), reused)
     if not eval or not is_first_process():
         return trained
-    shared = {name: value for name, value in model_options.items() if name != "revision"}
+    shared = {name: value for name, value in model_options.items() if name not in ("revision", "base")}
     contestants: list[jobs.ModelName] = [Contestant(str(model), model_options), *trained.checkpoints]
     return replace(trained, runs=evaluate(eval, contestants, model_options=shared, **evaluation))
 
