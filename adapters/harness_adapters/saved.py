@@ -41,7 +41,7 @@ class SavedAnswers(_ByItem):
         texts = {row.id: None if row.value("output") is None else row.raw("output") for row in self._rows}
         lacking = f"{self._name} has no output for this item."
         numbered = all(item.id == str(number) for number, item in enumerate(items, 1))
-        if self._table.column("id"):
+        if self._rows[0].has("id"):
             if any(item.id in texts for item in items) and (not numbered or "0" not in texts):
                 return _ByItem(texts, lacking)
             # Questions with no ids of their own are numbered from 1, and other ids can't mean those.

@@ -7,6 +7,7 @@ from harness.errors import InputError
 from harness.tables import Table, read_text
 
 _TEXT_SUFFIXES = (".txt", ".md", ".text", ".markdown")
+_OTHER_DOCUMENTS = (".pdf", ".docx", ".doc", ".html", ".htm", ".xhtml", ".rst", ".srt", ".vtt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,11 @@ class Document:
 def read_documents(table: Table) -> list[Document]:
     """A folder's README is no document, so a dataset's card does not hide its tables."""
     place = Path(table.source).expanduser()
+    if other := formatted_document(place):
+        raise InputError(
+            f"{other} is not plain text. Turn the documents into text with `harness corpus add` "
+            "and `harness corpus export`, or move that file away."
+        )
     if _is_text(place):
         files = {place.name: place}
     else:
@@ -36,6 +42,12 @@ def read_documents(table: Table) -> list[Document]:
     if not documents:
         raise InputError(f"{place} holds no text. Give a file or folder with some.")
     return documents
+
+
+def formatted_document(place: Path) -> Path | None:
+    """A document at or under a path that only a corpus's readers can read, if there is one."""
+    files = (file for file in (place, *sorted(place.rglob("*"))) if not file.name.startswith((".", "~$")))
+    return next((file for file in files if file.suffix.lower() in _OTHER_DOCUMENTS and file.is_file()), None)
 
 
 def _is_text(path: Path) -> bool:

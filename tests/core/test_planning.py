@@ -145,3 +145,12 @@ def test_scoring_saved_answers_imports_no_model_library(cli):
     Path("out.csv").write_text("output\nHannibal")
     subprocess.run([sys.executable, "-c", script], check=True)
     assert harness.list_runs()[0].metrics["accuracy"].value == 1
+
+
+def test_a_folder_with_a_document_that_would_be_passed_over_is_refused(cli):
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text("One.")
+    Path("texts/b.html").write_text("<p>Two.</p>")
+    result = cli("eval", "--task", "perplexity", "--data", "texts", "--model", "reference")
+    assert result.status == 2
+    assert "b.html is not plain text" in result.err

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from harness.documents import read_documents
+from harness.documents import formatted_document, read_documents
 from harness.errors import InputError
 from harness.options import refuse_unknown
 from harness.planning.task_setup import find_tasks, set_up_task
@@ -188,11 +188,13 @@ def _alpaca_turns(row: Row) -> tuple[Turn, ...]:
 
 
 def _documents(table: Table) -> list[Document]:
-    """Those of a corpus, a text file, a folder of text files, or a table."""
-    from harness_plugins.corpus.export import documents, is_corpus
+    """Those of a corpus, a file, a folder of files, or a table."""
+    from harness_plugins.corpus.export import is_corpus
+    from harness_plugins.corpus.reading import files
 
     path = Path(table.source).expanduser()
-    texts = [each.text for each in (documents(path) if is_corpus(path) else read_documents(table))]
+    formatted = is_corpus(path) or formatted_document(path)
+    texts = [each.text for each in (files.read_documents(path) if formatted else read_documents(table))]
     if not (found := [Document(text) for each in texts if (text := clean_text(each))]):
         raise InputError(f"{table.source} holds no text. Add documents to it.")
     return found
