@@ -83,6 +83,14 @@ def test_an_adapter_on_the_hub_is_read_from_the_cache(lora, logprobs, tmp_path, 
     assert logprobs(open_model("someone/adapter")) == pytest.approx(saved.expected, abs=2e-3)
 
 
+def test_an_adapter_is_never_merged_into_quantized_weights(lora, base):
+    saved, config = lora(base=base), base / "config.json"
+    quantized = {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | quantized))
+    with pytest.raises(InputError, match="unquantized with -M base=SPEC"):
+        open_model(saved.folder).load()
+
+
 def test_identity_follows_contents_and_not_paths(lora, base, reconfigure, tiny_model, tmp_path):
     saved = lora(base=base)
     identities = [open_model(base).identity(), open_model(saved.folder).identity()]

@@ -81,6 +81,18 @@ def test_one_base_is_held_at_most_and_only_while_it_is_needed(lora, logprobs, ti
     assert alive(loads) == [False, False, False]
 
 
+def test_a_closed_adapter_frees_its_weights_at_once(lora, logprobs, tiny_model):
+    """A GPU has no room to wait for the cycle collector."""
+    models = [open_model(each) for each in (lora().folder, tiny_model())]
+    gc.disable()
+    try:
+        weights = [weakref.ref(each) for each in models[0].engine.release().parameters()]
+        logprobs(models[0])
+        assert not any(each() is not None for each in weights)
+    finally:
+        gc.enable()
+
+
 def test_a_held_base_is_not_used_once_its_files_have_changed(logprobs, tiny_model, tmp_path):
     base = shutil.copytree(tiny_model(), tmp_path / "base")
     first, second = open_model(base), open_model(base)

@@ -82,7 +82,7 @@ def _on_hub(name: str, revision: str | None) -> Path | None:
         return None
     try:
         # The weights come last, so that a download which was cut short is never taken for a whole one.
-        for patterns in (_SMALL_FILES, _WEIGHTS):
+        for patterns in map(list, (_SMALL_FILES, _WEIGHTS)):
             snapshot_download(name, revision=folder.name, allow_patterns=patterns, ignore_patterns="*/*")
     # The hub's client raises the errors of whichever HTTP library its version is built on.
     except Exception as error:

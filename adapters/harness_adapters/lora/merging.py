@@ -31,7 +31,8 @@ def merge(network: torch.nn.Module, folder: Path, base: str) -> torch.nn.Module:
             f"{folder} adds tokens to {base} without their embeddings. "
             "Save it again with save_pretrained(..., save_embedding_layers=True)."
         )
-    return merged
+    # peft froze it, and a trainer expects it as it would be loaded.
+    return merged.requires_grad_()
 
 
 def check_fit(base_folder: Path, folder: Path, base: str) -> None:

@@ -1,10 +1,14 @@
 """The model behind `--model FOLDER` and `--model HUB/NAME`: whole weights, and any adapters on them."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from harness.devices import choose_device
+from harness.errors import InputError
 from harness.models import Profile
 from harness.store.lineage import read_lineage
 from harness_adapters.local import checkpoint
@@ -51,19 +55,30 @@ class TunedModel(LocalModel):
     def profile(self) -> Profile:
         profile = super().profile()
         if lineage := read_lineage(self.folder):
-            profile = replace(profile, base=lineage.parent.spec, series=lineage.series, step=lineage.step)
+            # Two trainings into one folder are two series.
+            settings = {**profile.settings, "training": lineage.fingerprint[:8]}
+            profile = Profile(settings, lineage.parent.spec, lineage.series, lineage.step)
         elif (step := sources.step_of(self.folder)) is not None:
             profile = replace(profile, series=self.folder.resolve().parent.name, step=step)
         return replace(profile, base=self.source.base.name) if self.source.base else profile
 
     def load_network(self) -> Any:
         """A fresh copy of the transformers model, with every adapter merged."""
+        if _is_quantized(self.weights_folder):
+            if self.adapters:
+                raise InputError(
+                    f"{self.source.name} stands on quantized weights, where merging would round it away. "
+                    "Name the same model unquantized with -M base=SPEC."
+                )
+            # Its weights are packed for one device, and can't be copied to another.
+            self._claim.take(None)
+            return super().load_network()
         network = self._load_root()
         for below, each in zip(self.source.chain, self.adapters, strict=False):
             from harness_adapters.lora.merging import merge
 
             network = merge(network, each.folder, below.name)
-        return network.requires_grad_()
+        return network
 
     def close(self) -> None:
         super().close()
@@ -86,3 +101,9 @@ class TunedModel(LocalModel):
             return network.to(device)
         self._claim.leave(contents, network)
         return copy_to(network, device)
+
+
+def _is_quantized(folder: Path) -> bool:
+    with suppress(ValueError, AttributeError):  # Loading says what is wrong with a damaged file.
+        return bool(json.loads((folder / "config.json").read_bytes()).get("quantization_config"))
+    return False

@@ -24,7 +24,7 @@ class Engine:
     def __init__(self, folder: Path, *, window: int, lora_rank: int, options: Mapping[str, Any]) -> None:
         # vLLM takes nearly all of a GPU, and keeps state in its modules' globals.
         for other in _started:
-            other._shut_down()
+            other.stop()
         self._vllm = start(folder, window=window, lora_rank=lora_rank, options=options)
         self._shut_down = weakref.finalize(self, self._vllm.engine_core.shutdown)
         self._ids = count(1)
@@ -34,6 +34,9 @@ class Engine:
     @property
     def is_running(self) -> bool:
         return self._shut_down.alive
+
+    def stop(self) -> None:
+        self._shut_down()
 
     def add_adapter(self, folder: Path) -> Any:
         """vLLM keys its caches by an adapter's name and number, so neither is ever used twice."""
@@ -61,7 +64,7 @@ class Engine:
                     return
                 yield from self._step(flying)
         except Exception:
-            self._shut_down()
+            self.stop()
             raise
         finally:
             if flying and self.is_running:
