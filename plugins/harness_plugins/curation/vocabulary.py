@@ -7,5 +7,6 @@ from importlib.metadata import distribution
 @cache
 def tags() -> dict[str, str]:
     """Each word's Penn Treebank tag. TextBlob's lexicon is read as a file, as importing it takes a second."""
-    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").splitlines()
+    lexicon = distribution("textblob").locate_file("textblob/en/en-lexicon.txt")
+    lines = lexicon.read_bytes().decode().splitlines()
     return {fields[0]: fields[1] for line in lines if line[0] != ";" and len(fields := line.split()) > 1}

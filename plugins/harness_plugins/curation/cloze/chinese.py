@@ -26,8 +26,16 @@ _NOT_A_LONE_FACT = re.compile(
 )
 _INEXACT = re.compile(r"(?:约|近|[至到和与或及、—~-]|例如|比如|如|包括|或者)《?$")
 _IN_A_LIST = re.compile(r"》?(?:[、和与或及等—~-]|以及|[至到]\d)|.{1,3}(?:左右|多|余)")
-_SHORTEST = {"nr": 3, "ns": 2, "nt": 3}
-"""The tags of people, places and institutions, and the length from which the tagger is seldom wrong."""
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾萧田董袁潘蒋蔡杜叶程苏魏吕沈姚卢姜崔"
+    "钟谭陆汪范廖贾韦邹孟熊秦邱薛雷史陶贺毛顾孔岳诸司欧鲁"
+)
+# By the tags of people, places and institutions. The tagger also gives them to phrases that name nothing.
+_NAME_SHAPES = {
+    "nr": re.compile(f"[{_SURNAMES}]..|.*[帝宗祖]"),
+    "ns": re.compile("[^之]..?|.{3,}[国省市县区州山河江湖海岛亚斯]"),
+    "nt": re.compile("..+(?:[院部局党署学社团军厅府国]|[员大协合]会|银行)"),
+}
 
 
 def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
@@ -42,7 +50,8 @@ def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
         fact = Fact.at(sentence, span, kind)
         anchored = topic or any(other != span and sort != "number" for other, sort in spans)
         aside = fact.before.count("（") > fact.before.count("）")
-        if anchored and not (aside or _INEXACT.search(fact.before) or _IN_A_LIST.match(fact.after)):
+        listed = kind == "name" and fact.after.startswith("，") and "、" in fact.after
+        if anchored and not (aside or listed or _INEXACT.search(fact.before) or _IN_A_LIST.match(fact.after)):
             yield fact
 
 
@@ -52,6 +61,6 @@ def _names(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
 
     tagged, start = [("", ""), *rjieba.tag(sentence), ("", "")], 0
     for (_, before), (word, tag), (_, after) in zip(tagged, tagged[1:], tagged[2:], strict=False):
-        if len(word) >= _SHORTEST.get(tag, len(word) + 1) and "n" not in before + after:
+        if (shape := _NAME_SHAPES.get(tag[:2])) and shape.fullmatch(word) and "n" not in before + after:
             yield (start, start + len(word)), "name"
         start += len(word)

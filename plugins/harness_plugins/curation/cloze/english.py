@@ -9,7 +9,17 @@ from collections.abc import Iterator
 import regex
 
 from harness.matching import fold
-from harness.matching.lexicon import ADJECTIVES, MONTHS, NAME_PARTICLES, TITLES
+from harness.matching.lexicon import (
+    ADJECTIVES,
+    CLAUSE_OPENERS,
+    MONTHS,
+    NAME_PARTICLES,
+    PEOPLES,
+    RELATIVES,
+    RENAMINGS,
+    ROLES,
+    TITLES,
+)
 from harness_plugins.curation.cloze.facts import Fact, Kind
 from harness_plugins.curation.vocabulary import tags
 
@@ -27,10 +37,13 @@ _NOT_A_LONE_FACT = re.compile(
     + _any("""
         me my we our you your thou thee thy ye let shall this these those here such former latter same
         aforementioned above below perhaps maybe might may(?!_\\d) probably possibly likely seems? apparently
-        arguably if for_example for_instance e\\.g etc that_(?:time|year|day|point|period|era) the_time
-        the_(?:following|next|previous) another others?
+        arguably if examples? for_instance e\\.g etc that_(?:time|year|day|point|period|era) the_time
+        the_(?:following|next|previous) another others? suggests? too good bad best worst interesting
+        the_(?:article|author|data|book|paper|source|place|area)
+        obviously believed supposedly iirc afaik yes definitely actually really pretty basically in_fact
+        currently therefore would_have
     """)
-    + r")|\bus\b"
+    + r")|\bus\b|^(?:So|And|Or|Nor|Also|Even|Like|Which|What|Because)\b"
 )
 _PRONOUN = re.compile(_any("he she it they him her them his its their both there then"), re.IGNORECASE)
 _MONTH = "(?:{})".format("|".join(name.title() for name in MONTHS if len(name) > 3 or name == "may"))
@@ -48,14 +61,15 @@ _FIGURES: list[tuple[Kind, re.Pattern[str]]] = [
         "number",
         re.compile(
             r"(?<=[ $£€])(?!(?:1\d|20)\d\d\b)(?:\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d+)?|three|four|five|six"
-            r"|seven|eight|nine|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen)(?=%| (?P<unit>[a-z]+)\b)"
+            r"|seven|eight|nine|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen)"
+            r"(?=%| (?P<unit>[a-z]+)\b)"
         ),
     ),
 ]
 _INEXACT = re.compile(
     _any("""
         about around approximately roughly nearly almost some over under than least most estimated up_to
-        between from as_many_as as_much_as early_as late_as circa ca? top first last
+        between from as_many_as as_much_as early_as late_as circa ca? top first last every within
     """)
     + r"\.? (?:of |at )?[$£€]?$",
     re.IGNORECASE,
@@ -68,7 +82,20 @@ _EXAMPLES_FOLLOW = re.compile(
 )
 _IN_A_LIST_BEFORE = regex.compile(r"(?:\b(?:and|or|nor)|\p{Lu}\S*,|[-–—/]) ?(?:the |in |of |to )?$")
 _IN_A_LIST_AFTER = regex.compile(r",? (?:and|or|nor|as well as)\b|, (?:the )?[\p{Lu}\d]|[-–—]|\S* to \d")
-_LONGEST, _SHORTEST = 45, 8
+# What is in a town is in its province and its country too, so any of them would do.
+_LOOSE_PLACE = re.compile(
+    _any("""
+        an? in into across throughout near from for toward towards
+        (?:most|much|parts?|rest|north|south|east|west|coast|regions?)_of
+    """)
+    + r"(?: the)? $|['’]s $",
+    re.IGNORECASE,
+)
+_REGIONS = {place for place, _ in PEOPLES} | {"Eurasia", "Americas", "States", "Mediterranean"}
+# Rare in lower case, and yet no name on their own.
+_INSTITUTIONS = TITLES | {"duchy", "caliphate", "khanate", "sultanate", "principality", "wwi", "wwii"}
+_STATES = {"was", "were", "been", "had", "did"}
+_LONGEST, _BRIEF, _SHORTEST = 45, 12, 6
 
 
 def english_facts(sentence: str, topic: str) -> Iterator[Fact]:
@@ -76,20 +103,27 @@ def english_facts(sentence: str, topic: str) -> Iterator[Fact]:
     if not (_SHORTEST <= len(words) <= _LONGEST and _is_statement(sentence, words)):
         return
     names = list(_names(sentence, words))
-    if (pronoun := _PRONOUN.search(sentence)) and not any(end < pronoun.start() for _, end in names):
+    if _has_loose_pronoun(sentence, names):
         return
     figures = list(_figures(sentence))
     # What ties the sentence to one event.
-    anchors = [span for span in names if _is_distinctive(sentence[slice(*span)])]
-    anchors += [span for span, kind in figures if kind != "number"]
-    for span, kind in [*((span, "name") for span in names), *figures]:
-        fact = Fact.at(sentence, span, kind)  # type: ignore[arg-type]
+    dates = [span for span, kind in figures if kind != "number"]
+    anchors = [span for span in names if _is_distinctive(sentence[slice(*span)])] + dates
+    # Many things are or have something. What was done, and to whom, picks out one.
+    narrates = any(_tag(word[0]) in ("VBD", "VBN") and word[0] not in _STATES for word in words)
+    named: list[tuple[tuple[int, int], Kind]] = [(span, "name") for span in names]
+    for span, kind in [*named, *figures]:
+        fact = Fact.at(sentence, span, kind)
         others = [each for each in anchors if each != span]
-        if (
-            len(others) + bool(topic) >= 2
-            and _stands_alone(fact)
-            and (kind != "name" or _is_name(fact, topic))
-        ):
+        if kind == "name":
+            # With nothing after it, a name has only the words before it to settle it.
+            settled = narrates and (topic or dates) and (_is_introduced(fact) or not fact.ends_sentence)
+            clear = len(others) >= (1 if settled else 2) and _is_name(fact, topic)
+        else:
+            clear = any(each not in dates for each in others) and (
+                kind != "number" or narrates or len(others) > 1
+            )
+        if clear and _stands_alone(fact):
             yield fact
 
 
@@ -102,16 +136,30 @@ def _is_statement(sentence: str, words: list[regex.Match[str]]) -> bool:
         return False
     if sentence.count("(") != sentence.count(")") or sum(map(sentence.count, '"“”')) % 2:
         return False
-    # A title or a citation is mostly capitals, and a sentence that was cut at an initial ends in one.
+    # A citation is mostly capitals, and a sentence that was cut at an initial ends in one.
     lower = [word[0] for word in words if word[0].islower()]
-    if 2 * len(lower) < len(words) or regex.search(r"\b(?:\p{Lu}|St|Mr|Dr|Gen|pp?|c|vs?)\.$", sentence):
+    if (2 * len(lower) < len(words) and len(words) > _BRIEF) or regex.search(
+        r"\b(?:\p{Lu}|St|Mr|Dr|Gen|pp?|c|vs?)\.$", sentence
+    ):
         return False
     return any(_tag(word) in ("VBD", "VBZ", "VBP", "VBN") for word in lower)
 
 
+def _has_loose_pronoun(sentence: str, names: list[tuple[int, int]]) -> bool:
+    """A pronoun needs a name before it, and "Traveling to Rome, he..." has none that it could mean."""
+    if not (pronoun := _PRONOUN.search(sentence)):
+        return False
+    leads = (["", *sentence[:start].split()][-1].lower() for start, end in names if end < pronoun.start())
+    return all(_tag(lead) in ("IN", "TO", "CC") and lead not in CLAUSE_OPENERS for lead in leads)
+
+
 def _is_ordinary(word: str) -> bool:
     """A word that owes its capital to a title or to the start of a sentence."""
-    return _tag(word.lower()) not in ("", "NNP", "NNPS", "FW")
+    return _tag(word.lower()) not in ("", "NNP", "NNPS", "FW") or word.lower() in _INSTITUTIONS
+
+
+def _only_opens(word: str) -> bool:
+    return _is_ordinary(word) and _tag(word) != "NNP" and (len(word) > 1 or word == "A")
 
 
 def _is_people(word: str) -> bool:
@@ -140,7 +188,7 @@ def _names(sentence: str, words: list[regex.Match[str]]) -> Iterator[tuple[int, 
             continue
         while run and run[-1][0].islower():
             run.pop()
-        if run and run[0].start() == 0 and _is_ordinary(run[0][0]) and _tag(run[0][0]) != "NNP":
+        if run and run[0].start() == 0 and _only_opens(run[0][0]):
             run.pop(0)
         while len(run) > 1 and run[0][0].lower() in TITLES:
             run.pop(0)
@@ -150,6 +198,7 @@ def _names(sentence: str, words: list[regex.Match[str]]) -> Iterator[tuple[int, 
 
 
 def _figures(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
+    taken: list[tuple[int, int]] = []
     for kind, pattern in _FIGURES:
         for found in pattern.finditer(sentence):
             unit = found.groupdict().get("unit")
@@ -157,7 +206,10 @@ def _figures(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
                 continue
             if kind == "number" and regex.search(r"\p{Lu}\w* $", sentence[: found.start()]):
                 continue
-            yield found.span("answer" if kind == "year" else 0), kind
+            start, end = span = found.span("answer" if kind == "year" else 0)
+            if not any(first <= start and end <= last for first, last in taken):
+                taken.append(span)
+                yield span, kind
 
 
 def _stands_alone(fact: Fact) -> bool:
@@ -168,7 +220,15 @@ def _stands_alone(fact: Fact) -> bool:
         return False
     if fact.kind == "name":
         return not (_IN_A_LIST_BEFORE.search(fact.before) or _IN_A_LIST_AFTER.match(fact.after))
-    return not (re.search(r"\b(?:and|or) $", fact.before) or re.match(r"[-–—]| (?:and|or|to) \d", fact.after))
+    return not (
+        re.search(r"\b(?:and|or) $", fact.before) or re.match(r"[-–—]| (?:and|or|to) \d|, \d{4}", fact.after)
+    )
+
+
+def _is_introduced(fact: Fact) -> bool:
+    """The words before it say what kind of name follows, as "the Battle of" and "General" do."""
+    last: str = ["", *_WORD.findall(fact.before.removesuffix("the ").removesuffix(" of "))][-1]
+    return last.istitle() or last in TITLES | ROLES | RELATIVES | RENAMINGS | {"by"}
 
 
 def _is_name(fact: Fact, topic: str) -> bool:
@@ -180,7 +240,11 @@ def _is_name(fact: Fact, topic: str) -> bool:
     following = re.match(r" (\w+)", fact.after)
     if following and not _tag(following[1]).startswith(("VB", "IN", "TO", "W", "RB", "MD")):
         return False
-    if re.match(r" \(| of (?:the )?[A-Z]", fact.after) or re.search(r"\b[Aa]n? $", fact.before):
+    if re.match(r"['’]| ?\(| of (?:the )?[A-Z]|\. ", fact.after) or _LOOSE_PLACE.search(fact.before):
+        return False
+    if fact.before and parts[-1] in _REGIONS and not _is_introduced(fact):
+        return False
+    if (previous := re.search(r"\b([a-z]+) $", fact.before)) and _tag(previous[1]) == "JJ":
         return False
     shown = f" {fold(f'{topic} {fact.before} {fact.after}')}"
     return not any(f" {fold(word)[:5]}" in shown for word in own)

@@ -14,7 +14,7 @@ from harness.store.run import DEFAULT_RUNS
 from harness.tables.limits import MAX_BYTES, MAX_ROWS
 from harness_plugins.curation.assistant import open_assistant
 from harness_plugins.curation.outputs import refuse_existing
-from harness_plugins.curation.reddit.datasets import Layout, files_in, split_threads, write_datasets
+from harness_plugins.curation.reddit.datasets import SPLITS, Layout, files_in, split_threads, write_datasets
 from harness_plugins.curation.reddit.dumps import Dumps
 from harness_plugins.curation.reddit.filters import Filter, Rules
 from harness_plugins.curation.reddit.smart_filter import apply_smart_filter, read_criteria
@@ -132,7 +132,7 @@ def _write(threads: Threads, layout: Layout, folder: Path) -> Curated:
     splits = split_threads(threads.ids, layout)
     rows, unscored = write_datasets(threads, splits, layout, folder)
     files = {name: path for name, path in files_in(folder).items() if name in rows}
-    counts = {name: len(ids) for name, ids in splits.items()}
+    counts = dict.fromkeys(SPLITS, 0) | Counter(splits.values())
     curated = replace(curated, threads=counts, rows=rows, files=files)
     return replace(curated, notes=list(_notes(curated, unscored, layout)))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate, islice
@@ -41,48 +41,62 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {f"{kind}/{split}": folder / kind / f"{split}.jsonl" for kind in KINDS for split in SPLITS}
 
 
-def split_threads(ids: Sequence[str], layout: Layout) -> dict[str, list[str]]:
-    """By a hash of each id, so that the order of the dumps does not matter."""
+def split_threads(ids: Sequence[str], layout: Layout) -> dict[str, str]:
+    """Each thread's split, by a hash of its id, so that the order of the dumps does not matter."""
     shuffled = sorted(ids, key=lambda name: fingerprint([layout.seed, name]))
     cuts = [round(len(ids) * share / 100) for share in accumulate(layout.split, initial=0)]
-    return {split: shuffled[cuts[n] : cuts[n + 1]] for n, split in enumerate(SPLITS)}
+    return {name: split for n, split in enumerate(SPLITS) for name in shuffled[cuts[n] : cuts[n + 1]]}
 
 
 def write_datasets(
-    threads: Threads, splits: dict[str, list[str]], layout: Layout, folder: Path
+    threads: Threads, splits: Mapping[str, str], layout: Layout, folder: Path
 ) -> tuple[dict[str, int], int]:
     """The rows in each file, and the answers that have no score. No file appears before all are whole."""
     paths, rows, unscored = files_in(folder), Counter[str](), 0
     files: dict[str, IO[bytes]] = {}
-    with ExitStack() as stack, progress("Threads", len(threads.ids)) as advance:
-        for split, ids in splits.items():
-            for thread in map(threads.thread, ids):
-                unscored += sum(answer.score is None for answer in thread.answers)
-                for kind, row in _rows(thread, layout):
-                    if (name := f"{kind}/{split}") not in files:
-                        files[name] = stack.enter_context(replacing(paths[name]))
-                    files[name].write(msgspec.json.encode(row) + b"\n")
-                    rows[name] += 1
-                advance()
+    encode = msgspec.json.Encoder().encode_lines
+    with ExitStack() as stack, progress("Threads", len(splits)) as advance:
+        # In the dumps' order, one thread's comments lie near the next one's on disk.
+        for thread in map(threads.thread, threads.ids):
+            unscored += sum(answer.score is None for answer in thread.answers)
+            for kind, found in zip(KINDS, _rows(thread, layout), strict=True):
+                if not found:
+                    continue
+                if (name := f"{kind}/{splits[thread.id]}") not in files:
+                    files[name] = stack.enter_context(replacing(paths[name]))
+                files[name].write(encode(found))
+                rows[name] += len(found)
+            advance()
     # One left from an earlier split would put the same threads on both sides.
     for name in paths.keys() - rows.keys():
         paths[name].unlink(missing_ok=True)
     return {name: rows[name] for name in paths if rows[name]}, unscored
 
 
-def _rows(thread: Thread, layout: Layout) -> Iterator[tuple[str, dict[str, Any]]]:
+def _rows(thread: Thread, layout: Layout) -> Iterator[list[dict[str, Any]]]:
+    """Those of each kind in turn."""
     prompt = thread.title if layout.title_only else f"{thread.title}\n\n{thread.body}".strip()
-    asked = {"thread": thread.id, "prompt": prompt}
     scored = [answer for answer in thread.answers if answer.score is not None]
-    for answer in thread.answers if layout.every_answer else scored[:1]:
-        yield "sft", {"id": answer.id, **asked, "completion": answer.text, "score": _whole(answer)}
-    for better, worse in islice(_pairs(scored, layout.margin), layout.max_pairs):
-        texts = {"chosen": better.text, "rejected": worse.text}
-        scores = {"score_chosen": _whole(better), "score_rejected": _whole(worse)}
-        yield "dpo", {"id": f"{better.id}-{worse.id}", **asked, **texts, **scores}
-    for answer in thread.answers:
-        about = {"id": answer.id, "thread": thread.id, "title": thread.title}
-        yield "answers", {**about, "text": answer.text, "score": _whole(answer)}
+    yield [
+        {"id": each.id, "thread": thread.id, "prompt": prompt, "completion": each.text, "score": each.score}
+        for each in (thread.answers if layout.every_answer else scored[:1])
+    ]
+    yield [
+        {
+            "id": f"{better.id}-{worse.id}",
+            "thread": thread.id,
+            "prompt": prompt,
+            "chosen": better.text,
+            "rejected": worse.text,
+            "score_chosen": better.score,
+            "score_rejected": worse.score,
+        }
+        for better, worse in islice(_pairs(scored, layout.margin), layout.max_pairs)
+    ]
+    yield [
+        {"id": each.id, "thread": thread.id, "title": thread.title, "text": each.text, "score": each.score}
+        for each in thread.answers
+    ]
 
 
 def _pairs(ranked: Sequence[Answer], margin: int) -> Iterator[tuple[Answer, Answer]]:
@@ -95,7 +109,3 @@ def _pairs(ranked: Sequence[Answer], margin: int) -> Iterator[tuple[Answer, Answ
             if high - low < margin:
                 break
             yield better, worse
-
-
-def _whole(answer: Answer) -> int | None:
-    return None if answer.score is None else round(answer.score)

@@ -74,16 +74,16 @@ class Dumps:
     def batches(self, kind: type[P]) -> Iterator[list[P]]:
         """The rows of one kind, a few hundred at a time. Lines that can't be read are counted."""
         # Not strict, so that a number may be written as a string.
-        decode = msgspec.json.Decoder(kind, strict=False).decode
+        decode = msgspec.json.Decoder(kind, strict=False).decode_lines
         with progress(f"{kind.__name__}s", None) as advance:
             for path in self.files[kind]:
                 before = 0
-                for lines in _lines(path):
+                for block in _blocks(path):
                     try:
-                        rows = list(map(decode, lines))
+                        rows = decode(block)
                     except (ValueError, RecursionError):
-                        rows = list(self._one_by_one(kind, lines, path, before))
-                    before += len(lines)
+                        rows = list(self._one_by_one(kind, block.split(b"\n"), path, before))
+                    before += block.count(b"\n")
                     advance(len(rows))
                     yield rows
 
@@ -106,7 +106,7 @@ def _kind_of(path: Path) -> type[Post]:
         raise no_such_file(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file. Name the dumps themselves, such as RS_2020-01.zst.")
-    filled = (line for lines in _lines(path) for line in lines if line.strip())
+    filled = (line for block in _blocks(path) for line in block.split(b"\n") if line.strip())
     for _, line in zip(range(_LINES_TO_TELL_KIND), filled, strict=False):
         if row := _mended(line, Comment) or _mended(line, Submission):
             return type(row)
@@ -116,14 +116,17 @@ def _kind_of(path: Path) -> type[Post]:
     )
 
 
-def _lines(path: Path) -> Iterator[list[bytes]]:
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Runs of whole lines."""
     rest = b""
     for chunk in chunks(path):
-        *lines, rest = (rest + chunk).split(b"\n")
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield rest + chunk[:end]
+        rest = chunk[end:] if end else rest + chunk
         if len(rest) > _LONGEST_LINE:
             raise InputError(f"{path} has a line of over {_LONGEST_LINE >> 20} MiB. Give one row to a line.")
-        yield lines
-    yield [rest]
+    yield rest
 
 
 def _mended(line: bytes, kind: type[P]) -> P | None:

@@ -11,13 +11,16 @@ SOMEONE = "[user]"
 
 # Reddit escapes what people type, so an entity that they typed is escaped twice.
 _ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
-_NAME = r"(?:[A-Za-z0-9_-]|\\[_-]){2,40}"
-_HOST = r"(?:https?://)?(?:\w{1,12}\.)?reddit\.com"
-_PROFILE = rf"(?:{_HOST}/(?:u/|user/|r/u_)|(?<![A-Za-z0-9/])\\?/?(?:u\\?/|r/u_)|(?<![\w/])/user/)"
-_MENTION = re.compile(
-    rf"\[[^\[\]\n]{{0,80}}\]\({_PROFILE}({_NAME})[^)\s]{{0,300}}\)|{_PROFILE}({_NAME})", re.IGNORECASE
+# Both start with a literal, which is sought many times faster than a choice of openings.
+_NAME = re.compile(r"/(?:(?<=[uU]/)|(?<=[uU]\\/)|(?<=/user/)|(?<=r/)u_)((?:[A-Za-z0-9_-]|\\[_-]){2,40})")
+_LINKED = re.compile(
+    rf"\[(?:[^\[\]\n]|{re.escape(SOMEONE)}){{0,80}}\]\({re.escape(SOMEONE)}[^)\s]{{0,300}}\)"
 )
-_MAY_MENTION = re.compile(r"/(?:(?<=[uU\\]/)|(?<=user/)|u_)")
+_OPENING = re.compile(
+    r"(?:(?:https?://)?(?:\w{1,12}\.)?reddit\.com/(?:u|user|r)|(?<![A-Za-z0-9])\\?/?[ur]\\?|(?<![\w/])/user)\Z",
+    re.IGNORECASE,
+)
+_LONGEST_OPENING = 40
 _IN_A_NAME = (string.ascii_letters + string.digits + "_-").encode()
 _TO_WORDS = bytes(byte if byte in _IN_A_NAME else 32 for byte in bytes(range(256)).lower())
 
@@ -30,10 +33,13 @@ def readable(text: str) -> str:
 
 def without_mentions(text: str) -> tuple[str, list[str]]:
     """The text without u/names and links to profiles, and the names that those held."""
-    if not _MAY_MENTION.search(text):
-        return text, []
-    names = [(linked or plain).replace("\\", "") for linked, plain in _MENTION.findall(text)]
-    return _MENTION.sub(SOMEONE, text), names
+    kept, names, end = [], [], 0
+    for found in _NAME.finditer(text):
+        if opening := _OPENING.search(text, max(end, found.start() - _LONGEST_OPENING), found.start()):
+            kept += [text[end : opening.start()], SOMEONE]
+            names.append(found[1].replace("\\", ""))
+            end = found.end()
+    return (_LINKED.sub(SOMEONE, "".join(kept) + text[end:]) if names else text), names
 
 
 def anonymous(texts: list[str], authors: Iterable[str]) -> list[str]:

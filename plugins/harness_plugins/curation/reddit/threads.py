@@ -10,11 +10,10 @@ from harness_plugins.curation.reddit.filters import Filter, Rules, against_answe
 from harness_plugins.curation.reddit.text import anonymous, readable
 
 _SCHEMA = """
-    PRAGMA page_size = 16384;
     PRAGMA journal_mode = OFF;
-    PRAGMA cache_size = -32768;
+    PRAGMA cache_size = -65536;
     CREATE TABLE questions (thread INTEGER PRIMARY KEY, title TEXT, body TEXT);
-    CREATE TABLE answers (thread INTEGER, id TEXT, score REAL, created REAL, body TEXT);
+    CREATE TABLE answers (thread INTEGER, id TEXT, score INTEGER, created REAL, body TEXT);
     CREATE TABLE authors (thread INTEGER, name TEXT);
 """
 _INDEXES = """
@@ -25,7 +24,7 @@ _INDEXES = """
 
 class Answer(NamedTuple):
     id: str
-    score: float | None
+    score: int | None
     text: str
 
 

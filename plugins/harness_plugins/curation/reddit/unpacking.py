@@ -49,7 +49,7 @@ def _zstd_chunks(file: IO[bytes], path: Path) -> Iterator[bytes]:
     Only libzstd's own interface lets the caller supply that memory.
     """
     import psutil
-    from zstandard.backend_cffi import ffi, lib
+    from zstandard.backend_cffi import ffi, lib  # type: ignore[attr-defined]
 
     size, process, folder = (
         lib.ZSTD_estimateDStreamSize(1 << _WINDOW_LOG),
