@@ -4,6 +4,7 @@ oneDNN, given weights in its own layout, can be twice as fast as the default ker
 also apply an activation and a product while its result is still in registers.
 """
 
+import os
 import timeit
 from collections.abc import Callable
 from functools import cache, partial
@@ -18,6 +19,10 @@ Undo = Callable[[], None]
 
 def pack(weight: torch.Tensor) -> torch.Tensor:
     """A linear layer's weight in oneDNN's layout."""
+    # oneDNN and torch each keep the code for 1,024 shapes, at half a megabyte each, and every size of pass
+    # is a new shape. They read these when first used.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
     return torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), None)
 
 

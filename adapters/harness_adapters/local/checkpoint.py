@@ -131,8 +131,9 @@ def _download(name: str, revision: str | None, weights: bool) -> Path:
                 fetch(*(file.name for file in weight_files(folder)), "pytorch_model*.bin")
     # The hub's client raises the errors of whichever HTTP library its version is built on.
     except Exception as error:
+        cause = one_line(error).partition(". ")[0]
         raise InputError(
-            f"{name} is not a folder here, and could not be fetched from the hub ({one_line(error)[:160]}). "
+            f"{name} is not a folder here, and could not be fetched from the hub ({cause}). "
             f"{_advice(Path(name))} A private or gated model needs: hf auth login"
         ) from error
     return folder
