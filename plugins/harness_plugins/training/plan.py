@@ -9,7 +9,7 @@ from typing import Any, get_args
 from harness.errors import InputError
 from harness.files import digest, fingerprint
 from harness.options import as_json, bind, option_names, refuse_unknown
-from harness.registry import DISTRIBUTION, registry
+from harness.registry import DISTRIBUTION, Entry, registry
 from harness.store.lineage import DataRecord
 from harness_plugins.training.data import Data
 from harness_plugins.training.recipe import Recipe
@@ -29,14 +29,18 @@ class Plan:
     """The hash of a stranger's trainer, which is often edited in place under one version number."""
 
 
+def read_options(method: str, options: Mapping[str, Any]) -> tuple[Entry, Settings, Wording]:
+    """The trainer and its common options, checked without reading any data."""
+    entry = registry().entry("trainers", method)
+    known = [*option_names(Settings), *option_names(Wording), *option_names(entry.load(), skip=1)]
+    refuse_unknown(options, known, "option", f"train {method}")
+    return entry, Settings(**bind(Settings, options, method)), Wording(**bind(Wording, options, method))
+
+
 def plan(method: str, data: Any, **options: Any) -> Plan:
     """Raises `InputError` for anything wrong with the options or the data."""
-    entry = registry().entry("trainers", method)
+    entry, settings, wording = read_options(method, options)
     factory = entry.load()
-    known = [*option_names(Settings), *option_names(Wording), *option_names(factory, skip=1)]
-    refuse_unknown(options, known, "option", f"train {method}")
-    settings = Settings(**bind(Settings, options, method))
-    wording = Wording(**bind(Wording, options, method))
     tables = {"data": Data.of(data, wording)}
     for name in data_options(factory):
         if (given := options.pop(name, None)) is not None:
