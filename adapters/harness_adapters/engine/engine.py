@@ -1,5 +1,6 @@
 """The engine: it sends each job down the tree or to a plain batch, and outlasts a lack of memory."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 
 import torch
@@ -10,6 +11,8 @@ from harness_adapters.engine.jobs import NOT_FINITE, Done, Job
 from harness_adapters.engine.limits import Limits
 from harness_adapters.engine.scheduler import Scheduler
 from harness_adapters.engine.suitability import longest_shared, try_tree
+
+log = logging.getLogger(__name__)
 
 _UNKNOWN_TOKEN = Failure("The text has a token that the model lacks. Use the tokenizer it was trained with.")
 # Only CUDA has an exception of its own: the CPU's allocator and MPS say it in words.
@@ -28,6 +31,7 @@ class Engine:
             network, self._limits, lambda: self._undos.extend(kernel.pack_layers(network))
         )
         if not self.takes_tree:
+            log.info("This model can't share work between prompts, so it runs in plain batches, more slowly.")
             self.release()
 
     @property
