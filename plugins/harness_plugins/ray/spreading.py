@@ -18,7 +18,7 @@ from harness_plugins.ray.worker import Order, Worker
 if TYPE_CHECKING:
     from harness_plugins.ray.options import RayOptions
 
-_RETRIES = 3
+_RESTARTS = 3
 _PATIENCE = 2.0
 
 
@@ -53,7 +53,8 @@ class SpreadModel:
                 "Lower --ray-cpus or --ray-gpus."
             )
         needs = {"num_cpus": size.cpus, "num_gpus": size.gpus}
-        actor = ray.remote(**needs, max_restarts=-1, max_task_retries=_RETRIES)(Worker)
+        # Restarts bound the retries. A count of retries would run out before Ray sees that a node is dead.
+        actor = ray.remote(**needs, max_restarts=_RESTARTS, max_task_retries=-1)(Worker)
         order = self._order()
         self._workers = [actor.remote(order) for _ in range(count)]
         for _ in self._collect(lambda worker, _: worker.load.remote(), self._workers):
