@@ -14,6 +14,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from side_by_side.answers import read_answers
 from side_by_side.commands import Finished, measure
 from side_by_side.workloads import WORKLOADS, Row, Workload, read_rows, write_rows
 
@@ -35,15 +36,8 @@ def ours(workload: Workload, model: str, items: int, folder: Path) -> tuple[Side
     command += ["--dtype", "float32", "--device", "cpu", "--runs", folder / "runs"]
     finished = measure(command)
     [run] = json.loads(finished.stdout)["runs"]
-    path = Path(run["items"])
-    outputs = {line["key"]: line["output"] for line in read_rows(path.with_name("outputs.jsonl"))}
-    asked = [
-        outputs[key] for line in read_rows(path.with_name("inputs.jsonl")) for key in line["keys"].values()
-    ]
-    texts = [output.get("text", "") for output in asked if not output.get("logprobs")]
-    logprobs = [logprob for output in asked for logprob in output.get("logprobs", ())]
-    side = Side(finished, run["seconds"]["model"], texts, logprobs)
-    return side, read_rows(path), measure(command).seconds
+    side = Side(finished, run["seconds"]["model"], *read_answers(run))
+    return side, read_rows(Path(run["items"])), measure(command).seconds
 
 
 def theirs(workload: Workload, model: str, items: list[Row], batch_size: int, folder: Path) -> Side:

@@ -31,7 +31,9 @@ def choose_device(device: str | None = None) -> str:
 def choose_dtype(dtype: str | None = None, device: str | None = None) -> str:
     """One of `DTYPES`. None and `auto` give bfloat16 on a CUDA device that has it, else float32."""
     if dtype in (None, "auto"):
-        on_cuda = _cuda_devices() > 0 if device in (None, "auto") else choose_device(device).startswith("cuda")
+        on_cuda = (
+            _cuda_devices() > 0 if device in (None, "auto") else choose_device(device).startswith("cuda")
+        )
         return "bfloat16" if on_cuda and _cuda_has_bfloat16() else "float32"
     name = _SHORT_DTYPES.get(str(dtype), str(dtype))
     if name not in DTYPES:

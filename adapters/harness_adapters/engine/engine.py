@@ -7,14 +7,13 @@ import torch
 
 from harness.requests import Failure
 from harness_adapters.engine import kernel, plain
-from harness_adapters.engine.jobs import NOT_FINITE, Done, Job
+from harness_adapters.engine.jobs import NOT_FINITE, UNKNOWN_TOKEN, Done, Job
 from harness_adapters.engine.limits import Limits
 from harness_adapters.engine.scheduler import Scheduler
 from harness_adapters.engine.suitability import longest_shared, try_tree
 
 log = logging.getLogger(__name__)
 
-_UNKNOWN_TOKEN = Failure("The text has a token that the model lacks. Use the tokenizer it was trained with.")
 # Only CUDA has an exception of its own: the CPU's allocator and MPS say it in words.
 _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "invalid buffer size")
 
@@ -50,7 +49,7 @@ class Engine:
         together, alone = {}, []
         for index, job in enumerate(jobs):
             if job.tokens.max() >= vocabulary:
-                yield index, _UNKNOWN_TOKEN
+                yield index, UNKNOWN_TOKEN
             elif job.positions > self._longest_shared:
                 alone.append(index)
             else:

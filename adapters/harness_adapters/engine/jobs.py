@@ -67,6 +67,7 @@ Run = Callable[[Sequence[Job]], Iterable[tuple[int, Done]]]
 """An engine: it yields each job's position and result as it finishes."""
 
 NOT_FINITE = Failure("The model gave a number that is not finite. Check its weights, or try --dtype float32.")
+UNKNOWN_TOKEN = Failure("The text has a token that the model lacks. Use the tokenizer it was trained with.")
 
 
 def common_length(a: NDArray[np.integer], b: NDArray[np.integer]) -> int:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.models import HaltError
-from harness.requests import Failure
-from harness_adapters.engine.jobs import Done, Job
+from harness_adapters.engine.jobs import UNKNOWN_TOKEN, Done, Job
 from harness_adapters.vllm.calls import Call, calls
 from harness_adapters.vllm.startup import start
 
@@ -53,7 +52,7 @@ class Engine:
         known = {index: job for index, job in enumerate(jobs) if job.tokens.max() < rows}
         for index in range(len(jobs)):
             if index not in known:
-                yield index, Failure("The text has a token that the model has no embedding for.")
+                yield index, UNKNOWN_TOKEN
         waiting = calls(known, ends)
         flying: dict[str, Call] = {}
         try:
