@@ -87,6 +87,13 @@ def test_curated_threads_give_items_from_training_answers_and_not_from_quotes_or
     )
 
 
+def test_the_words_after_an_answer_are_shown_and_those_before_it_are_continued(cli, write):
+    write("notes.jsonl", [{"text": "In 1534, the Spaniards founded old Quito and Lima."}])
+    [item] = cli("make-cloze", "notes.jsonl", "--out", "a.csv", "--json").json["items"]
+    ending = item["question"].partition("...")[2].strip('"')
+    assert item["answer_start"] + " " + item["expected"] + ending == f"In full: {item['source_sentence']}"
+
+
 def test_a_reviewed_table_and_the_source_are_never_overwritten_unasked(cli, write):
     write("notes.jsonl", [{"text": TREATY}])
     Path("a.csv").write_text("reviewed")

@@ -93,7 +93,7 @@ def test_pairs_need_the_margin_and_a_missing_score_is_not_zero(curate, read):
     comments += [
         comment("a", "copy", -5, body="Answer best."),
         comment("b", "low", -20),
-        comment("b", "n", None),
+        comment("b", "n", float("nan")),
     ]
     result = curate([post("a", selftext="Salt &amp; tar?"), post("b")], comments)
     assert [row["completion"] for row in read("out/sft/train.jsonl")] == ["Answer best.", "Answer low."]

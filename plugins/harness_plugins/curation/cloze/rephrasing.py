@@ -59,12 +59,14 @@ def rephrased(found: Found, output: Output) -> tuple[str, str]:
     if not reply or output.finish == "refusal":
         raise UnusableError("unreadable reply")
     ending = re.fullmatch(rf"(.*?)(?<![A-Za-z0-9]){re.escape(answer)}\W*", reply[2], re.IGNORECASE)
-    if not ending or len(words(ending[1])) < 2:
+    if not ending:
         raise UnusableError("no sentence that ends with the answer")
     question, start = reply[1].strip(), ending[1].rstrip(' "“')
+    # A model may answer with the key alone.
+    start = start or ("答案是" if is_chinese(question) else "The answer is")
     if gives_away(f"{question} {start}", answer):
         raise UnusableError("gives the answer away")
-    said = set(words(start)) - FUNCTION_WORDS
+    said = set(words(f"{question} {start}")) - FUNCTION_WORDS
     if not said or 2 * len(said.intersection(words(f"{found.topic} {found.fact.sentence}"))) < len(said):
         raise UnusableError("strays from the source")
     return question, start

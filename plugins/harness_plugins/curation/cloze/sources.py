@@ -60,7 +60,7 @@ def _facts_of(document: Document, chance: random.Random) -> Iterator[Found]:
         facts = [
             fact
             for fact in find(sentence, topic)
-            if fact.answer in each and not gives_away(" ".join(masked(fact, topic)), fact.answer)
+            if fact.answer in each and not any(gives_away(part, fact.answer) for part in masked(fact, topic))
         ]
         if facts:
             yield Found(chance.choice(facts), topic, document.source, each)

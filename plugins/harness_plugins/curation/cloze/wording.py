@@ -6,38 +6,35 @@ from dataclasses import dataclass
 from harness.scorers.words import is_chinese
 from harness_plugins.curation.cloze.facts import Fact, Kind
 
-BLANK = "____"
-
 
 @dataclass(frozen=True)
 class Wording:
     topic: str
-    fill_in: str
-    missing: dict[Kind, str]
+    ending: str
+    """Takes the kind of answer, and the words after it."""
+    cue: str
+    kinds: dict[Kind, str]
 
 
 _ENGLISH = Wording(
     "Topic: ",
-    "Fill in the blank: ",
-    {kind: f"The missing {kind} is" for kind in ("name", "year", "date", "number")},
+    'A sentence has a {} and then ends: "...{}"',
+    "In full:",
+    {"name": "name", "year": "year", "date": "date", "number": "number"},
 )
 _CHINESE = Wording(
     "主题：",
-    "填空：",
-    {
-        "name": "空缺处的名称是",
-        "year": "空缺处的年份是",
-        "date": "空缺处的日期是",
-        "number": "空缺处的数字是",
-    },
+    "有一句话，在一个{}之后是：“……{}”",
+    "全句：",
+    {"name": "名称", "year": "年份", "date": "日期", "number": "数字"},
 )
 
 
 def masked(fact: Fact, topic: str) -> tuple[str, str]:
-    """The question and the answer's start.
+    """The question and the answer's start, which is the sentence up to the answer.
 
-    A fact that ends its sentence is left to be continued. Any other is shown as a blank, since the words
-    after it are often those that settle it.
+    The words after the answer often settle it, so the question shows them. It shows no blank, which small
+    models copy instead of filling.
     """
     chinese = is_chinese(fact.sentence)
     wording = _CHINESE if chinese else _ENGLISH
@@ -47,14 +44,14 @@ def masked(fact: Fact, topic: str) -> tuple[str, str]:
         return heading, f"{fact.before}the year"  # A place could follow "in" just as well.
     if fact.ends_sentence and fact.kind == "name":
         return heading, fact.before.strip()
-    question = f"{heading}\n{wording.fill_in}{fact.before}{BLANK}{fact.after}"
-    return question.strip(), wording.missing[fact.kind]
+    ending = wording.ending.format(wording.kinds[fact.kind], fact.after)
+    return f"{heading}\n{ending}".strip(), f"{wording.cue}{'' if chinese else ' '}{fact.before}".strip()
 
 
-def as_stated(question: str, answer_start: str, expected: str) -> list[str]:
-    """The texts of a cloze item that training data could hold, without the words that we put around them."""
+def as_stated(question: str, answer_start: str, expected: str) -> tuple[str, str]:
+    """A cloze item's own question and its completed sentence, without the words that `masked` adds."""
     for wording in (_ENGLISH, _CHINESE):
-        question = re.sub(rf"\A{wording.topic}.*\n?", "", question).removeprefix(wording.fill_in)
-    if BLANK in question:
-        return [question.replace(BLANK, expected, 1)]
-    return [question, f"{answer_start} {expected}"]
+        question = re.sub(rf"\A{wording.topic}.*\n?", "", question)
+        if ending := re.fullmatch(re.escape(wording.ending).replace(r"\{\}", "(.*?)"), question):
+            return "", f"{answer_start.removeprefix(wording.cue)} {expected}{ending[2]}".strip()
+    return question, f"{answer_start} {expected}"

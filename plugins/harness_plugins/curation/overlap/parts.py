@@ -45,8 +45,7 @@ def _parts(item: Item, stock: bool) -> Iterator[Part]:
     question, answer = _question(item), next(iter(item.expected), "")
     choices = " ".join(map(str, item.data.get("choices", ())))
     if item.prompt.answer_start:
-        *asked, statement = as_stated(question, item.prompt.answer_start, answer)
-        question = "".join(asked)
+        question, statement = as_stated(question, item.prompt.answer_start, answer)
         yield _part("statement", statement)
     if question:
         alone = _part("question", question)

@@ -130,9 +130,11 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def _mended(line: bytes, kind: type[P]) -> P | None:
-    """Dumps hold lines padded with zero bytes, and texts cut in the middle of an emoji."""
+    """Dumps hold lines padded with zero bytes, texts cut in the middle of an emoji, and NaN for null."""
     try:
-        value = json.loads(line.strip(b"\0").removeprefix(codecs.BOM_UTF8).decode())
+        value = json.loads(
+            line.strip(b"\0").removeprefix(codecs.BOM_UTF8).decode(), parse_constant=lambda _: None
+        )
         sound = json.dumps(value, ensure_ascii=False).encode(errors="ignore")
         return msgspec.json.decode(sound, type=kind, strict=False)
     except (ValueError, RecursionError):
