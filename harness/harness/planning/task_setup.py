@@ -16,7 +16,7 @@ from harness.registry import Entry, registry
 from harness.tables import Table
 from harness.tasks import Item, Task
 
-TaskName = str | Path | Preset | Callable[..., Task]
+TaskName = str | Path | Entry | Preset | Callable[..., Task]
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class CommonOptions:
         if self.top_p is not None and not 0 < self.top_p <= 1:
             raise InputError(f"The option top_p is {self.top_p}. Give a number above 0, up to 1.")
 
+    @property
+    def stops(self) -> tuple[str, ...] | None:
+        return None if self.stop is None else tuple(stop.replace("\\n", "\n") for stop in self.stop if stop)
+
 
 @dataclass(frozen=True)
 class ReadyTask:
@@ -66,6 +70,8 @@ class ReadyTask:
 
 def find_tasks(name: TaskName) -> list[Entry]:
     """What `--task` names: a registered task, whatever a plugin resolves, or a task file."""
+    if isinstance(name, Entry):
+        return [name]
     if not isinstance(name, str | Path):
         return [Entry(getattr(name, "__name__", "task"), name, "Python")]
     name = str(name)
@@ -98,7 +104,9 @@ def set_up_task(entry: Entry, given: Mapping[str, Any]) -> ReadyTask:
 def items_fingerprint(items: Sequence[Item]) -> str:
     """Equal when items and references are, in any order, however they are put to the model."""
     rows = (
-        (
+        (item.id, item.identity)
+        if item.identity
+        else (
             item.id,
             item.prompt.question,
             item.prompt.answer_start,
@@ -171,8 +179,8 @@ def _apply(task: Task, common: CommonOptions, options: Mapping[str, Any], shots_
     if wording := set_of("instruction", "chat"):
         items = [replace(item, prompt=replace(item.prompt, **wording)) for item in items]
     decoding = replace(task.decoding, **set_of("max_tokens", "temperature", "top_p", "seed"))
-    if common.stop is not None:
-        decoding = replace(decoding, stop=tuple(stop.replace("\\n", "\n") for stop in common.stop if stop))
+    if common.stops is not None:
+        decoding = replace(decoding, stop=common.stops)
     if common.samples > 1:
         if not decoding.temperature:
             raise InputError("Greedy samples would all be the same. Add -T temperature=0.7, or drop samples.")
