@@ -1,0 +1,132 @@
+"""`harness study`."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from harness.cli import flags
+from harness.cli.results import failure_line
+from harness.cli.terminal import format_interval, format_p, format_value, print_json, print_line, print_table
+from harness.store.run import DEFAULT_RUNS, Run
+
+if TYPE_CHECKING:
+    from harness.comparison import Comparison
+    from harness_plugins.studies.api import Studied
+
+log = logging.getLogger(__name__)
+
+
+def study(
+    file: Annotated[Path, Parameter(help="The study's YAML file.")],
+    /,
+    *,
+    variables: Annotated[
+        Sequence[str],
+        Parameter(name="--set", show_default=False, help="name=value for one of its variables."),
+    ] = (),
+    out: Annotated[Path | None, Parameter(help="For its data and models. By default studies/NAME.")] = None,
+    runs: flags.Runs = DEFAULT_RUNS,
+    site: Annotated[Path, Parameter(help="The folder of the site that gets its report.")] = Path("site"),
+    dry_run: Annotated[flags.Switch, Parameter(help="Check the file and print the plan.")] = False,
+    overwrite: Annotated[
+        flags.Switch, Parameter(help="Replace data and models that were made with other settings.")
+    ] = False,
+    dtype: flags.Dtype = None,
+    device: flags.Device = None,
+    base_url: flags.BaseUrl = None,
+    json: flags.Json = False,
+) -> int:
+    """Make a study's data, train its stages, evaluate and judge its contestants, and build its report.
+
+    The same command skips what is done, and goes on after a kill.
+    """
+    from harness_plugins.studies import api
+
+    # Whatever a library or a plugin prints is a message, not a result.
+    with redirect_stdout(sys.stderr):
+        studied = api.study(
+            file,
+            variables=flags.pairs(variables, "--set"),
+            out=out,
+            runs=runs,
+            site=site,
+            dry_run=dry_run,
+            overwrite=overwrite,
+            dtype=dtype,
+            device=device,
+            base_url=base_url,
+        )
+    made = [run for each in studied.runs.values() for run in each.values()]
+    if json:
+        comparisons = [*_against_the_first(made).values()]
+        print_json(vars(studied) | {"runs": [run.as_json() for run in made], "comparisons": comparisons})
+    elif dry_run:
+        _print_plan(studied)
+    else:
+        _print_results(studied, made)
+    for run in made:
+        if not run.complete:
+            log.warning("%s", failure_line(run))
+    if studied.failed:
+        log.warning("Failed sources, items and pairs: %d. The same command tries them again.", studied.failed)
+    return int(bool(studied.failed))
+
+
+def _print_plan(studied: "Studied") -> None:
+    print_line(studied.title)
+    for part, steps in groupby(studied.plan, lambda each: each.part):
+        print_line(f"\n{part}:")
+        for each in steps:
+            print_line(f"  {each.name}{f' ({each.size})' if each.size else ''}: {each.does}")
+    print_line()
+    if studied.unset:
+        print_line(f"To run, it needs: {' '.join(f'--set {name}=...' for name in studied.unset)}")
+    print_line("The file is in order. Nothing was run, and no model was opened.")
+
+
+def _print_results(studied: "Studied", runs: Sequence[Run]) -> None:
+    changes, rows = _against_the_first(runs), []
+    for task in dict.fromkeys(run.task for run in runs):
+        for run in (each for each in runs if each.task == task):
+            row = [task, run.model, "incomplete"]
+            metric = next(
+                (each for each in run.summary.definitions if each.name == run.summary.primary), None
+            )
+            if run.complete and metric and (estimate := run.metrics.get(metric.name)):
+                row[2:] = [
+                    metric.name,
+                    format_value(estimate.value, metric),
+                    format_interval(estimate, metric),
+                ]
+            if change := changes.get(run.id):
+                row += [format_p(change.p), change.change if change.verdict == "unclear" else change.verdict]
+            rows.append(row)
+    columns = ["Task", "Contestant", "Metric", "Value", "95% interval", "p", "Against the first"]
+    print_table(columns, rows, studied.title)
+    for each in studied.judgements:
+        opinion = each.opinion
+        counts = f"{opinion.wins} wins, {opinion.ties} ties, {opinion.losses} losses"
+        print_line(f"{each.task}, {each.b} against {each.a}: {counts}; {opinion.verdict}.")
+    print_line(f"Report: {studied.report}")
+
+
+def _against_the_first(runs: Sequence[Run]) -> dict[str, "Comparison"]:
+    """By run, the comparison with its task's first run on the primary metric."""
+    if not runs:
+        return {}
+    from harness.comparison import compare, obstacle
+
+    found: dict[str, Comparison] = {}
+    for task in dict.fromkeys(run.task for run in runs):
+        first, *others = (run for run in runs if run.task == task)
+        if usable := [run for run in others if not obstacle(first, run)]:
+            found |= {
+                each.b: each for each in compare(first, *usable) if each.metric == first.summary.primary
+            }
+    return found
