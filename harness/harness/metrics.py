@@ -18,6 +18,8 @@ class Metric:
     """Take the unweighted mean of each group's value, in place of pooling the items."""
     bounds: tuple[float | None, float | None] = (0.0, 1.0)
     """The values it can take. Those from 0 to 1 are rates, and are shown as such."""
+    per_item: bool = True
+    """False where items only repeat a value found for all of them, which allows no interval or test."""
 
     @property
     def source(self) -> str:

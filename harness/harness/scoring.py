@@ -36,6 +36,8 @@ class Score:
     """What a formula sums, for metrics that are not the mean of `values`."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Anything else to keep with the item, as JSON, such as the label that was read."""
+    metrics: Sequence[Metric] = ()
+    """Where only scoring shows what the metrics are: all of them, in place of those that were named."""
 
 
 @dataclass(frozen=True)

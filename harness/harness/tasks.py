@@ -27,6 +27,8 @@ class Item:
     """The answer shown when the item serves as a shot, if that is not the first expected one."""
     sample: int = 0
     """Which of several samples of one question this is."""
+    identity: str = ""
+    """What makes it the same item in another run, where its prompt, answers and data don't say."""
 
 
 def generate_answer(item: Item, decoding: Decoding) -> dict[str, Request]:

@@ -41,11 +41,14 @@ class Codec:
     def render(self, prompt: Prompt) -> str:
         if not self.is_chat(prompt):
             return prompt.as_text()
-        begun = bool(prompt.answer_start)
+        return self.render_messages(prompt.as_messages(), begun=bool(prompt.answer_start))
+
+    def render_messages(self, messages: list[dict[str, str]], *, begun: bool) -> str:
+        """With `begun`, the last message is the start of the answer."""
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    prompt.as_messages(),
+                    messages,
                     chat_template=self._template,
                     tokenize=False,
                     add_generation_prompt=not begun,

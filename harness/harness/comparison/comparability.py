@@ -3,7 +3,7 @@
 import json
 from collections.abc import Hashable, Iterator, Sequence
 
-from harness.store.records import ScoredItem, ScorerRecord
+from harness.store.records import TOTALS_ONLY, ScoredItem, ScorerRecord
 from harness.store.run import Run
 
 _ITEM_FIELDS = {
@@ -27,6 +27,11 @@ def obstacle(a: Run, b: Run) -> str | None:
     for run in (a, b):
         if not run.finished:
             return f"Run {run.id} is not finished. Run its `harness eval` command again to resume it."
+        if run.summary.method == TOTALS_ONLY:
+            return (
+                f"Run {run.id} was imported without its items, so it has no paired verdict. "
+                "Import it with its samples, or evaluate the model here."
+            )
         if run.summary.failed:
             return (
                 f"Run {run.id} is incomplete: {run.summary.failed} of its {run.summary.n} items failed. "

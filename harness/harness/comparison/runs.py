@@ -89,9 +89,9 @@ def _noted(a: Run, b: Run, found: Sequence[Comparison], asked: str | None) -> li
     if not asked and a.summary.primary not in compared:
         notes.append(f"The runs don't share a's primary metric, {a.summary.primary}.")
     if skipped:
-        notes.append(
-            f"Not compared, as the runs measure them on different tokens or items: {', '.join(skipped)}."
-        )
+        whole = any(each.name in skipped and not each.per_item for each in a.summary.definitions)
+        how = "only as a whole, not item by item" if whole else "on different tokens or items"
+        notes.append(f"Not compared, as the runs measure them {how}: {', '.join(skipped)}.")
     if not found or asked in skipped:
         advice = notes[-1] if skipped else "Give both the same scorers with `harness rescore`."
         raise InputError(f"Runs {a.id} and {b.id} can't be compared on {asked or 'any metric'}. {advice}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.errors import InputError, one_line
+from harness.metrics import Metric
 from harness.planning.scorer_setup import ReadyScorer
 from harness.requests import Failure, Output
 from harness.running.answering import Answers
@@ -44,6 +45,7 @@ def grade(
 
     scores: dict[str, list[Score]] = {item.id: [] for item in sent}
     reports: list[Report] = []
+    metrics: list[Metric] = []
     for ready in scorers:
         reads = ready.scorer.reads
         readable = [
@@ -60,15 +62,28 @@ def grade(
                 scored.append((answer, score))
         if scored and ready.scorer.reports:
             reports += ready.scorer.reports(*zip(*scored, strict=True))
+        if found := next((score.metrics for _, score in scored), ()):
+            manifest = _with_metrics(manifest, ready, [metric.name for metric in found])
+        metrics += found or ready.scorer.metrics
 
     corrections = read_corrections(run)
     items = [
-        _corrected(_scored(item, each, outputs[item.id], scores[item.id], errors.get(item.id)), corrections)
+        _corrected(
+            scored_item(item, each, outputs[item.id], scores[item.id], errors.get(item.id)), corrections
+        )
         for item, each in zip(sent, inputs, strict=True)
     ]
-    metrics = [metric for ready in scorers for metric in ready.scorer.metrics]
     summary = summarise(manifest, inputs, answers, items, metrics, reports, seconds, reused)
     return run.save_scores(manifest, items, summary)
+
+
+def _with_metrics(manifest: Manifest, ready: ReadyScorer, names: Sequence[str]) -> Manifest:
+    """A primary metric that turns out to go by other names gives way to the first of them."""
+    task = manifest.task
+    scorers = [replace(each, metrics=names) if each == ready.record else each for each in task.scorers]
+    renamed = task.primary in ready.record.metrics and task.primary not in names
+    primary = names[0] if renamed else task.primary
+    return replace(manifest, task=replace(task, scorers=scorers, primary=primary))
 
 
 def _as_sent(item: Item, outputs: Mapping[str, Output]) -> Item:
@@ -95,7 +110,7 @@ def _score(ready: ReadyScorer, answers: Sequence[Answer], ask: Ask) -> list[Scor
         return [Failure(one_line(error))] * len(answers)
 
 
-def _scored(
+def scored_item(
     item: Item, asked: Input, outputs: Mapping[str, Output], scores: Sequence[Score], error: str | None
 ) -> ScoredItem:
     name, kind = next(iter(asked.kinds.items()))

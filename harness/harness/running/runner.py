@@ -69,5 +69,9 @@ def _run_id(job: Job, inputs: list[Input]) -> str:
     scorers = [scorer.fingerprint for scorer in task.scorers]
     asked = [each.keys for each in inputs]
     code = fingerprint([task.fingerprint, task.primary, scorers, model.fingerprint, model.additions, asked])
-    names = (task.name, Path(model.name).name or Path(model.name).resolve().name)
+    return run_name(code, task.name, model.name)
+
+
+def run_name(code: str, task: str, model: str) -> str:
+    names = (task, Path(model).name or Path(model).resolve().name)
     return "-".join([code[:10], *(re.sub(r"[^\w.]+", "-", name)[:40].strip("-.") for name in names)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +17,12 @@ Z = 1.959963984540054
 
 def estimates(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> dict[str, Estimate]:
     """Each metric over the scored items that have it. One that has no finite value is left out."""
-    samples = (sample_of(metric, items) for metric in metrics)
-    return {s.metric.name: _estimate(s) for s in samples if s is not None and math.isfinite(s.value)}
+    samples = ((metric, sample_of(replace(metric, per_item=True), items)) for metric in metrics)
+    return {
+        metric.name: _estimate(s) if metric.per_item else Estimate(s.value, None, None, len(s.ids))
+        for metric, s in samples
+        if s is not None and math.isfinite(s.value)
+    }
 
 
 def rate(successes: float, n: int) -> Estimate:

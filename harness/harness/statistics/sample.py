@@ -98,7 +98,9 @@ class Sample:
 
 
 def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
-    """None if no item has the metric."""
+    """None if no item has the metric, or has statistics of its own for it."""
+    if not metric.per_item:
+        return None
     source = metric.source
     scored = sorted((item for item in items if item.error is None), key=lambda item: item.id)
     kept = [] if metric.formula == "mean" else [item for item in scored if source in item.stats]

@@ -12,6 +12,8 @@ from harness.scoring import Report
 from harness.tasks import Item
 
 FORMAT = 1
+TOTALS_ONLY = "imported"
+"""The method of a run that was made elsewhere, and came with no items."""
 
 
 @dataclass(frozen=True)
