@@ -1,0 +1,26 @@
+"""Tells lm-eval's YAML files from ours, without importing lm-eval or running what they name."""
+
+from pathlib import Path
+
+from harness.planning.task_files import MAX_BYTES
+from harness.tables import read_text
+
+_THEIR_KEYS = {"class", "custom_dataset", "dataset_path", "doc_to_text", "group", "include", "output_type"}
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def is_task_file(name: str) -> bool:
+    """A file that can't be read is left to the core, which says why."""
+    path = Path(name)
+    if not (is_yaml(name) and path.is_file() and path.stat().st_size <= MAX_BYTES):
+        return False
+    import yaml
+
+    try:
+        root = yaml.compose(read_text(path), yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError):
+        return False
+    return isinstance(root, yaml.MappingNode) and any(str(key.value) in _THEIR_KEYS for key, _ in root.value)
