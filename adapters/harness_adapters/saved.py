@@ -4,8 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness import Failure, InputError, Item, Output, Request, Result, Table
+from harness import Failure, InputError, Item, Output, Request, Result, Row, Table
 from harness.files import fingerprint
+from harness.tables.cells import clean_text
+from harness.tables.columns import fold, spellings
+
+_ASKED_HEADERS = spellings("question") | spellings("answer_start") | spellings("text")
 
 
 @dataclass(frozen=True)
@@ -33,29 +37,68 @@ class SavedAnswers(_ByItem):
             raise InputError("answers: needs a file, as in answers:outputs.csv.")
         super().__init__()
         self._name = name
-        self._table = Table(name, columns, sheet=sheet)
-        self._rows = self._table.rows("output", may_be_blank=["output"], keep_blank_rows=True)
+        self._rows = Table(name, columns, sheet=sheet).rows(
+            "output", may_be_blank=["output"], keep_blank_rows=True
+        )
 
     def for_items(self, items: Sequence[Item], total: int) -> _ByItem:
+        rows = self._by_id(items, total) or self._by_order(items, total)
+        _check_pairing(items, rows)
         # An empty output is an answer. A null says that none was had, so its item fails.
-        texts = {row.id: None if row.value("output") is None else row.raw("output") for row in self._rows}
-        lacking = f"{self._name} has no output for this item."
+        texts = {
+            name: None if (text := row.raw("output")) == "" and row.value("output") is None else text
+            for name, row in rows.items()
+        }
+        return _ByItem(texts, f"{self._name} has no output for this item.")
+
+    def _by_id(self, items: Sequence[Item], total: int) -> dict[str, Row]:
+        """Empty where the ids say nothing, and order must decide."""
+        if not self._rows[0].has("id"):
+            return {}
+        rows = {row.id: row for row in self._rows}
+        # Questions with no ids of their own are numbered from 1, where a program would count from 0.
         numbered = all(item.id == str(number) for number, item in enumerate(items, 1))
-        if self._rows[0].has("id"):
-            if any(item.id in texts for item in items) and (not numbered or "0" not in texts):
-                return _ByItem(texts, lacking)
-            # Questions with no ids of their own are numbered from 1, and other ids can't mean those.
-            if not numbered:
-                raise InputError(
-                    f'No id in {self._name} (the first is "{self._rows[0].id}") is one of the task\'s '
-                    f'(the first is "{items[0].id}"). Use the same ids, or none to match by order.'
-                )
-        if len(texts) not in (len(items), total):
+        if numbered and "0" in rows and str(total) not in rows:
+            rows = {str(int(name) + 1) if name.isdecimal() else name: row for name, row in rows.items()}
+        if any(item.id in rows for item in items):
+            return rows
+        if numbered and not any(str(number) in rows for number in range(1, total + 1)):
+            return {}
+        raise InputError(
+            f'No id in {self._name} (the first is "{self._rows[0].id}") is one of the task\'s '
+            f'(the first is "{items[0].id}"). Use the same ids, or none to match by order.'
+        )
+
+    def _by_order(self, items: Sequence[Item], total: int) -> dict[str, Row]:
+        if len(self._rows) not in (len(items), total):
+            each = "each sample of each item" if items[-1].sample else "each item"
             raise InputError(
-                f"{self._name} has {len(texts)} answers for {total} items, so order can't match them. "
-                "Give one for each item, or add an id column to both files."
+                f"{self._name} has {len(self._rows)} answers for {total} items, so order can't match them. "
+                f"Give one for {each}, or add an id column to both files."
             )
-        return _ByItem(dict(zip((item.id for item in items), texts.values(), strict=False)), lacking)
+        return {item.id: row for item, row in zip(items, self._rows, strict=False)}
+
+
+def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
+    """Refuse a row that repeats another item's question, as after rows were sorted or inserted."""
+    some = next(iter(rows.values()))
+    for header in some.cells:
+        if fold(header) not in _ASKED_HEADERS:
+            continue
+        asked = {item.id: _asked(item) for item in items}
+        owners = {text: name for name, texts in asked.items() for text in texts if text}
+        for name, row in rows.items():
+            text = clean_text(row.cells.get(header))
+            if name in asked and text in owners and not any(text in own for own in asked[name]):
+                raise InputError(
+                    f"{row.where} answers the question of item {owners[text]}, but is matched with item "
+                    f"{name}. Put the rows of both files in one order, or give them the same ids."
+                )
+
+
+def _asked(item: Item) -> tuple[str, ...]:
+    prompt = item.prompt
+    return prompt.question, prompt.answer_start, prompt.context, str(item.data.get("query", ""))
 
 
 class ReferenceAnswers(_ByItem):

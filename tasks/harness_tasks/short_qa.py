@@ -1,10 +1,15 @@
 """Questions with short answers, matched tolerantly."""
 
+import logging
+
 from harness import Decoding, InputError, Item, Prompt, Row, Table, Task
 from harness.scorers.abstention import UNANSWERABLE
+from harness.tables.columns import fold
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import question_item
 from harness_tasks.wording import next_turn, wording_for
+
+log = logging.getLogger(__name__)
 
 BUNDLED = bundled("askhist_cloze")
 
@@ -14,6 +19,10 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
     files. The 400 bundled history questions are model-written.
     """
     rows = data.rows("question", "expected", optional=["context", "source"], may_be_blank=["expected"])
+    # SQuAD's column of that name holds an offset.
+    starts = (row.text(each) for each in data.header() if fold(each) == "answerstart" for row in rows)
+    if data != BUNDLED and any(character.isalpha() for start in starts for character in start):
+        log.warning("short_qa asks the question alone. askhist_cloze also shows the answer's start.")
     wording = wording_for(row.text("question") for row in rows)
     # SQuAD's scores count every extra word against an answer, so the model is told.
     instruction = wording.briefly if any(row.has("context") for row in rows) else ""

@@ -131,6 +131,65 @@ def test_saved_answers_of_another_length_are_not_matched_by_order(cli, quiz):
         outputs(quiz, "output\na\nb")
 
 
+def test_answers_numbered_from_0_go_by_their_numbers(cli, quiz):
+    quiz.write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
+    assert outputs(quiz, "id,output\n2,c\n0,a\n1,b")[1] == ["a", "b", "c"]
+    assert outputs(quiz, "id,output\n3,c\n1,a\n2,b")[1] == ["a", "b", "c"]
+    assert outputs(quiz, "id,output\nx,a\ny,b\nz,c")[1] == ["a", "b", "c"]
+
+
+def test_answers_to_items_past_the_limit_are_not_given_to_the_first(cli, quiz):
+    quiz.write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
+    with pytest.raises(harness.InputError, match="No id"):
+        outputs(quiz, "id,output\n3,c", limit=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Question,output\nOne?,a\nThree?,c\nTwo?,b", "id,prompt,output\n1,One?,a\n2,Three?,c"],
+)
+def test_answers_that_a_sort_or_a_new_row_has_shifted_are_refused(cli, quiz, text):
+    quiz.write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
+    with pytest.raises(harness.InputError, match="row 3 answers the question of item 3, but is matched with"):
+        outputs(quiz, text)
+
+
+def test_samples_need_an_answer_each(cli, quiz):
+    quiz.write_text("question,expected\nOne?,1\nTwo?,2")
+    samples = {"task_options": {"samples": 2, "temperature": 1}}
+    assert outputs(quiz, "output\na\nb\nc\nd", **samples)[1] == ["a", "b", "c", "d"]
+    with pytest.raises(harness.InputError, match="each sample"):
+        outputs(quiz, "output\na\nb", **samples)
+
+
+def test_an_output_of_endless_brackets_is_only_a_wrong_answer(cli, quiz):
+    reply = "[" * 300 + "]" * 300
+    run, found = outputs(quiz, f"output\n{reply}", limit=1)
+    assert (found, run.complete) == ([reply], True)
+
+
+def test_two_copies_of_an_answers_file_have_different_short_ids(cli, quiz):
+    for name in "ab":
+        Path(f"{name}.csv").write_text("output\n100")
+    runs = harness.evaluate("short_qa", ["answers:a.csv", "answers:b.csv"], data=quiz, limit=1)
+    assert [harness.find_run(run.id[:10]).model for run in runs] == ["answers:a.csv", "answers:b.csv"]
+
+
+def test_a_task_file_keeps_words_that_yaml_would_read_as_flags_or_numbers(cli):
+    Path("rows.csv").write_text("text,label\nRain,no\nSun,yes\nSpy,007")
+    Path("mine.yaml").write_text("task: classify\ndata: rows.csv\nlabels: [yes, no, 007]\nchat: no\nlimit: 2")
+    [run] = harness.evaluate("mine.yaml", "reference")
+    assert [item.output for item in run.items()] == ["no", "yes"]
+    assert "yes, no, 007." in run.items()[0].prompt
+
+
+@pytest.mark.parametrize(("start", "said"), [("It was", True), ("17", False)])
+def test_short_qa_says_that_it_leaves_out_an_answers_start(cli, quiz, start, said):
+    quiz.write_text(f"question,Answer start,expected\nWho?,{start},Nero")
+    result = cli("eval", "--task", "short_qa", "--data", quiz, "--model", "reference")
+    assert (result.status, "askhist_cloze" in result.err) == (0, said)
+
+
 def test_two_items_with_one_prompt_keep_their_own_saved_answers(cli, quiz):
     quiz.write_text("question,expected\nWho?,Nero\nWho?,Nero")
     assert outputs(quiz, "output\nNero\nOtho")[1] == ["Nero", "Otho"]

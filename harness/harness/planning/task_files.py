@@ -12,16 +12,22 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 32
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The keys and values of a user's YAML file."""
+def read_yaml(path: Path, *, as_typed: bool = False) -> dict[str, Any]:
+    """The keys and values of a user's YAML file. `as_typed` keeps `no`, `007` and `1.10` as that text."""
     import yaml
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    for kind in ("bool", "int", "float", "timestamp") if as_typed else ():
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", Loader.construct_yaml_str)
 
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over 1 MiB. Keep rows in a table, and name that under `data`.")
     text = read_text(path)
     try:
         _check_nodes(path, yaml.compose(text, yaml.SafeLoader))
-        found = yaml.safe_load(text)
+        found = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -56,7 +62,7 @@ def _check_nodes(path: Path, root: Any) -> None:
 
 def read_task_file(path: Path) -> tuple[str, Preset]:
     """The task's name and preset. Its files are found from the YAML file's folder."""
-    options = {key: value for key, value in read_yaml(path).items() if value is not None}
+    options = {key: value for key, value in read_yaml(path, as_typed=True).items() if value is not None}
     if "task" not in options:
         if misspelt := nearest("task", options):
             raise unknown("key", misspelt, ["task"], str(path))

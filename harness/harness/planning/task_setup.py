@@ -95,7 +95,7 @@ def set_up_task(entry: Entry, given: Mapping[str, Any]) -> ReadyTask:
     if common.shots_data and (task.shots if common.shots is None else common.shots):
         examples = _call(factory, options, common, common.shots_data, entry.name, split="train").items
         task = replace(task, examples=examples, examples_by_group=False)
-    total = len(task.items)
+    total = len(task.items) * common.samples
     task = _apply(task, common, options, shots_done="shots" in own)
     known = frozenset(own | set(option_names(CommonOptions)))
     return ReadyTask(entry.name, describe(target), entry.origin, task, total, known, defaults)

@@ -73,13 +73,13 @@ def match_columns(
     taken = {to for name, to in columns.found.items() if name not in _ALWAYS}
     free = {each: fold(each) for each in header if each not in taken}
 
-    def serve(name: str, spellings: Collection[str]) -> None:
+    def serve(name: str, usual: Collection[str]) -> None:
         if name in columns.found or name in columns.doubts:
             return
-        fits = [each for each, folded in free.items() if folded in spellings]
+        fits = [each for each, folded in free.items() if folded in usual]
         # "Answer (model)" is no surer to be the expected answer than a weaker synonym beside it.
         if len(fits) == 1 and _REMARK.search(fits[0]):
-            fits = [each for each, folded in free.items() if folded in {*spellings, *_spellings(name)}]
+            fits = [each for each, folded in free.items() if folded in {*usual, *spellings(name)}]
         if len(fits) > 1:
             columns.doubts[name] = (
                 f"{table} has {len(fits)} columns that could be {name}: {_listing(fits)}. "
@@ -95,8 +95,8 @@ def match_columns(
     for names in (required, others):
         for rank in range(max(map(len, _SYNONYMS.values()))):
             for name in names:
-                for spellings in _SYNONYMS.get(name, [])[rank : rank + 1]:
-                    serve(name, spellings)
+                for usual in _SYNONYMS.get(name, [])[rank : rank + 1]:
+                    serve(name, usual)
         for name in names:
             serve(name, set(map(fold, synonyms.get(name, ()))))
 
@@ -139,24 +139,25 @@ def _check_mapped_names(table: str, mapping: Mapping[str, str], wanted: Sequence
         if key in wanted or key in _RANKS:
             continue
         for name in wanted:
-            if name not in mapping and (fold(key) in _spellings(name) or _misspelling(name, [key])):
+            if name not in mapping and (fold(key) in spellings(name) or _misspelling(name, [key])):
                 raise InputError(f'The column mapping for {table} names "{key}". Write "{name}" instead.')
 
 
-def _spellings(name: str) -> set[str]:
+def spellings(name: str) -> set[str]:
+    """The folded headers that serve one of our names."""
     return {fold(name)}.union(*_SYNONYMS.get(name, ()))
 
 
 def _misspelling(name: str, headers: Iterable[str]) -> str | None:
     """A header about one slip of the hand away from the name or from a long synonym of it."""
-    spellings = [each for each in _spellings(name) if len(each) >= (5 if each == fold(name) else 6)]
+    long = [each for each in spellings(name) if len(each) >= (5 if each == fold(name) else 6)]
     for header in headers:
         folded = fold(header)
         if folded.isalpha() and any(
             folded[0] == each[0]
             and abs(len(folded) - len(each)) <= 1
             and SequenceMatcher(None, folded, each).ratio() >= 0.8
-            for each in spellings
+            for each in long
         ):
             return header
     return None
