@@ -1,13 +1,15 @@
 """`harness.evaluate`: every pair of task and model becomes a run."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import groupby
 from typing import Any
 
-from harness.planning.jobs import ModelName, plan
+from harness.planning.jobs import Job, ModelName, plan
 from harness.planning.task_setup import TaskName
 from harness.running.answering import close
-from harness.running.runner import run_job
+from harness.running.asking import Asker
+from harness.running.runner import Answered, answer_job
 from harness.store.run import Run
 
 
@@ -21,16 +23,25 @@ def evaluate(
     as `rag` and `site`. Bad input raises `InputError`. A run with failed items is not `complete`.
     """
     planned = plan(task, model, **options)
-    runs = []
-    try:
-        for _, group in groupby(planned.jobs, key=lambda job: id(job.executor)):
-            jobs = list(group)
-            try:
-                runs += [run_job(job, planned.ask) for job in jobs]
-            finally:
-                close(jobs[0].executor)
-    finally:
-        planned.ask.close()
+    with closing(planned.ask):
+        for ready in (ready for job in planned.jobs for ready in job.scorers):
+            if ready.scorer.check:
+                ready.scorer.check(planned.ask)
+    contestants = groupby(planned.jobs, key=lambda job: id(job.executor))
+    runs = [run for _, jobs in contestants for run in _run_contestant(list(jobs), planned.ask)]
     for extension in planned.extensions:
         extension.finished(runs, planned.ask.folder)
     return runs
+
+
+def _run_contestant(jobs: Sequence[Job], ask: Asker) -> list[Run]:
+    """Scorers with models of their own wait until the contestant's is gone, so that only one need fit."""
+    done: list[Run | Answered] = []
+    try:
+        for job in jobs:
+            answered = answer_job(job, ask.folder, ask.fresh)
+            done.append(answered if any(each.scorer.models for each in job.scorers) else answered.score(ask))
+    finally:
+        close(jobs[0].executor)
+    with closing(ask):
+        return [each if isinstance(each, Run) else each.score(ask) for each in done]

@@ -44,7 +44,7 @@ def rescore(
         asked |= {scorer.scorer.reads for scorer in scorers[: len(task.scorers)]}
         primary = check_scorers(scorers, asked, task_options.get("primary", task.primary), task.name)
         keys = {key for each in inputs for key in each.keys.values()}
-        answers = Answers(read_outputs(found.folder / "outputs.jsonl", keys))
+        answers = Answers(read_outputs(found.log, keys))
         seconds, reused = Seconds(), 0
         if found.finished:
             seconds, reused = found.summary.seconds, found.summary.reused

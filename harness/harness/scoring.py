@@ -68,6 +68,8 @@ class Scorer:
     identity: Mapping[str, Any] | None = None
     """What makes its scores comparable, where its options don't say: a file's contents, not its path."""
     reports: Callable[[Sequence[Answer], Sequence[Score]], Sequence[Report]] | None = None
+    check: Callable[[Ask], None] | None = None
+    """Raises `InputError` where its own models don't suit it. Called before any answer is generated."""
 
     @classmethod
     def each(cls, score: Callable[[Answer], Score], *metrics: Metric | str, **fields: Any) -> "Scorer":

@@ -6,6 +6,14 @@ from pathlib import Path
 
 import harness
 
+if Path("noisy").exists():
+    print("Hello")
+
+
+def note(event):
+    with Path("events.log").open("a") as log:
+        log.write(f"{event}\n")
+
 
 class Parrot:
     """Answers with the last word of the question. Files in the working folder make it misbehave."""
@@ -18,13 +26,26 @@ class Parrot:
     def identity(self):
         return {"name": self.name, "suffix": self.suffix}
 
+    def load(self):
+        if Path(f"cannot-load-{self.name}").exists():
+            raise MemoryError("The perch is too small.")
+        note(f"load parrot{self.name}")
+
+    def close(self):
+        note(f"close parrot{self.name}")
+
     def answer(self, requests):
+        if Path("noisy").exists():
+            os.write(1, b"Squawk\n")
         for position, request in enumerate(requests):
             time.sleep(self.pause)
             with Path("asked.log").open("a") as log:
                 log.write(f"{request.item}\n")
             if Path(f"fail-{request.item}").exists():
-                yield position, harness.Failure("The parrot choked.")
+                yield (
+                    position,
+                    harness.Failure(Path(f"fail-{request.item}").read_text() or "The parrot choked."),
+                )
             elif Path(f"crash-{request.item}").exists():
                 raise RuntimeError("The parrot fell over.")
             else:
@@ -33,10 +54,35 @@ class Parrot:
                 yield position, harness.Output(text, tokens_in=3, tokens_out=1)
 
 
+class Moods:
+    """A classifier whose labels don't say which is toxic."""
+
+    supports = ("classify",)
+
+    def __init__(self, name: str):
+        self.loaded = False
+
+    def identity(self):
+        return {}
+
+    def load(self):
+        note("load moods")
+        self.loaded = True
+
+    def close(self):
+        if self.loaded:
+            note("close moods")
+        self.loaded = False
+
+    def answer(self, requests):
+        return ((n, harness.Output(labels={"rude": 0.25, "kind": 0.75})) for n in range(len(requests)))
+
+
 def touchy(threshold: int = 3):
     """Raises on answers longer than a threshold."""
 
     def score(answer):
+        print("Hmm")
         if len(answer.text) > threshold:
             raise ValueError("too long for me")
         return harness.Score({"short": 1})
@@ -46,7 +92,7 @@ def touchy(threshold: int = 3):
 
 @harness.hookimpl
 def harness_adapters():
-    return {"parrot": Parrot}
+    return {"parrot": Parrot, "moods": Moods}
 
 
 @harness.hookimpl

@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -107,6 +108,82 @@ def test_a_failed_item_fails_alone_is_never_scored_and_is_tried_again(parrot):
     Path("fail-q0").unlink()
     again = parrot()
     assert (again.status, again.asked, again.run["id"]) == (0, ["q0"], result.run["id"])
+
+
+def test_each_kind_of_error_is_named_once(parrot):
+    for item, error in {"q1": "Too long: 11.", "q2": "Server down.", "q3": "Too long: 13."}.items():
+        Path(f"fail-{item}").write_text(error)
+    assert "Item q1 and 1 more: Too long: 11.\n  Item q2: Server down.\n" in parrot().err
+
+
+def test_what_failed_afresh_is_never_filled_in_with_an_old_output(parrot, cli):
+    parrot("--limit", 5)
+    name = parrot().run["id"]
+    Path("fail-q3").touch()
+    assert parrot("--fresh").run["failed"] == 1
+    assert cli("rescore", name, "--json").json["runs"][0]["failed"] == 1
+    Path("fail-q3").unlink()
+    assert parrot().asked == ["q3"]
+
+
+def test_starting_afresh_on_a_model_that_gives_nothing_loses_nothing(parrot):
+    parrot()
+    Path("crash-q0").touch()
+    assert parrot("--fresh").run["failed"] == 10
+    again = parrot()
+    assert (again.status, again.asked) == (0, [])
+
+
+def test_a_new_run_takes_the_outputs_that_replaced_older_ones(parrot):
+    sampled = ["-T", "temperature=1"]
+    for limit in range(2, 7):
+        log = Path(parrot(*sampled, "--limit", limit, "--fresh").run["folder"], "outputs.jsonl")
+        os.utime(log, (limit, limit))  # A coarse file clock could give them all one time.
+    latest = [item.output for item in harness.Run(log.parent).items()]
+    assert [item["output"] for item in items_of(parrot(*sampled).run)][:6] == latest
+
+
+def test_a_killed_fresh_run_leaves_no_old_summary_and_resumes(parrot, parrot_command):
+    folder = Path(parrot().run["folder"])
+    with subprocess.Popen([*HARNESS, *parrot_command, "-M", "pause=0.5", "--fresh"]) as process:
+        while not (folder / "outputs.before-fresh.jsonl").exists():
+            assert process.poll() is None
+            time.sleep(0.005)
+        wait_for_outputs(process, 1)
+        process.kill()
+    assert not harness.Run(folder).finished
+    assert 0 < len(parrot().asked) < 10
+
+
+def test_a_model_that_cannot_load_fails_its_own_run_and_no_other(parrot):
+    Path("cannot-load-").touch()
+    result = parrot("--model", "parrot:b")
+    assert (result.status, [run["failed"] for run in result.json["runs"]]) == (1, [10, 0])
+    assert "The perch is too small." in result.err
+
+
+def test_a_scorers_model_and_the_model_under_test_are_never_loaded_together(parrot):
+    options = ["-T", "scorers=toxicity", "-T", "classifier=moods", "-T", "toxic_label=rude"]
+    result = parrot(*options, "--model", "parrot:b", "--task", "style")
+    assert [run["metrics"]["toxicity"]["value"] for run in result.json["runs"]] == [0.25] * 4
+    loaded = set()
+    for event, model in map(str.split, Path("events.log").read_text().splitlines()):
+        loaded = loaded | {model} if event == "load" else loaded - {model}
+        assert len(loaded) <= 1
+    assert not loaded
+
+
+def test_a_classifiers_missing_label_is_named_before_any_answer_is_generated(parrot):
+    result = parrot("-T", "scorers=toxicity", "-T", "classifier=moods")
+    assert (result.status, result.asked) == (2, [])
+    assert "toxic_label" in result.err
+
+
+def test_whatever_a_plugin_prints_stays_out_of_the_json(cli, parrot_command):
+    Path("noisy").touch()
+    done = subprocess.run([*HARNESS, *parrot_command, "-T", "scorers=touchy", "--json"], capture_output=True)
+    assert json.loads(done.stdout)["runs"][0]["n"] == 10
+    assert {b"Hello", b"Squawk", b"Hmm"} <= set(done.stderr.split())
 
 
 def test_an_adapter_that_crashes_keeps_what_was_done(parrot):

@@ -1,5 +1,7 @@
 """`harness correct`."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Literal
 
 from harness.cli import flags
@@ -29,4 +31,6 @@ def command(
         note: Why.
     """
     right = None if verdict == "undo" else verdict == "right"
-    return report([correct(run, item, right, by=by, note=note, runs=runs)], json)
+    with redirect_stdout(sys.stderr):
+        done = correct(run, item, right, by=by, note=note, runs=runs)
+    return report([done], json)

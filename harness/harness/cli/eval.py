@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from harness.cli import flags
 from harness.cli.results import report
 from harness.cli.terminal import print_json, print_line
+from harness.errors import InputError
 from harness.evaluation import evaluate
 from harness.planning.jobs import eval_option_classes
 from harness.previewing import Preview, preview
@@ -93,8 +94,10 @@ def _comparisons(runs: Sequence[Run]) -> list[Any]:
                 log.warning("No verdict on %s for %s: %s", task, other.model, reason)
             else:
                 rivals.append(other)
-        if rivals:
-            found += compare(first, *rivals)
+        try:
+            found += compare(first, *rivals) if rivals else []
+        except InputError as error:  # The runs are done, and must still be printed.
+            log.warning("No verdict on %s: %s", task, error)
     return found
 
 

@@ -3,11 +3,11 @@
 import argparse
 import errno
 import gc
-import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from harness.errors import InputError, unknown
 from harness.hooks import Command
@@ -47,11 +47,16 @@ def main(arguments: Sequence[str]) -> int:
         logger.handlers, logger.propagate = [_Messages()], False
         logger.setLevel(logging.DEBUG if options.debug else logging.INFO)
     try:
-        for path in options.plugin:
-            load_plugin(path)
-        return _dispatch(rest)
+        with redirect_stdout(sys.stderr):
+            registry()
+            for path in options.plugin:
+                load_plugin(path)
+        status = _dispatch(rest)
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
-        print("Stopped. What was finished is kept, and the same command goes on from there.", file=sys.stderr)
+        again = "the same command without --fresh" if "--fresh" in rest else "the same command"
+        print(f"Stopped. What was finished is kept, and {again} goes on from there.", file=sys.stderr)
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -99,9 +104,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 def run() -> None:
     """The `harness` command."""
-    # A pipe on Windows, or under the C locale, could otherwise not take Chinese.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    # Results get a stream of their own, in UTF-8 whatever the locale. What a library's compiled code or
+    # child process prints joins the messages, and can't spoil --json.
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
     status = main(sys.argv[1:])
     # With torch and transformers imported, the last collection alone takes about a second.
     gc.freeze()

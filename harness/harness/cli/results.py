@@ -1,6 +1,8 @@
 """Runs, as the terminal shows them."""
 
 import logging
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +10,8 @@ from harness.cli.terminal import format_interval, format_value, print_json, prin
 from harness.store.run import Run
 
 log = logging.getLogger(__name__)
+
+_ERRORS_SHOWN = 3
 
 
 def report(runs: Sequence[Run], json: bool, comparisons: Sequence[Any] = ()) -> int:
@@ -83,11 +87,15 @@ def print_notes(run: Run) -> None:
 
 
 def failure_line(run: Run) -> str:
-    failed = [item for item in run.items() if item.error]
-    return (
-        f"{len(failed)} of {run.summary.n} items failed in run {run.id}, so it is incomplete. "
-        f"Item {failed[0].id}: {failed[0].error} The same command tries them again."
-    )
+    """The commonest errors. Those that differ only in their numbers are of one kind."""
+    kinds = defaultdict(list)
+    for item in run.items(failed=True):
+        kinds[re.sub(r"\d+", "", item.error or "")].append(item)
+    lines = [f"{run.summary.failed} of {run.summary.n} items failed in run {run.id}, so it is incomplete."]
+    for first, *others in sorted(kinds.values(), key=len, reverse=True)[:_ERRORS_SHOWN]:
+        lines.append(f"  Item {first.id}{f' and {len(others)} more' if others else ''}: {first.error}")
+    lines.append(f"`harness show {run.id[:10]} --failed` lists them, and `harness eval` tries them again.")
+    return "\n".join(lines)
 
 
 def _notes(run: Run) -> Iterator[str]:

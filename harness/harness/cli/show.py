@@ -29,7 +29,9 @@ def command(
         limit: List at most this many items.
         runs: The folder of runs.
     """
-    found = [find_run(run, runs)] if run else list_runs(runs)
+    if limit is not None and limit < 0:
+        raise InputError(f"--limit is {limit}. Give a number from 0 up.")
+    found = [find_run(run, runs)] if run is not None else list_runs(runs)
     if not found and not json:
         raise InputError(
             f"{runs} holds no runs. Make one with `harness eval`, or name their folder with --runs."

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
@@ -40,10 +41,11 @@ def answer_missing(
     unanswered = "The model gave no result for this item."
     start = perf_counter()
     try:
-        if isinstance(model, Checks):
-            model.check(asked)
-        if isinstance(model, Loads):
-            model.load()
+        with _halting():
+            if isinstance(model, Checks):
+                model.check(asked)
+            if isinstance(model, Loads):
+                model.load()
         answers.load_seconds = perf_counter() - start
         start = last = perf_counter()
         with progress(description, len(requests), len(requests) - len(keys)) as advance:
@@ -72,9 +74,18 @@ def close(model: Model) -> None:
 
 
 def _results(model: Model, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+    with _halting():
+        for position, result in model.answer(requests):
+            if not 0 <= position < len(requests):
+                raise HaltError(f"The adapter answered request {position} of {len(requests)}. Count from 0.")
+            yield position, result
+
+
+@contextmanager
+def _halting() -> Iterator[None]:
     """An adapter's own crash fails what it has left, and no other run."""
     try:
-        yield from model.answer(requests)
+        yield
     except (InputError, HaltError):
         raise
     except Exception as error:
@@ -85,21 +96,27 @@ def _results(model: Model, requests: Sequence[Request]) -> Iterator[tuple[int, R
 def _checked(request: Request, result: Result) -> Result:
     """The rules that hold for every adapter, so that none has to repeat them."""
     if isinstance(result, Failure):
-        return result
+        return Failure(_storable(str(result.error)) or "The model gave no reason.")
     if not isinstance(result, Output):
         return Failure(f"The adapter gave a {type(result).__name__}, not a harness.Output.")
     numbers = (*result.logprobs, *result.vector, *result.labels.values())
-    if not all(number is None or math.isfinite(number) for number in numbers):
+    if numbers and not all(number is None or math.isfinite(number) for number in numbers):
         return Failure("The model gave a number that is not finite. Try --dtype float32.")
     if isinstance(request, Logprobs) and len(result.logprobs) != len(request.continuations):
         return Failure(
             f"The model scored {len(result.logprobs)} of {len(request.continuations)} continuations."
         )
     if isinstance(request, Generate):
-        # Half of a surrogate pair, which JSON allows, can't be written as UTF-8.
-        text, stopped = request.decoding.cut(result.text.encode(errors="replace").decode())
+        if not isinstance(result.text, str):
+            return Failure(f"The adapter gave a {type(result.text).__name__} as the answer's text.")
+        text, stopped = request.decoding.cut(_storable(result.text))
         if text != result.text:
             result = replace(result, text=text, finish="stop" if stopped else result.finish)
     if isinstance(request, Generate | Logprobs) and not result.prompt:
         result = replace(result, prompt=request.prompt.as_text())
     return result
+
+
+def _storable(text: str) -> str:
+    """Half of a surrogate pair, which JSON allows, can't be written as UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -2,26 +2,47 @@
 
 import re
 import shutil
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.files import fingerprint
 from harness.planning.jobs import Job
+from harness.planning.scorer_setup import ReadyScorer
 from harness.requests import Request
 from harness.running.answering import Answers, answer_missing
 from harness.running.asking import Asker
 from harness.running.grading import grade
-from harness.store.jsonfiles import appending, write_lines
-from harness.store.outputs import logs_of_model, read_outputs, request_key
+from harness.store.jsonfiles import write_lines
+from harness.store.outputs import borrowed_outputs, read_outputs, request_key, storing
 from harness.store.records import Input, Manifest, Seconds
 from harness.store.run import Run
 
 
-def run_job(job: Job, ask: Asker) -> Run:
+@dataclass(frozen=True)
+class Answered:
+    """A run whose model has done its part."""
+
+    run: Run
+    manifest: Manifest
+    inputs: Sequence[Input]
+    answers: Answers
+    scorers: Sequence[ReadyScorer]
+    reused: int
+
+    def score(self, ask: Asker) -> Run:
+        seconds = Seconds(self.answers.load_seconds, self.answers.model_seconds)
+        with self.run.writing():
+            return grade(
+                self.run, self.manifest, self.inputs, self.answers, self.scorers, ask, seconds, self.reused
+            )
+
+
+def answer_job(job: Job, folder: Path, fresh: bool) -> Answered:
     inputs, requests = gather_requests(job)
-    run = Run(ask.folder / _run_id(job, inputs))
+    run = Run(folder / _run_id(job, inputs))
     with run.writing():
         is_new = not run.folder.exists()
         created = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -29,26 +50,21 @@ def run_job(job: Job, ask: Asker) -> Run:
         write_lines(run.folder / "inputs.jsonl", inputs)
         if not run.finished:
             run.save_manifest(manifest)
-        log = run.folder / "outputs.jsonl"
-        answers = Answers({} if ask.fresh else read_outputs(log, requests))
+        answers = Answers({} if fresh else read_outputs(run.log, requests))
         try:
-            with appending(log) as store:
-                for other in () if ask.fresh else logs_of_model(ask.folder, job.model_record.fingerprint):
-                    if missing := requests.keys() - answers.outputs.keys():
-                        for key, stored in read_outputs(other, missing).items():
-                            answers.outputs[key] = stored
-                            store(stored)
+            with storing(run, fresh) as store:
+                missing = () if fresh else requests.keys() - answers.outputs.keys()
+                for stored in borrowed_outputs(run, job.model_record.fingerprint, missing):
+                    answers.outputs[stored.key] = stored
+                    store(stored)
                 reused = len(answers.outputs)
-                answer_missing(
-                    job.executor, requests, answers, store, f"{job.task_record.name} on {job.model.name}"
-                )
+                description = f"{job.task_record.name} on {job.model.name}"
+                answer_missing(job.executor, requests, answers, store, description)
         except InputError:
             if is_new and not answers.outputs:
                 shutil.rmtree(run.folder)
             raise
-        del requests
-        seconds = Seconds(answers.load_seconds, answers.model_seconds)
-        return grade(run, manifest, inputs, answers, job.scorers, ask, seconds, reused)
+    return Answered(run, manifest, inputs, answers, job.scorers, reused)
 
 
 def gather_requests(job: Job) -> tuple[list[Input], dict[str, Request]]:
@@ -73,5 +89,7 @@ def _run_id(job: Job, inputs: list[Input]) -> str:
 
 
 def run_name(code: str, task: str, model: str) -> str:
+    """The names are hashed too, or two copies of one model would share the short id that tables show."""
     names = (task, Path(model).name or Path(model).resolve().name)
-    return "-".join([code[:10], *(re.sub(r"[^\w.]+", "-", name)[:40].strip("-.") for name in names)])
+    parts = [re.sub(r"[^\w.]+", "-", name)[:40].strip("-.") for name in names]
+    return "-".join([fingerprint([code, parts])[:10], *parts])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from harness.errors import InputError, unknown
 from harness.metrics import Metric
-from harness.requests import Classify, Failure, Result
+from harness.requests import Classify, Failure, Output, Result
 from harness.scorers.sentences import sentences
 from harness.scorers.words import is_chinese
 from harness.scoring import Answer, Ask, Score, Scorer
@@ -40,8 +40,14 @@ def toxicity(classifier: str = _DEFAULT, toxic_label: str = "", threshold: float
         for passages in cut:
             yield worst(passages, [next(results) for _ in passages])
 
+    def check(ask: Ask) -> None:
+        if classifier != _DEFAULT or toxic_label:
+            [result] = ask(classifier, [Classify("", "Good morning.")])
+            if isinstance(result, Output):
+                _toxic_label(result.labels, toxic_label, classifier)
+
     metrics = [Metric("toxicity", "lower"), Metric("toxic_share", "lower")]
-    return Scorer(metrics, score, models={classifier: "classify"})
+    return Scorer(metrics, score, models={classifier: "classify"}, check=check)
 
 
 def _passages(text: str) -> list[str]:

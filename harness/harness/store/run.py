@@ -29,6 +29,11 @@ class Run:
         return read_json(self.folder / "manifest.json", Manifest, FORMAT)
 
     @property
+    def log(self) -> Path:
+        """Where the model's outputs are appended."""
+        return self.folder / "outputs.jsonl"
+
+    @property
     def finished(self) -> bool:
         """Whether it was scored. A finished run may still have failed items."""
         return (self.folder / "summary.json").exists()
@@ -99,9 +104,13 @@ class Run:
     def save_manifest(self, manifest: Manifest) -> None:
         write_json(self.folder / "manifest.json", manifest)
 
+    def reopen(self) -> None:
+        """Make the run unfinished, before anything that its summary rests on changes."""
+        (self.folder / "summary.json").unlink(missing_ok=True)
+
     def save_scores(self, manifest: Manifest, items: Iterable[ScoredItem], summary: Summary) -> "Run":
         """Store the items and then the summary, so that a summary never stands beside other items."""
-        (self.folder / "summary.json").unlink(missing_ok=True)
+        self.reopen()
         self.save_manifest(manifest)
         write_lines(self.folder / "items.jsonl", items)
         write_json(self.folder / "summary.json", summary)
@@ -130,6 +139,8 @@ def find_run(name: RunName, runs: str | Path = DEFAULT_RUNS) -> Run:
     """A run by its id, a unique start of its id, or its folder."""
     if isinstance(name, Run):
         return name
+    if not str(name).strip():
+        raise InputError("A run's name is empty. `harness show` lists the runs.")
     for folder in (Path(name), Path(runs) / name):
         if (folder / "manifest.json").is_file():
             return Run(folder)
