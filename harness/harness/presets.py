@@ -20,7 +20,7 @@ def preset(base: Any, description: str, **options: Any) -> Preset:
 
     Its `shots_data` and `columns` go with its `data`, so they are left out when a user gives other data.
     """
-    tied = {name: options.pop(name) for name in ("shots_data", "columns") if name in options}
+    tied: dict[str, Any] = {name: options.pop(name) for name in ("shots_data", "columns") if name in options}
     return Preset(base, description, options, tied)
 
 

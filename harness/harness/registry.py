@@ -112,7 +112,8 @@ class Registry:
     def resolve_tasks(self, name: str) -> list[Entry]:
         """What the first plugin that knows a file or an unregistered name takes it to stand for."""
         for hook in reversed(self._plugins.hook.harness_resolve_task.get_hookimpls()):
-            if found := hook.function(name):
+            found: Any = hook.function(name)
+            if found:
                 origin = self._origins[id(hook.plugin)]
                 return [Entry(each, target, origin) for each, target in found.items()]
         return []

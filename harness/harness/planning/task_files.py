@@ -20,7 +20,7 @@ def read_yaml(path: Path, *, as_typed: bool = False) -> dict[str, Any]:
         pass
 
     for kind in ("bool", "int", "float", "timestamp") if as_typed else ():
-        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", Loader.construct_yaml_str)
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
 
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over 1 MiB. Keep rows in a table, and name that under `data`.")

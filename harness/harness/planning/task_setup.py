@@ -141,7 +141,7 @@ def _call(
     common: CommonOptions,
     data: Any,
     name: str,
-    **reading: str,
+    **reading: Any,
 ) -> Task:
     if data is not None:
         options = {**options, "data": data if isinstance(data, Table) else Table(data)}
