@@ -10,6 +10,7 @@ PIECES = """
     1 2 0 05 31 1945 19451 1,000 2.5 -4 1e9 9th 1960s '45 I i V xiv MMM one hundred million nineteen oh
     point half minus and or not no but of the a A in to between BC A.D. century May June early John J. Adams
     King Jr. von New City US U.S. WW Empire miles square % $ ( ) , . ; / - ? ' 's n't &
+    1/3 thirds quarter k m bn Gaddafi Qin season more
     年 月 日 前 十 万 零 两 或 、 。 长安 唐朝 <think> </think> é ½ ² ٣ ß İ
 """.split()  # noqa: SIM905
 PIECE = st.sampled_from([*PIECES, "\n", "\0", "\ud800", "9" * 400])

@@ -45,6 +45,7 @@ def test_an_answer_in_the_answers_start_earns_nothing():
             "Oliver Cromwell",
             '"Thomas Cromwell" is a different name from "Oliver Cromwell"',
         ),
+        ("December", "1929", 'does not say "1929"'),
         ("Not Rome", "Rome", 'denies "Rome"'),
         ("Rome or Milan", "Rome", '"Rome" is only one of several guesses'),
         ("Milan", "Rome", 'does not say "Rome"'),

@@ -9,6 +9,7 @@ from harness.matching.words import Kind
 
 _BRACKETS = re.compile(r"[(（]([^()（）]{0,200})[)）]")
 _OR = re.compile(r",? or (?=\S)")
+_NUMBER_BEFORE_EPITHET = re.compile(r" [IVX]{1,5},?(?= the [A-Z])")  # Ivan IV the Terrible
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
 
 
@@ -22,6 +23,8 @@ def forms(expected: str) -> Iterator[Passage]:
         texts += [inside for inside in _BRACKETS.findall(expected) if _restates(inside, expected)]
     if " or " in expected:
         texts += _OR.split(texts[0])
+    if _NUMBER_BEFORE_EPITHET.search(expected):
+        texts.append(_NUMBER_BEFORE_EPITHET.sub("", texts[0]))
     for text in texts:
         answer = read(text)
         if answer.words:

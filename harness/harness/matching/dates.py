@@ -8,7 +8,7 @@ from itertools import pairwise
 from harness.matching.chronology import Date, dates
 from harness.matching.passages import Passage
 from harness.matching.replies import Mention, Reply
-from harness.matching.words import Kind
+from harness.matching.words import Kind, word
 
 _ASKS_DAY = re.compile(
     r"\b(?:what|which|exact|full) (?:\w+ )?(?:date|day|month)\b|哪一?天|几月", re.IGNORECASE
@@ -58,14 +58,15 @@ def same_dates(answer: Passage, wanted: Date, reply: Reply) -> Iterator[Mention]
         date = _read_like(wanted, date, reply.passage)
         if _differs(wanted, date, reply) or _other_part(answer, wanted, reply.passage, date):
             contradicted = contradicted or bool(date.month and date.year in (0, wanted.year))
-            if date.certain or not wanted.certain or date.year > 31:
+            comparable = (date.year and wanted.year) or (date.month and wanted.month)
+            if comparable and (date.certain or not wanted.certain or date.year > 31):
                 yield Mention(date.start, date.end, fault="a different date from")
         elif _vaguer(wanted, date, reply):
             vague.append(date)
         else:
             same = date.years == wanted.years and (date.month, date.day) == (wanted.month, wanted.day)
             yield Mention(date.start, date.end, "the same date as" if same else "within")
-    if wanted.years == 100 and "century" in reply.given:
+    if wanted.years == 100 and word("century").stem in reply.given:
         for i in reply.news[:1]:
             if reply.words[i].value == wanted.year // 100 + 1 and reply.passage.key(i + 1) != "century":
                 yield Mention(i, i + 1, "the same century as")

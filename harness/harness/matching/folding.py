@@ -40,7 +40,7 @@ def _plain_character(character: str) -> str:
         return ""
     parts = unicodedata.normalize("NFKD", character)
     if parts != character:
-        return plain(parts)
+        return " " * ("⁄" in parts) + plain(parts)  # 2½ is not 21/2.
     if unicodedata.name(character, "").startswith("LATIN"):
         from anyascii import anyascii
 

@@ -82,6 +82,12 @@ SORTS = {
     for noun in group
 }
 
+# In a brief reply, the word before one of these is enough: frontal (lobe), Sony (Pictures).
+CLASSES = _words("""
+    shape type form kind style phase stage layer lobe level color colour pattern model structure government
+    economy tissue rock energy bond school institute studio picture record motor airline computer group
+""")
+
 _MEASURES: dict[str, dict[str, float]] = {
     "length": {
         "millimeter": 0.001, "centimeter": 0.01, "meter": 1, "米": 1, "kilometer": 1000, "公里": 1000,
@@ -93,9 +99,10 @@ _MEASURES: dict[str, dict[str, float]] = {
     },
     "weight": {"gram": 1, "kilogram": 1000, "ton": 1e6, "ounce": 28.35, "pound": 453.592},
     "time": {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "天": 86400, "week": 604800},
+    "share": {"percent": 1, "whole": 100},
     "age": {"month": 1, "year": 12, "年": 12, "decade": 120, "century": 1200},
 }  # fmt: skip
-_INCONVERTIBLE = _words("percent degree dollar euro cent celsius fahrenheit liter gallon mph kph 元 美元")
+_INCONVERTIBLE = _words("degree dollar euro cent celsius fahrenheit liter gallon mph kph 元 美元")
 # What each unit measures, and its size.
 UNITS = {unit: (unit, 1.0) for unit in _INCONVERTIBLE} | {
     unit: (measure, size) for measure, sizes in _MEASURES.items() for unit, size in sizes.items()
@@ -133,6 +140,18 @@ WORD_VARIANTS = {
     for variant in group[1:]
 }
 
+# History translates given names: Wilhelm II is William II.
+FORENAMES = {
+    variant: group[0]
+    for group in _groups("""
+        william = wilhelm = willem = guillaume; frederick = friedrich = frederic; peter = pyotr = piotr;
+        henry = henri = heinrich; philip = felipe = philippe; charle = carlo = karl = carl; leo = lev;
+        francis = francois = franz; nichola = nikolai = nicolaus; catherine = ekaterina = yekaterina;
+        joseph = iosif; ferdinand = fernando; christopher = cristoforo = cristobal
+    """)
+    for variant in group[1:]
+}
+
 # Names of one thing that no rule could derive from each other.
 SYNONYMS = _groups("""
     United States = United States of America = USA = US = America;
@@ -140,7 +159,7 @@ SYNONYMS = _groups("""
     Soviet Union = USSR = Union of Soviet Socialist Republics = Soviets;
     Netherlands = Holland; World War I = First World War = Great War;
     Mahatma Gandhi = Mohandas Gandhi; Genghis Khan = Chinggis Khan; Mao Zedong = Mao Tse-tung;
-    Cleopatra = Cleopatra VII; Montezuma = Montezuma II; Nebuchadnezzar = Nebuchadnezzar II; half = 50%;
+    Cleopatra = Cleopatra VII; Montezuma = Montezuma II; Nebuchadnezzar = Nebuchadnezzar II;
     第一次世界大战 = 一战; 第二次世界大战 = 二战
 """)
 
@@ -166,6 +185,7 @@ ADJECTIVES = frozenset(adjective.lower() for _, adjective in PEOPLES)
 NAMESAKES = _groups("""
     john adams = john quincy adams; martin luther = martin luther king;
     george washington = george washington carver; george w bush = george hw bush;
+    george walker bush = george herbert walker bush;
     virginia = west virginia; sudan = south sudan; ireland = northern ireland; guinea = equatorial guinea;
     guinea = guinea bissau; america = south america; america = latin america; america = central america;
     america = north america; africa = south africa; california = baja california; mongolia = inner mongolia

@@ -17,6 +17,14 @@ _DECADES = {
         start=2,
     )
 }
+_PARTS = {"half": 2, "quarter": 4, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
+# Other figures with a slash are dates and names: 9/11, 24/7. "A third" may be a rank: a third term.
+FRACTION = rf"""
+      (?<![\d/.])[1-9]/(?:[2-9]|10|16)(?![\d/])
+    | \b(?i: (?:one|two|three|four|five|seven|nine)(?:-|\ |\ -\ )(?:{"|".join(_PARTS)})s?\b
+           | a\ (?:{"|".join(_PARTS)})(?=\ of\b|[.,]|$) )
+"""
+_FRACTION = re.compile(FRACTION, re.VERBOSE)
 _DIGITS = re.compile(r"(-?\d[\d, ]*(?:\.\d+)?)(st|nd|rd|th|'?s)?", re.IGNORECASE)
 # Single letters other than I, V and X are initials, and the pairs left out (DC, MD, CV) are abbreviations.
 _ROMAN = re.compile(r"[IVX]{1,6}|[ivx]{1,6}|XL|L[IVX]|[IVXLCDM]{3,15}")
@@ -24,12 +32,18 @@ _LONGEST_CHINESE_NUMBER = 24
 
 
 def number(text: str) -> tuple[float, str] | None:
-    """One word's value, and its style: digits, word, roman, ordinal or decade."""
+    """One word's value, and its style: digits, word, roman, ordinal, fraction or decade."""
     if found := _DIGITS.fullmatch(text):
         suffix = (found[2] or "").lower()
         style = "digits" if not suffix else "decade" if suffix in ("s", "'s") else "ordinal"
         return float(re.sub("[, ]", "", found[1])), style
     lower = text.lower()
+    if lower == "half":
+        return 0.5, "fraction"
+    if _FRACTION.fullmatch(text):
+        above, below = re.split("[-/ ]+", lower.removesuffix("s"))
+        count = 1 if above == "a" else int(alpha2digit(above, "en", threshold=0))
+        return count / (_PARTS.get(below) or int(below)), "fraction"
     if lower in _DECADES:
         return _DECADES[lower], "decade"
     if value := SCALES.get(lower) or _ADVERBS.get(lower):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from harness.matching import lexicon
 from harness.matching.answers import content
 from harness.matching.passages import Passage
-from harness.matching.people import has_given_name
+from harness.matching.people import has_given_name, is_person
 from harness.matching.replies import Mention, Reply
 from harness.matching.words import Kind, Word, same
 
@@ -20,10 +20,15 @@ _OPPOSITES = [
     {"increase", "decrease"},
     {"high", "low"},
     {"old", "new"},
+    {"small", "large"},
     {"am", "pm"},
+    {"c", "f"},
     {"red", "green", "blue", "yellow", "black", "white"},
 ]
 _ASKS_ALL = re.compile(r"\b(?:two|three|four|five|both|all)\b", re.IGNORECASE)
+_ASKS_PLACE = re.compile(r"\b(?:where|city|town)\b", re.IGNORECASE)
+# Half of a compound's name says nothing: dioxide, acid.
+_CHEMICAL = re.compile(r"acid|\w+(?:[xrmdfhn]ide|[fhrn]ate)")
 _BINDING = lexicon.BINDING | lexicon.ADJECTIVES
 _MOST_WORDS = 30
 _ENOUGH = 0.6
@@ -31,7 +36,18 @@ _ENOUGH = 0.6
 
 def reordered(answer: Passage, reply: Reply) -> Iterator[Mention]:
     """All the words, close together: "Second World War", "Zedong Mao", a list in another order."""
-    wanted = [answer.words[i] for i in content(answer)]
+    places = content(answer)
+    yield from _together([answer.words[i] for i in places], answer, reply)
+    if any(each.key == "and" for each in answer.words[:_MOST_WORDS]) and _is_name(answer):
+        # Several people go by their surnames: Lewis and Clark.
+        last = [i for i in places if not (answer.joined(i + 1) and answer.key(i + 1) != "and")]
+        if 2 * len(last) <= len(places) and (is_person(answer, reply) or has_given_name(answer[-2:])):
+            yield from _together([answer.words[i] for i in last], answer, reply, "short for")
+
+
+def _together(
+    wanted: list[Word], answer: Passage, reply: Reply, how: str = "the same words as"
+) -> Iterator[Mention]:
     if not 1 < len(wanted) <= _MOST_WORDS or not all(map(reply.places, wanted)):
         return
     listed = _is_list(answer)
@@ -50,7 +66,7 @@ def reordered(answer: Passage, reply: Reply) -> Iterator[Mention]:
         one_name = "and" not in links and all(map(reply.passage.joined, range(start + 1, end)))
         inverted = end - start == len(wanted) and not any(each.style for each in wanted)
         if extra <= slack and not links & {"or", "not"} and (listed or described or one_name or inverted):
-            yield Mention(start, end, "the same words as")
+            yield Mention(start, end, how)
 
 
 def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
@@ -61,7 +77,10 @@ def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
     new = [each for each in wanted if each.stem not in reply.given]
     found = [each for each in new if reply.places(each)]
     missing = [each for each in new if not reply.places(each)]
-    if not any(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in found) or _contradicted(missing, reply):
+    telling = (Kind.CONTENT, Kind.NUMBER) if missing else (Kind.CONTENT, Kind.NUMBER, Kind.TITLE)
+    if not any(each.kind in telling for each in found) or _contradicted(missing, reply):
+        return
+    if len(found) == 1 and _half_a_term(answer, found[0], missing, reply):
         return
     places = [reply.places(each)[0] for each in found]
     start, end = min(places), max(places) + 1
@@ -73,6 +92,30 @@ def reworded(answer: Passage, reply: Reply) -> Iterator[Mention]:
             yield Mention(start, end, "most of")
         elif wanted[-1] in found and len(missing) <= 2:
             yield from _bare_noun(answer, reply)
+
+
+def _half_a_term(answer: Passage, said: Word, missing: list[Word], reply: Reply) -> bool:
+    """Whether this one word names something else without its neighbour: carbon dioxide, New York."""
+    i = answer.words.index(said)
+    if said.style:  # Episode 4 is not season 4.
+        before = reply.places(said)[0] - 1
+        counted = reply.passage.joined(before + 1) and before in reply.news and reply.passage.short
+        return i > 0 and counted and reply.passage.gaps[before + 1] == " "
+    if answer.joined(i + 1) and answer.words[i + 1] in missing:
+        if answer.words[-1].key in lexicon.CLASSES:
+            return False
+        # A town stands for its team, or for itself with its state: Boston Celtics, Portland Oregon.
+        town = said.capital and said.key not in lexicon.NAME_CHANGERS | lexicon.DIRECTIONS
+        return not (town and ((_is_team(answer) and reply.asks_who) or _ASKS_PLACE.search(reply.question)))
+    if answer.joined(i) and missing == [answer.words[i - 1]]:
+        contrasted = any(missing[0].key in group for group in (lexicon.NAME_CHANGERS, *_OPPOSITES))
+        return contrasted or bool(_CHEMICAL.fullmatch(said.key))
+    # The name is what matters in "the coast of Queensland".
+    return answer.key(i + 1) == "of" and not said.capital and any(each.capital for each in missing)
+
+
+def _is_team(answer: Passage) -> bool:
+    return answer.words[-1].lower != answer.words[-1].key and not has_given_name(answer)
 
 
 def _bare_noun(answer: Passage, reply: Reply) -> Iterator[Mention]:
@@ -115,10 +158,7 @@ def _telling_part(answer: Passage, found: list[Word], missing: list[Word], reply
         return False
     if len(found) > 1 or not missing:
         return True
-    if any(each.key in lexicon.DIRECTIONS for each in missing) or found[0].style:
-        return False
-    team = answer.words[-1].lower != answer.words[-1].key and not has_given_name(answer)
-    return team or not reply.asks_who
+    return not found[0].style and (_is_team(answer) or not reply.asks_who)
 
 
 def _contradicted(missing: list[Word], reply: Reply) -> bool:

@@ -7,12 +7,13 @@ from functools import cache
 
 from harness.matching import lexicon
 from harness.matching.folding import plain
-from harness.matching.numerals import CHINESE_DIGITS, SCALES, spelt_out
+from harness.matching.numerals import CHINESE_DIGITS, FRACTION, SCALES, spelt_out
 from harness.matching.words import HAN, Kind, Word, word
 
 _TOKEN = re.compile(
     rf"""(
-      [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
+      {FRACTION}
+    | [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
     | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )   # McCallum; byNick is two
       (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
     | (?:(?<!\S)(?<!\d\ )-)?
@@ -31,13 +32,18 @@ _REWRITES = (
     ("&", re.compile("&"), " and "),
     ("minus ", re.compile(r"\bminus (?=\d)"), "-"),
     ("per cent", re.compile(r"\bper cent\b"), "percent"),
-    ("illion", re.compile(r"(?<=\d\.) (?=\d\d? [a-z]{1,2}illion)"), ""),
+    # Extracted answers come with spaces around their punctuation: "2 . 5 million", "1, 776 feet".
+    (" '", re.compile(r" ' ?(?=s\b)"), "'"),
+    (" ", re.compile(r" \.(?<=\b[a-z] \.)"), "."),
+    (" ", re.compile(r"(?<=\d) ?\. (?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))"), "."),
+    (" ", re.compile(r"\A(\W{0,2}\d{1,3}) ?, (?=\d{3}\D{0,15}$)"), r"\1,"),
     ("ww", re.compile(r"\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", re.IGNORECASE), "World War "),
 )
 _LIST_MARKER = re.compile(r"(?<!\S)\d{1,2}[.)](?=\s+\S)")
 _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
 _STOP = re.compile(r"[!?\n]|\.(?!,)")
 _ARTICLES = frozenset(("the", "a", "an"))
+_LETTER_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 _LONGEST_NUMBER = 12
 _LONGEST_GAP = 80
 _SHORT = 7
@@ -171,7 +177,7 @@ def _with_whole_numbers(passage: Passage, numbers: list[int]) -> Passage:
         value, end = _number_from(passage, i)
         if end > i + 1:
             text = each.text + "".join(gaps[j] + words[j].text for j in range(i + 1, end))
-            style = words[end - 1].style or "word"
+            style = "word" if words[end - 1].style in ("", "fraction") else words[end - 1].style
             words[i] = replace(each, text=text, lower=text.lower()).counting(value, style)
             absorbed.update(range(i + 1, end))
     if absorbed:
@@ -184,6 +190,9 @@ def _only_looks_like_number(passage: Passage, i: int) -> bool:
     words = passage.words
     if words[i].lower == "one":
         return passage.key(i + 1) == "of" or passage.key(i - 1) in ("no", "which", "this")
+    if words[i].lower == "half":  # A half brother, the second half.
+        describes = passage.gaps[i + 1] in (" ", "-") and passage.key(i + 1) not in ("", "of")
+        return describes or (passage.joined(i) and words[i - 1].style == "ordinal")
     if words[i].style != "roman" or len(words[i].lower) > 1 or len(words) == 1:
         return False
     if words[i].lower != "i" and i == 0:
@@ -209,11 +218,22 @@ def _number_from(passage: Passage, start: int) -> tuple[float, int]:
             if words[last - 1].style and (whole := spelt_out([each.lower for each in words[start:last]])):
                 value, end = whole, last
                 break
-    if (passage.key(end), passage.key(end + 1)) == ("and", "half"):
-        value, end = value + 0.5, end + 2
-    if passage.joined(end) and words[start].style in ("word", "digits"):
-        if words[end].lower in SCALES:
-            return value * SCALES[words[end].lower], end + 1
+    part = end + (passage.key(end) == "and")
+    mixed = passage.joined(part) and words[part].style == "fraction" and words[start].style != "ordinal"
+    if mixed and 1 <= value < 1000:
+        value, end = value + words[part].value, part + 1
+    if passage.joined(end) and words[start].style in ("word", "digits", "fraction"):
+        if scale := SCALES.get(words[end].lower) or _letter_scale(passage, end):
+            return value * scale, end + 1
         if words[end].style == "decade" and 10 <= value <= 20 and words[end].value < 100:
             return value * 100 + words[end].value, end + 1
     return value, end
+
+
+def _letter_scale(passage: Passage, i: int) -> float:
+    """Reads 20k, 3bn and $5m. Without money or people, 5m is a length and 221B a name."""
+    letters = passage.words[i].lower
+    counted = passage.key(i - 2) in ("dollar", "pound", "euro") or passage.key(i + 1) in ("people", "dollar")
+    if letters in ("bn", "mn") or (not passage.gaps[i] and (letters == "k" or counted)):
+        return _LETTER_SCALES.get(letters, 0)
+    return 0

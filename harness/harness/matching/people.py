@@ -46,7 +46,7 @@ def people(answer: Passage, reply: Reply) -> Iterator[Mention]:
         said = [each for each in reply.words[start:i] if each.lower not in lexicon.NAME_PARTICLES]
         if not said:
             bare.append(i)
-        elif _compatible(_spread(given), _spread(said), strict=reply.cloze):
+        elif _compatible(_spread(given), _spread(said)):
             yield Mention(start, i + 1, "another form of")
         else:
             others = True
@@ -92,7 +92,8 @@ def _name_start(reply: Reply, surname: int) -> int:
     while start > surname - _LONGEST_NAME and passage.joined(start) and "the" not in passage.gaps[start]:
         before = reply.words[start - 1]
         initial = len(before.lower) == 1 and before.capital
-        part = passage.named(start - 1) and before.key not in _NOT_GIVEN_NAMES and not before.possessive
+        described = before.key in _NOT_GIVEN_NAMES or before.key in lexicon.RELATIVES or before.possessive
+        part = passage.named(start - 1) and not described
         if not (part or initial or before.lower in lexicon.NAME_PARTICLES):
             break
         start -= 1
@@ -108,24 +109,19 @@ def _spread(names: list[Word]) -> list[Word]:
     ]
 
 
-def _compatible(given: list[Word], said: list[Word], *, strict: bool) -> bool:
+def _compatible(given: list[Word], said: list[Word]) -> bool:
     """Whether one list of given names is the other with some left out."""
     fewer, more = sorted((said, given), key=len)
     rest = iter(more)
-    if not all(any(_same_given_name(name, other) for other in rest) for name in fewer):
-        return False
-    # A middle name that the expected answer spells out may be what tells father from son.
-    dropped = [name for name in given[1:] if not any(_same_given_name(name, other) for other in said)]
-    return not (strict and any(len(name.lower) > 1 for name in dropped))
+    return all(any(_same_given_name(name, other) for other in rest) for name in fewer)
 
 
 def _same_given_name(a: Word, b: Word) -> bool:
     short, long = sorted((a.lower, b.lower), key=len)
     if len(short) == 1:
         return short == long[0]
-    if same(a, b, vouched=True) or (
-        len(short) >= 3 and len(long) > len(short) + 2 and long.startswith(short)
-    ):
+    root = short.removesuffix("e")
+    if same(a, b, vouched=True) or (len(root) >= 3 and len(long) > len(short) + 2 and long.startswith(root)):
         return True
     return short in _nicknames().nicknames_of(long) or long in _nicknames().nicknames_of(short)
 

@@ -21,8 +21,8 @@ def phrases(answer: Passage, reply: Reply) -> Iterator[Mention]:
     for start in exact:
         if reply.keys[start : start + len(keys)] == keys and _meant(answer, reply, start):
             yield Mention(start, start + len(keys))
-    starts = reply.by_initial.get(wanted[0].sound[0], [])
-    if wanted[0].lower[0] != wanted[0].sound[0]:
+    starts = reply.by_initial.get(wanted[0].initial, [])
+    if wanted[0].lower[0] != wanted[0].initial:
         starts = starts + reply.by_initial.get(wanted[0].lower[0], [])
     for start in islice(starts, _MOST_STARTS):
         found = _align(wanted, reply, start)

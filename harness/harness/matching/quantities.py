@@ -10,6 +10,7 @@ from harness.matching.words import Kind, Word
 
 _CURRENCY_SIGNS = ("$", "£", "€")
 _ROUNDING = 0.02
+_ABOVE_A_BOUND = 1.15  # 2,634 is "more than 2,500"; a million is too, but is no answer.
 
 
 def as_quantity(answer: Passage) -> int | None:
@@ -35,6 +36,8 @@ def as_quantity(answer: Passage) -> int | None:
 def same_quantities(answer: Passage, place: int, reply: Reply) -> Iterator[Mention]:
     wanted, unit = answer.words[place], _unit(answer, place)
     counted = [each for each in answer.words[place + 1 :] if each.kind is not Kind.FUNCTION]
+    bounded = not reply.cloze and any(each.key in ("more", "over") for each in answer.words[:place])
+    most = wanted.value * _ABOVE_A_BOUND if bounded else wanted.value
     for i, said in enumerate(reply.words):
         if said.kind is not Kind.NUMBER or i < reply.begin or _is_day(reply.passage, i):
             continue
@@ -43,11 +46,14 @@ def same_quantities(answer: Passage, place: int, reply: Reply) -> Iterator[Menti
             continue
         other = _unit(reply.passage, i)
         if unit and other and other != unit:
+            end = i + 1 + (reply.passage.key(i + 1) in ("square", "m", other))
             if _converts(wanted.value, unit, said.value, other):
-                yield Mention(i, i + 2, "the same amount as")
+                yield Mention(i, end, "the same amount as")
             else:
-                yield Mention(i, i + 2, fault="a different amount from")
-        elif said.key != wanted.key and not _rounds(wanted.value, said.value):
+                yield Mention(i, end, fault="a different amount from")
+        elif said.key != wanted.key and not (
+            _rounds(wanted.value, said.value) or wanted.value < said.value < most
+        ):
             if said.stem not in reply.given and (brief or other or not is_year(said)):
                 yield Mention(i, i + 1, fault="a different number from")
         elif reply.passage.key(i + 1) == "bc" and "bc" not in reply.given:
@@ -55,7 +61,7 @@ def same_quantities(answer: Passage, place: int, reply: Reply) -> Iterator[Menti
         elif brief and _ends_range(reply.passage, i):
             yield Mention(i, i + 1, fault="only one end of a range, unlike")
         elif brief or not counted or other or any(reply.places(each) for each in counted):
-            yield Mention(i, i + 1, "the same number as" if said.key == wanted.key else "a rounding of")
+            yield Mention(i, i + 1, "the same number as" if said.key == wanted.key else "near enough to")
 
 
 def is_year(word: Word) -> bool:
@@ -76,7 +82,7 @@ def _unit(passage: Passage, i: int) -> str:
         return passage.key(i - 1)
     after = passage.key(i + 1) if passage.joined(i + 1) else ""
     after = "meter" if after == "m" else f"square {passage.key(i + 2)}" if after == "square" else after
-    return after if after in lexicon.UNITS else ""
+    return after if after in lexicon.UNITS else "whole" if passage.words[i].style == "fraction" else ""
 
 
 def _rounds(a: float, b: float) -> bool:

@@ -83,13 +83,13 @@ class Reply:
     def by_initial(self) -> dict[str, list[int]]:
         places = defaultdict(list)
         for i, each in enumerate(self.words):
-            places[each.sound[0]].append(i)
+            places[each.initial].append(i)
         return places
 
     def places(self, expected: Word) -> list[int]:
         """Where the reply first says this word, in any spelling."""
         if expected.text not in self._places:
-            found = [i for i in self.by_initial.get(expected.sound[0], ()) if same(expected, self.words[i])]
+            found = [i for i in self.by_initial.get(expected.initial, ()) if same(expected, self.words[i])]
             self._places[expected.text] = found[:_MOST_PLACES]
         return self._places[expected.text]
 

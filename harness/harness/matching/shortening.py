@@ -72,7 +72,10 @@ def _cores(answer: Passage, reply: Reply) -> Iterator[tuple[int, int]]:
             first -= 1
         link = answer.key(first - 1)
         described = link not in _EPITHET_LINKS or not any(each.capital for each in words[:first])
-        if first and link != "and" and described:
+        # To "where", the town will do for a place in it, unless the reply names another place first.
+        town = link == "in" and "where" in reply.given and first < len(words)
+        town = town and reply.places(words[first])[:1] == reply.news[:1]
+        if first and link != "and" and (described or town):
             yield first, len(words)
 
 
@@ -93,6 +96,8 @@ def _name_ends(answer: Passage, start: int, reply: Reply) -> Iterator[int]:
             if words[i].kind is Kind.FUNCTION or (words[i].capital and not listed and not words[-1].style):
                 yield i
             return
+        if i > 1 and words[i].key in ("junior", "y"):
+            yield i
         if answer.joined(i) and (words[i].key in _EPITHET_LINKS or " the " in answer.gaps[i].lower()):
             names = sum(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in words[start:i])
             if names > 1 or (names and (words[i].key != "of" or is_person(answer, reply))):

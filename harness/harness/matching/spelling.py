@@ -8,12 +8,13 @@ from rapidfuzz.distance import OSA, Hamming
 _SOUNDS = {
     "shch": "x", "tsch": "x", "sch": "x", "tch": "x", "ch": "x", "sh": "s", "ph": "f", "ck": "k", "qu": "k",
     "q": "k", "ce": "se", "ci": "si", "c": "k", "x": "ks", "z": "s", "w": "v", "dj": "j", "y": "i", "ee": "i",
-    "ou": "u", "oo": "u", "ae": "e", "oe": "o", "ue": "u", "ps": "bs",
+    "cae": "se", "ou": "u", "oo": "u", "ae": "e", "oe": "o", "ue": "u", "ps": "bs",
 }  # fmt: skip
-_SPELLINGS = re.compile("|".join(_SOUNDS))
+_SPELLINGS = re.compile("|".join(sorted(_SOUNDS, key=len, reverse=True)))
 _SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
 _ENDINGS = {"our": "or", "tre": "ter", "off": "ov", "eff": "ev"}
 _VOWEL = re.compile("[aeiou]+")
+_NEAR_VOWELS = str.maketrans("oe", "ui")
 
 
 def sound(word: str) -> str:
@@ -42,6 +43,9 @@ def alike(a: str, b: str, *, vouched: bool = False) -> bool:
     if edits > 2 or length < 5 or a[-1] != b[-1]:
         return edits == 1 and length >= 9
     if vowels_only:
+        # The first vowel tells names apart (Granada, Grenada), but for its neighbour (Mohammed, Muhammad).
+        if length < 9 and _first_vowel(a) != _first_vowel(b):
+            return False
         return length >= 6 and (edits == 1 or len(shape) - shape.count("a") >= 4)
     if edits > 1:
         return False
@@ -49,3 +53,8 @@ def alike(a: str, b: str, *, vouched: bool = False) -> bool:
         return length >= 6
     # Two letters swapped are a slip; one consonant for another is a new name (Ireland, Iceland).
     return Hamming.distance(a, b) == 2 or length >= 9
+
+
+def _first_vowel(spoken: str) -> str:
+    found = _VOWEL.search(spoken)
+    return found[0][0].translate(_NEAR_VOWELS) if found else ""

@@ -14,7 +14,7 @@ from harness.matching.spelling import alike, sound
 HAN = "\u3007\u3400-\u9fff"
 _LONGEST_WORD = 40
 _MARKS = re.compile("['. ]")
-_CLASSICAL_ENDING = re.compile(r"(?:ae|a|e|i|um|us|is|ic|ory)$")
+_CLASSICAL_ENDING = re.compile(r"(?:ae|a|e|i|um|us|is|ic|ory|(?<=ri|en)on)$")
 _ADHERENT = re.compile(r"(?<=\w{4})(?:ism|ist)$")
 
 
@@ -41,6 +41,11 @@ class Word:
     @property
     def acronym(self) -> bool:
         return self.text.isupper() and 2 <= len(self.lower) <= 7 and not self.style
+
+    @property
+    def initial(self) -> str:
+        """A letter that every spelling of the word shares."""
+        return "k" if self.sound[0] == "g" else self.sound[0]
 
     @property
     def chinese(self) -> bool:
@@ -75,7 +80,7 @@ def word(text: str) -> Word:
     # A stemmer holds state, so threads cannot share one.
     stem = Stemmer("english", 0).stemWord(_ADHERENT.sub("", key)) if key.isascii() else key
     spoken = sound(lower if lower.endswith("ses") else key) or key
-    return Word(text, lower, key, stem, spoken, kind, capital)
+    return Word(text, lower, lexicon.FORENAMES.get(key, key), stem, spoken, kind, capital)
 
 
 def same(expected: Word, said: Word, *, vouched: bool = False) -> bool:
@@ -99,7 +104,10 @@ def same(expected: Word, said: Word, *, vouched: bool = False) -> bool:
         and sorted(expected.sound) != sorted(said.sound)
     ):
         return False
-    return alike(expected.sound, said.sound, vouched=vouched and expected.capital)
+    # Arabic q is also written g: Qaddafi, Gaddafi.
+    guttural = expected.lower[0] + said.lower[0] in ("qg", "gq") and said.sound[1:2] != "i"
+    heard = expected.sound[0] + said.sound[1:] if guttural else said.sound
+    return alike(expected.sound, heard, vouched=vouched and expected.capital)
 
 
 def _root(learned: Word) -> str:
