@@ -90,3 +90,31 @@ def test_a_chat_has_the_turns_that_lm_eval_gives_it(task_file, peer, ours, tiny_
     run = ours(file, folder, shots=2, limit=4, task_options={"chat": True, "max_tokens": 12})
     expected = [(s["arguments"][0][0], s["resps"][0][0]) for s in theirs["samples"]["triviaqa"]]
     assert [(item.prompt, item.output) for item in run.items()] == expected
+
+
+def test_a_task_written_in_python_may_mix_kinds_of_request(task_file, peer, ours, values, tmp_path):
+    (tmp_path / "code.py").write_text(
+        """
+from lm_eval.api.instance import Instance
+from lm_eval.api.task import ConfigurableTask
+
+class Mixed(ConfigurableTask):
+    def __init__(self, config):
+        super().__init__(config={key: value for key, value in config.items() if key != "class"})
+
+    def construct_requests(self, doc, ctx, metadata, **_):
+        return [
+            Instance("generate_until", doc, (ctx, {"until": ["."], "max_gen_toks": 6}), 0, metadata),
+            Instance("loglikelihood", doc, (ctx, " unanswerable"), 1, metadata),
+        ]
+
+    def process_results(self, doc, results):
+        text, (logprob, _) = results
+        return {"length": len(text), "logprob": logprob}
+"""
+    )
+    base = task_file("triviaqa", count=4, task="base", filter_list=None)
+    (file := tmp_path / "mixed.yaml").write_text(
+        f"include: {base.name}\ntask: mixed\nclass: !function code.Mixed"
+    )
+    assert values(ours(file).metrics) == values(peer(file), "mixed")

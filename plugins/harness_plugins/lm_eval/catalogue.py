@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lm_eval.tasks
 from lm_eval.tasks._index import Entry, Kind, TaskIndex
@@ -19,7 +19,13 @@ from harness.store.jsonfiles import read_lines, write_lines
 log = logging.getLogger(__name__)
 
 Index = Mapping[str, Entry]
-_Line = tuple[str, str, str | None, list[str]]
+
+
+class _Line(NamedTuple):
+    name: str
+    kind: str
+    path: str | None
+    tags: list[str]
 
 
 @cache
@@ -46,9 +52,18 @@ def built_in() -> Index:
     return index
 
 
-def in_folders(*folders: str | Path) -> Index:
-    """A later folder's task takes the place of an earlier one's."""
-    return {name: entry for folder in folders for name, entry in TaskIndex.build([Path(folder)]).items()}
+def under(folder: str) -> Index:
+    return dict(TaskIndex.build([Path(folder)] if folder else []))
+
+
+def beside(file: Path) -> Index:
+    """The tasks in a file's own folder. Those below it may be a whole environment's."""
+    index: dict[str, Entry] = {}
+    for path in sorted(file.parent.glob("*.yaml")):
+        # As in lm-eval, a file that defines no task is passed over.
+        with suppress(Exception):
+            TaskIndex.process_cfg(settings(path), path, index)
+    return index
 
 
 def settings(path: str | Path) -> dict[str, Any]:

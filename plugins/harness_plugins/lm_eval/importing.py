@@ -91,7 +91,7 @@ def _scored_apart(results: Results, name: str, groups: Mapping[str, Group]) -> I
 
 def _group(results: Results, name: str) -> Group:
     """The file does not say how a group weighs its tasks, but its values show that."""
-    tasks, by_size = results.leaves(name), {}
+    tasks, by_size = results.leaves(name), dict[str, bool]()
     for key, total in results.totals(name).items():
         having = [task for task in tasks if key in results.totals(task)]
         sizes = [results.counts[task].effective for task in having]
@@ -230,7 +230,7 @@ class _Import:
             origin=origin,
         )
         model = _model(results, self.name, origin)
-        code = fingerprint([items, model.fingerprint, results.date, repr(results.results[self.layout.name])])
+        code = fingerprint([items, model.fingerprint, results.date, results.results[self.layout.name]])
         created = datetime.fromtimestamp(results.date, UTC).isoformat(timespec="milliseconds")
         return Manifest(run_name(code, task.name, model.name), created, task, model)
 

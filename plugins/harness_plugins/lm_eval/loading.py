@@ -94,17 +94,18 @@ def load(source: Source) -> Suite:
 
 def _enter(source: Source, index: dict[str, Entry]) -> str:
     """Fill an index with all that the source needs, and give its name there."""
-    folders = [source.include_path] if source.include_path else []
-    if folders and not Path(source.include_path).is_dir():
+    if source.include_path and not Path(source.include_path).is_dir():
         raise InputError(f"include_path={source.include_path} is no folder. Name that of your task files.")
     if is_yaml(source.name):
         path = Path(source.name)
         if "group" in catalogue.settings(path):
-            index |= catalogue.built_in()
-            index |= catalogue.in_folders(*folders or [path.parent])
+            index |= {
+                **catalogue.beside(path),
+                **catalogue.built_in(),
+                **catalogue.under(source.include_path),
+            }
     else:
-        index |= catalogue.built_in()
-        index |= catalogue.in_folders(*folders)
+        index |= {**catalogue.built_in(), **catalogue.under(source.include_path)}
         if source.name not in index:
             raise unknown("lm-eval task", source.name, index)
         if (path := index[source.name].yaml_path) is None:

@@ -123,7 +123,8 @@ def read_samples(path: Path) -> Iterator[Sample]:
 
 
 def _sample(line: Mapping[str, Any]) -> Sample:
-    arguments = [list(each.values()) for each in line["arguments"].values()]
+    asked = [line["arguments"][f"gen_args_{n}"] for n in range(len(line["arguments"]))]
+    arguments = [[each[f"arg_{n}"] for n in range(len(each))] for each in asked]
     document = int(line["doc_id"]), line["doc"], line["target"]
     return Sample(*document, arguments, line["resps"], line["filtered_resps"], line["filter"], line)
 

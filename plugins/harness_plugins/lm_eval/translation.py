@@ -32,7 +32,7 @@ def translate(
     """Neighbours with one context become one request, whose context is tokenised and stored once."""
     requests: list[Generate | Logprobs] = []
     places = []
-    context = None
+    context: tuple[int, str] | None = None
     for instance in instances:
         text, repeats = instance.args[0], instance.repeats or 1
         previous, context = context, (instance.doc_id, text)
