@@ -55,12 +55,15 @@ class SavedAnswers(_ByItem):
         """Empty where the ids say nothing, and order must decide."""
         if not self._rows[0].has("id"):
             return {}
-        rows = {row.id: row for row in self._rows}
+        ids = {item.id for item in items}
+        # pandas writes whole numbers as 7.0 in a column that once had a gap.
+        rows = {row.id.removesuffix(".0"): row for row in self._rows if row.id not in ids}
+        rows |= {row.id: row for row in self._rows if row.id in ids}
         # Questions with no ids of their own are numbered from 1, where a program would count from 0.
         numbered = all(item.id == str(number) for number, item in enumerate(items, 1))
         if numbered and "0" in rows and str(total) not in rows:
             rows = {str(int(name) + 1) if name.isdecimal() else name: row for name, row in rows.items()}
-        if any(item.id in rows for item in items):
+        if ids & rows.keys():
             return rows
         if numbered and not any(str(number) in rows for number in range(1, total + 1)):
             return {}

@@ -42,7 +42,8 @@ def rescore(
         inputs = read_lines(found.folder / "inputs.jsonl", Input)
         asked = {name for each in inputs for name in each.keys}
         asked |= {scorer.scorer.reads for scorer in scorers[: len(task.scorers)]}
-        primary = check_scorers(scorers, asked, task_options.get("primary", task.primary), task.name)
+        items = [each.item for each in inputs]
+        primary = check_scorers(scorers, items, asked, task_options.get("primary", task.primary), task.name)
         keys = {key for each in inputs for key in each.keys.values()}
         answers = Answers(read_outputs(found.log, keys))
         seconds, reused = Seconds(), 0
@@ -52,6 +53,11 @@ def rescore(
             for each in inputs:
                 if each.item.id in errors:
                     answers.errors |= dict.fromkeys(each.keys.values(), errors[each.item.id])
+            if keys - answers.outputs.keys() - answers.errors.keys():
+                raise InputError(
+                    f"{found.log} lacks outputs that were scored, so those scores would be lost. "
+                    "Restore it, or run its `harness eval` command again."
+                )
 
         task = replace(task, scorers=[scorer.record for scorer in scorers], primary=primary)
         return grade(

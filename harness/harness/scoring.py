@@ -65,6 +65,8 @@ class Scorer:
     """The name of the request whose output it reads."""
     models: Mapping[str, str] = field(default_factory=dict)
     """The spec of each model that it asks, with the kind of request: {"some/model": "embed"}."""
+    needs_expected: bool = False
+    """Refuse data that has no expected answers, before any is generated."""
     identity: Mapping[str, Any] | None = None
     """What makes its scores comparable, where its options don't say: a file's contents, not its path."""
     reports: Callable[[Sequence[Answer], Sequence[Score]], Sequence[Report]] | None = None

@@ -26,26 +26,25 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
     wording = wording_for(row.text("question") for row in rows)
     # SQuAD's scores count every extra word against an answer, so the model is told.
     instruction = wording.briefly if any(row.has("context") for row in rows) else ""
-    if any(map(_is_unanswerable, rows)):
+    expected = [_expected(row) for row in rows]
+    if not all(expected):
         instruction = wording.briefly + wording.or_unanswerable
 
-    def item(row: Row) -> Item:
+    def item(row: Row, answers: tuple[str, ...]) -> Item:
         context = wording.passage_cue + row.text("context") if passage and row.has("context") else ""
         prompt = Prompt(row.text("question"), "", instruction, context, cues=wording.question_cues)
-        if _is_unanswerable(row):
+        if not answers:
             return question_item(row, prompt, (UNANSWERABLE,), unanswerable=True)
-        return question_item(row, prompt, row.texts("expected"))
+        return question_item(row, prompt, answers)
 
     decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues[0], wording.passage_cue))
-    return Task([item(row) for row in rows], ["match", "squad"], decoding=decoding)
+    return Task(list(map(item, rows, expected)), ["match", "squad"], decoding=decoding)
 
 
-def _is_unanswerable(row: Row) -> bool:
-    """An empty list says so, while an empty cell was forgotten."""
+def _expected(row: Row) -> tuple[str, ...]:
+    """Empty for a question that has no answer. An empty list says so, while an empty cell was forgotten."""
     if row.has("is_impossible") and row.flag("is_impossible"):
-        return True
-    if row.texts("expected"):
-        return False
-    if isinstance(row.value("expected"), list | dict):
-        return True
+        return ()
+    if (answers := row.texts("expected")) or isinstance(row.value("expected"), list | dict):
+        return answers
     raise InputError(f"{row.where} has no expected answer. Fill it in, or write [] if the question has none.")

@@ -135,6 +135,7 @@ def test_answers_numbered_from_0_go_by_their_numbers(cli, quiz):
     quiz.write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
     assert outputs(quiz, "id,output\n2,c\n0,a\n1,b")[1] == ["a", "b", "c"]
     assert outputs(quiz, "id,output\n3,c\n1,a\n2,b")[1] == ["a", "b", "c"]
+    assert outputs(quiz, "id,output\n3.0,c\n1.0,a\n2.0,b")[1] == ["a", "b", "c"]
     assert outputs(quiz, "id,output\nx,a\ny,b\nz,c")[1] == ["a", "b", "c"]
 
 
@@ -188,6 +189,27 @@ def test_short_qa_says_that_it_leaves_out_an_answers_start(cli, quiz, start, sai
     quiz.write_text(f"question,Answer start,expected\nWho?,{start},Nero")
     result = cli("eval", "--task", "short_qa", "--data", quiz, "--model", "reference")
     assert (result.status, "askhist_cloze" in result.err) == (0, said)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("--task askhist_cloze --model reference -T primary=logprob", "primary metric logprob"),
+        ("--task askhist_cloze --model reference -T only_scorers=expected_logprob", "primary metric logprob"),
+        ("--task style --model answers:out.csv --limit 1 -T scorers=overlap", "needs expected answers"),
+        ("--task style --model out.csv", "answers:out.csv"),
+    ],
+)
+def test_a_run_that_could_give_no_verdict_is_not_started(cli, arguments, advice):
+    Path("out.csv").write_text("output\nHannibal")
+    result = cli("eval", *arguments.split())
+    assert (result.status, advice in result.err, Path("runs").exists()) == (2, True, False)
+
+
+def test_silence_on_a_chinese_question_gets_no_english_grade(cli):
+    Path("out.csv").write_text("question,output\n首都是哪里？,北京。\n为什么？,", encoding="utf-8")
+    [run] = harness.evaluate("style", "answers:out.csv", data="out.csv")
+    assert "grade" not in run.metrics
 
 
 def test_two_items_with_one_prompt_keep_their_own_saved_answers(cli, quiz):

@@ -258,6 +258,13 @@ def test_rescoring_keeps_the_errors_of_failed_items(parrot, cli):
     assert (result.status, items_of(result.json["runs"][0])[3]["error"]) == (1, "The parrot choked.")
 
 
+def test_rescoring_a_run_that_has_lost_its_outputs_keeps_its_scores(parrot, cli):
+    run = parrot().run
+    Path(run["folder"], "outputs.jsonl").unlink()
+    assert cli("rescore", run["id"]).status == 2
+    assert cli("show", "--json").json["runs"] == [run]
+
+
 def test_a_correction_is_marked_and_survives_rescoring_and_evaluating(parrot, cli):
     name = parrot().run["id"]
     assert cli("correct", name, "q1", "right", "--by", "me").status == 0

@@ -50,7 +50,7 @@ def format_value(value: float, metric: Metric) -> str:
 
 def format_interval(estimate: Estimate, metric: Metric) -> str:
     if estimate.low is None or estimate.high is None:
-        return "too few items" if metric.per_item else "none"
+        return "too few items" if metric.per_item and estimate.n < 2 else "none"
     return f"{format_value(estimate.low, metric)} to {format_value(estimate.high, metric)}"
 
 

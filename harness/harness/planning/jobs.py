@@ -132,7 +132,7 @@ def _job(
         n=len(task.items),
         fingerprint=items_fingerprint(ready.task.items),
         scorers=[scorer.record for scorer in scorers],
-        primary=check_scorers(scorers, asked, task.primary, ready.name),
+        primary=check_scorers(scorers, task.items, asked, task.primary, ready.name),
         description=ready.description,
         data=Path(str(given["data"])).name if "data" in given else "",
         options=as_json({name: value for name, value in given.items() if name in known}),
@@ -144,8 +144,13 @@ def _job(
         executor = executor.for_items(task.items, ready.total)
         model = replace(model, model=executor)
     job = Job(task, record, model, executor, model.record(), scorers, by_item)
-    for _ in job.requests():  # What the model can't do is said before any job starts.
-        pass
+    # What the model can't do is said before any job starts.
+    answered = {name for _, requests in job.requests() for name in requests}
+    if not any(record.primary in each.record.metrics and each.scorer.reads in answered for each in scorers):
+        raise InputError(
+            f"{model.name} can't give log-probabilities, which the primary metric {record.primary} needs. "
+            "Choose another model, or another metric with -T primary=NAME."
+        )
     return job
 
 

@@ -15,6 +15,7 @@ from harness.registry import DISTRIBUTION, Entry, registry
 from harness.store.records import ModelRecord
 
 _DEFAULT_ADAPTERS = {"embed": "embedder", "classify": "classifier"}
+_TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def split_spec(spec: str, kind: str = "generate") -> tuple[Entry, str]:
         (is_adapter or (colon and prefix.isidentifier())) and not Path(spec).exists()
     ):
         return registry().entry("adapters", prefix), name
+    if kind == "generate" and spec.lower().endswith(_TABLES) and Path(spec).is_file():
+        raise InputError(f"{spec} is a file, not a model. For the outputs in it, write answers:{spec}")
     return registry().entry("adapters", _DEFAULT_ADAPTERS.get(kind, "hf")), spec
 
 

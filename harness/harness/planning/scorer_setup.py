@@ -11,6 +11,7 @@ from harness.registry import registry
 from harness.running.asking import Asker
 from harness.scoring import Scorer
 from harness.store.records import ScorerRecord
+from harness.tasks import Item
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ def set_up_scorer(name: str, options: Mapping[str, Any], ask: Asker) -> ReadySco
     return ReadyScorer(scorer, record)
 
 
-def check_scorers(scorers: Sequence[ReadyScorer], asked: set[str], primary: str, task: str) -> str:
+def check_scorers(
+    scorers: Sequence[ReadyScorer], items: Sequence[Item], asked: set[str], primary: str, task: str
+) -> str:
     """Refuse scorers that don't suit a task or each other, and give the primary metric."""
     owners: dict[str, str] = {}
     for ready in scorers:
@@ -44,6 +47,11 @@ def check_scorers(scorers: Sequence[ReadyScorer], asked: set[str], primary: str,
             wanted = "generated answers" if ready.scorer.reads == "answer" else ready.scorer.reads
             raise InputError(
                 f"The scorer {name} reads {wanted}, which {task} does not ask for. Leave it out."
+            )
+        if ready.scorer.needs_expected and not any(item.expected for item in items):
+            raise InputError(
+                f"The scorer {name} needs expected answers, and {task} has none. "
+                "Add an `expected` column to the data, or leave the scorer out."
             )
         for metric in ready.scorer.metrics:
             registry().entry("formulas", metric.formula)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from harness.metrics import Metric
 from harness.running.answering import Answers
 from harness.scoring import Report
-from harness.statistics.intervals import estimates
 from harness.store.records import Input, Manifest, ScoredItem, Seconds, Summary
 
 NO_ANSWER = Metric("no_answer", better="lower")
@@ -34,6 +33,8 @@ def summarise(
     seconds: Seconds,
     reused: int,
 ) -> Summary:
+    from harness.statistics.intervals import estimates
+
     metrics = sorted([*metrics, NO_ANSWER], key=lambda metric: metric.name != manifest.task.primary)
     scored = [item for item in items if item.error is None]
     overall = estimates(metrics, scored)

@@ -36,7 +36,7 @@ def extraction() -> Scorer:
 
         return Scorer.each(score).score(answers, ask)
 
-    return Scorer(_METRICS, score_all)
+    return Scorer(_METRICS, score_all, needs_expected=True)
 
 
 def _free_text(answer: Answer, bleu: Any) -> Score:

@@ -19,7 +19,7 @@ def jaccard() -> Scorer:
         sets = (set(words(reference)) for reference in references(answer))
         return Score({"jaccard": max(len(said & each) / (len(said | each) or 1) for each in sets)})
 
-    return Scorer.each(score, "jaccard")
+    return Scorer.each(score, "jaccard", needs_expected=True)
 
 
 def tfidf() -> Scorer:
@@ -47,4 +47,4 @@ def tfidf() -> Scorer:
 
         return Scorer.each(score).score(answers, ask)
 
-    return Scorer([Metric("tfidf")], score_all)
+    return Scorer([Metric("tfidf")], score_all, needs_expected=True)

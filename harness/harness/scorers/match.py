@@ -25,4 +25,4 @@ def match(cloze: bool = False) -> Scorer:
         )
         return Score({"accuracy": verdict.correct, "substring": substring}, verdict.reason)
 
-    return Scorer.each(score, "accuracy", "substring")
+    return Scorer.each(score, "accuracy", "substring", needs_expected=True)

@@ -29,7 +29,7 @@ def overlap() -> Scorer:
             expected = answer.item.expected
             yield overlap_score(answer.text, expected, bleu) if expected else NO_REFERENCE
 
-    return Scorer(OVERLAP_METRICS, score)
+    return Scorer(OVERLAP_METRICS, score, needs_expected=True)
 
 
 def bleu_for(expected: Iterable[str]) -> Any:

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from harness.metrics import Metric
 from harness.requests import Embed, Failure, Result
 from harness.scorers.references import NO_REFERENCE
@@ -33,7 +31,8 @@ def similarity(embedder: str = DEFAULT_EMBEDDER) -> Scorer:
                 else:
                     yield _nearest([vectors[text] for text in _texts(answer)])
 
-    return Scorer([Metric("similarity", bounds=(-1.0, 1.0))], score, models={embedder: "embed"})
+    metric = Metric("similarity", bounds=(-1.0, 1.0))
+    return Scorer([metric], score, models={embedder: "embed"}, needs_expected=True)
 
 
 def _texts(answer: Answer) -> list[str]:
@@ -41,6 +40,8 @@ def _texts(answer: Answer) -> list[str]:
 
 
 def _nearest(results: Sequence[Result]) -> Score | Failure:
+    import numpy as np
+
     vectors = []
     for result in results:
         if isinstance(result, Failure):

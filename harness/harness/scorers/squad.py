@@ -16,7 +16,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 def squad() -> Scorer:
     """SQuAD's exact match and word F1, each against the best reference. Chinese counts by the character."""
-    return Scorer.each(_score, "exact_match", "f1")
+    return Scorer.each(_score, "exact_match", "f1", needs_expected=True)
 
 
 def _score(answer: Answer) -> Score:

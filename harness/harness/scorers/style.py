@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from harness.documents import read_documents
 from harness.files import fingerprint
 from harness.metrics import Metric
@@ -32,7 +30,7 @@ _BESIDE_A_CORPUS = (
 def style(reference: Path | None = None) -> Scorer:
     """School grade, reading time and lengths. With a `reference` corpus, also stylometry and idea density."""
     if reference is None:
-        return Scorer.each(lambda answer: _alone(answer.text, sentences(answer.text)), *_ALONE)
+        return Scorer.each(lambda answer: _alone(answer, sentences(answer.text)), *_ALONE)
     texts = sorted(document.text for document in read_documents(Table(reference)))
 
     @cache
@@ -42,7 +40,7 @@ def style(reference: Path | None = None) -> Scorer:
 
     def score(answer: Answer) -> Score:
         split = sentences(answer.text)
-        alone, counts = _alone(answer.text, split), distributions(split)
+        alone, counts = _alone(answer, split), distributions(split)
         # A formula sees nothing but sums of items' statistics, so each carries the reference's.
         stats = {f"{name}_distance": [*counts[name], *corpus()[0][name]] for name in FEATURES}
         if not is_chinese(answer.text):
@@ -61,11 +59,13 @@ def style(reference: Path | None = None) -> Scorer:
     return Scorer.each(score, *_ALONE, *_BESIDE_A_CORPUS, identity=identity, reports=reports)
 
 
-def _alone(text: str, split: Sequence[str]) -> Score:
+def _alone(answer: Answer, split: Sequence[str]) -> Score:
     """The grade's formulas mean nothing in Chinese, so there it is left out."""
-    words = whole_words(text)
+    text, words = answer.text, whole_words(answer.text)
+    # A reply with no words is in the language of its question.
+    chinese = is_chinese(text if words else answer.item.prompt.question)
     return Score(
-        {"reading_time": reading_time(text)} | ({} if is_chinese(text) else {"grade": grade(text)}),
+        {"reading_time": reading_time(text)} | ({} if chinese else {"grade": grade(text)}),
         stats={
             "sentence_length": (len(words), sum(bool(whole_words(each)) for each in split)),
             "word_length": (sum(map(len, words)), len(words)),
@@ -75,4 +75,4 @@ def _alone(text: str, split: Sequence[str]) -> Score:
 
 def _summed(scores: Sequence[Score], name: str) -> list[int]:
     rows = [score.stats[name] for score in scores if name in score.stats]
-    return [int(total) for total in np.sum(rows, axis=0)] if rows else []
+    return [int(sum(column)) for column in zip(*rows, strict=True)]
