@@ -212,6 +212,13 @@ def test_silence_on_a_chinese_question_gets_no_english_grade(cli):
     assert "grade" not in run.metrics
 
 
+def test_reasoning_is_no_part_of_an_answer_and_an_unclosed_block_is_counted_as_none(cli, quiz):
+    quiz.write_text("question,expected\nSix sevens?,42\nSeven sixes?,42")
+    text = 'output\n"<think>a\n\nb</think>42\n\n7"\n<think>It is 42'
+    run, found = outputs(quiz, text, task_options={"stop": ["\n\n"]})
+    assert (found, run.metrics["accuracy"].value, run.summary.no_answer) == (["42", ""], 0.5, 1)
+
+
 def test_two_items_with_one_prompt_keep_their_own_saved_answers(cli, quiz):
     quiz.write_text("question,expected\nWho?,Nero\nWho?,Nero")
     assert outputs(quiz, "output\nNero\nOtho")[1] == ["Nero", "Otho"]
