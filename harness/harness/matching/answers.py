@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from harness.matching import lexicon
 from harness.matching.passages import Passage, read
@@ -13,8 +14,13 @@ _NUMBER_BEFORE_EPITHET = re.compile(r" [IVX]{1,5},?(?= the [A-Z])")  # Ivan IV t
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
 
 
-def forms(expected: str) -> Iterator[Passage]:
+@lru_cache(maxsize=4096)  # Several models answer the same questions.
+def forms(expected: str) -> tuple[Passage, ...]:
     """The answer without its brackets, each side of its "or", and its synonyms."""
+    return tuple(_forms(expected))
+
+
+def _forms(expected: str) -> Iterator[Passage]:
     texts = [expected]
     if _BRACKETS.search(expected):
         bare = _BRACKETS.sub(" ", expected).strip()

@@ -38,7 +38,7 @@ def reordered(answer: Passage, reply: Reply) -> Iterator[Mention]:
     """All the words, close together: "Second World War", "Zedong Mao", a list in another order."""
     places = content(answer)
     yield from _together([answer.words[i] for i in places], answer, reply)
-    if any(each.key == "and" for each in answer.words[:_MOST_WORDS]) and _is_name(answer):
+    if len(places) > 3 and any(each.key == "and" for each in answer.words) and _is_name(answer):
         # Several people go by their surnames: Lewis and Clark.
         last = [i for i in places if not (answer.joined(i + 1) and answer.key(i + 1) != "and")]
         if 2 * len(last) <= len(places) and (is_person(answer, reply) or has_given_name(answer[-2:])):

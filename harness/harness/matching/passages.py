@@ -32,10 +32,10 @@ _REWRITES = (
     ("&", re.compile("&"), " and "),
     ("minus ", re.compile(r"\bminus (?=\d)"), "-"),
     ("per cent", re.compile(r"\bper cent\b"), "percent"),
-    # Extracted answers come with spaces around their punctuation: "2 . 5 million", "1, 776 feet".
+    # Extracted answers come with spaces around their punctuation: "u . s .", "2. 5 million", "1, 776 feet".
     (" '", re.compile(r" ' ?(?=s\b)"), "'"),
-    (" ", re.compile(r" \.(?<=\b[a-z] \.)"), "."),
-    (" ", re.compile(r"(?<=\d) ?\. (?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))"), "."),
+    (" ", re.compile(r" \.(?<=(?:\b[a-z]|\d) \.)(?!\d)"), "."),
+    (" ", re.compile(r"\. (?<=\d\. )(?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))"), "."),
     (" ", re.compile(r"\A(\W{0,2}\d{1,3}) ?, (?=\d{3}\D{0,15}$)"), r"\1,"),
     ("ww", re.compile(r"\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", re.IGNORECASE), "World War "),
 )
