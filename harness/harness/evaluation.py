@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import groupby
 from typing import Any
 
+from harness.models import Loads
 from harness.planning.jobs import Job, ModelName, plan
 from harness.planning.task_setup import TaskName
 from harness.running.answering import close
@@ -27,15 +28,17 @@ def evaluate(
         for ready in (ready for job in planned.jobs for ready in job.scorers):
             if ready.scorer.check:
                 ready.scorer.check(planned.ask)
-    contestants = groupby(planned.jobs, key=lambda job: id(job.executor))
-    runs = [run for _, jobs in contestants for run in _run_contestant(list(jobs), planned.ask)]
+        contestants = groupby(planned.jobs, key=lambda job: id(job.executor))
+        runs = [run for _, jobs in contestants for run in _run_contestant(list(jobs), planned.ask)]
     for extension in planned.extensions:
         extension.finished(runs, planned.ask.folder)
     return runs
 
 
 def _run_contestant(jobs: Sequence[Job], ask: Asker) -> list[Run]:
-    """Scorers with models of their own wait until the contestant's is gone, so that only one need fit."""
+    """The contestant and the scorers' own models take turns, so that only one of them need fit in memory."""
+    if isinstance(jobs[0].executor, Loads):
+        ask.close()
     done: list[Run | Answered] = []
     try:
         for job in jobs:
@@ -43,5 +46,4 @@ def _run_contestant(jobs: Sequence[Job], ask: Asker) -> list[Run]:
             done.append(answered if any(each.scorer.models for each in job.scorers) else answered.score(ask))
     finally:
         close(jobs[0].executor)
-    with closing(ask):
-        return [each if isinstance(each, Run) else each.score(ask) for each in done]
+    return [each if isinstance(each, Run) else each.score(ask) for each in done]

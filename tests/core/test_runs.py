@@ -198,6 +198,24 @@ def test_a_scorers_error_is_a_failure_and_no_score(parrot):
     assert (result.status, result.run["failed"], result.run["metrics"]) == (1, 10, {})
 
 
+def test_a_draft_that_a_kill_left_is_cleared_away(parrot):
+    draft = Path(parrot().run["folder"], ".items.jsonl.0a1b2c3d.part")
+    draft.write_text("half")
+    parrot()
+    assert not draft.exists()
+
+
+def test_a_verdict_says_when_two_releases_did_the_scoring(parrot, cli):
+    old, new = parrot("--model", "reference").json["runs"]
+    path = Path(old["folder"], "manifest.json")
+    manifest = json.loads(path.read_text())
+    manifest["task"]["scorers"][0]["origin"] = "domain-harness 0.0.0"
+    path.write_text(json.dumps(manifest))
+    assert "came from domain-harness 0.0.0 in a" in cli("compare", old["id"], new["id"]).out
+    cli("rescore", old["id"])
+    assert "came from" not in cli("compare", old["id"], new["id"]).out
+
+
 def test_a_half_written_line_is_asked_again(parrot):
     log = Path(parrot().run["folder"], "outputs.jsonl")
     log.write_bytes(log.read_bytes()[:-25])

@@ -56,6 +56,13 @@ def caveats(a: Run, b: Run) -> list[str]:
         for what, (one, other) in sides.items()
         if one != other
     ]
+    origins = {scorer.name: scorer.origin for scorer in a.manifest.task.scorers}
+    for scorer in b.manifest.task.scorers:
+        if (origin := origins.get(scorer.name)) not in (None, scorer.origin):
+            notes.append(
+                f"The {scorer.name} scorer came from {origin} in a and {scorer.origin} in b. "
+                "`harness rescore` scores both with the installed one."
+            )
     scored = {name for run in (a, b) for scorer in run.manifest.task.scorers for name in scorer.options}
     options = (
         {name: value for name, value in run.manifest.task.options.items() if name not in scored}

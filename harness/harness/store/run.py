@@ -99,6 +99,8 @@ class Run:
         with locked(
             self.folder.resolve().parent / ".locks" / self.folder.resolve().name, f"run {self.folder.name}"
         ):
+            for draft in self.folder.glob(".*.part"):  # Left by a kill.
+                draft.unlink()
             yield
 
     def save_manifest(self, manifest: Manifest) -> None:
