@@ -1,0 +1,153 @@
+"""Fifty kills at seeded moments. Each command then resumes to what an unbroken one gives."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import harness
+
+pytestmark = pytest.mark.slow
+
+TESTS = Path(__file__).parents[1]
+
+
+def bytes_under(folder):
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total
+
+
+@pytest.fixture
+def survives(cli, tmp_path, monkeypatch, own_registry):
+    """Kills a command when it has written a random share of its files, so mostly in the midst of a write."""
+
+    def check(kills, arguments, result, prepare=lambda: None):
+        def enter(name):
+            (tmp_path / name).mkdir()
+            monkeypatch.chdir(tmp_path / name)
+            prepare()
+            return bytes_under(".")
+
+        def finish():
+            done = cli(*arguments, "--json")
+            assert done.status == 0, done.err
+            return result(done.json)
+
+        before = enter("unbroken")
+        unbroken = finish()
+        size, draw, landed = bytes_under(".") - before, random.Random(kills), 0
+        for attempt in range(3 * kills):
+            moment = enter(f"killed-{attempt}") + size * draw.random()
+            command = [sys.executable, "-m", "harness", *map(str, arguments)]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                while process.poll() is None and bytes_under(".") <= moment:
+                    time.sleep(0.004)
+                process.kill()
+            assert process.returncode in (0, -signal.SIGKILL)
+            landed += process.returncode != 0
+            assert finish() == unbroken
+            if landed == kills:
+                return
+        pytest.fail(f"Only {landed} of {kills} kills came before the command's end.")
+
+    return check
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def questions(path, count):
+    return write_rows(path, [{"question": f"Say {n}", "expected": str(n - n % 2)} for n in range(count)])
+
+
+def scored(found):
+    return [(run["id"], run["metrics"], Path(run["items"]).read_text()) for run in found["runs"]]
+
+
+def weights(folder):
+    from safetensors.numpy import load_file
+
+    return {name: each.tolist() for name, each in load_file(f"{folder}/adapter_model.safetensors").items()}
+
+
+def test_a_killed_evaluation_gives_the_same_items(survives, tmp_path):
+    data, plugin = questions(tmp_path / "quiz.jsonl", 400), TESTS / "core" / "parrot.py"
+    models = ["parrot", "parrot:other"]
+    survives(
+        24, ["eval", "--plugin", plugin, "--task", "short_qa", "--data", data, "--model", *models], scored
+    )
+
+
+def test_a_killed_judgement_gives_the_same_verdicts(survives, tmp_path):
+    data, draw = questions(tmp_path / "quiz.jsonl", 200), random.Random(0)
+    models = [
+        f"answers:{write_rows(tmp_path / name, [{'output': draw.choice(kinds)} for _ in range(200)])}"
+        for name, kinds in {"a.jsonl": ["good", "poor"], "b.jsonl": ["good one", "bad"]}.items()
+    ]
+
+    def evaluate(folder="runs"):
+        return [run.id for run in harness.evaluate("short_qa", models, data=data, runs=folder)]
+
+    def verdicts(_):
+        from harness.comparison.contests import contests
+
+        return contests("runs")
+
+    plugin = TESTS / "judging" / "umpire.py"
+    arguments = ["judge", *evaluate("first"), "--judge", "umpire:truth", "--plugin", plugin]
+    survives(12, arguments, verdicts, evaluate)
+
+
+def test_a_killed_corpus_gives_the_same_passages(survives, tmp_path):
+    from harness_plugins.corpus.export import rows
+
+    (tmp_path / "books").mkdir()
+    for book in range(6):
+        lines = (f"Book {book} has line {line}, " + "and so on, " * 8 + "to its end." for line in range(150))
+        (tmp_path / "books" / f"{book}.txt").write_text(" ".join(lines))
+    options = [
+        "--embedder",
+        "bag:words",
+        "--chunk-tokens",
+        64,
+        "--plugin",
+        TESTS / "corpus" / "bag_plugin.py",
+    ]
+
+    def contents(_):
+        return list(rows("c", chunks=True)), harness.corpus_search("c", "Book 3 has line 77")
+
+    survives(9, ["corpus", "add", "c", tmp_path / "books", *options], contents)
+
+
+def test_a_killed_training_gives_the_same_weights(survives, tmp_path, tiny_model):
+    data = questions(tmp_path / "quiz.jsonl", 16)
+    options = ["--out", "out", "--steps", 8, "--checkpoints", 8, "--batch-size", 2]
+    survives(3, ["train", "sft", "--model", tiny_model(), "--data", data, *options], lambda _: weights("out"))
+
+
+def test_a_killed_study_gives_the_same_weights_and_items(survives, tmp_path, tiny_model):
+    data, model = str(questions(tmp_path / "quiz.jsonl", 16)), str(tiny_model())
+    stage = {"train": "sft", "model": model, "data": data, "batch_size": 2, "steps": 6, "checkpoints": 6}
+    study = {
+        "tasks": {"Quiz": {"task": "short_qa", "data": data, "max_tokens": 4}},
+        "stages": {"tuned": stage},
+        "contestants": {"Base": model, "Tuned": "$tuned"},
+    }
+    (tmp_path / "s.yaml").write_text(json.dumps(study))
+    survives(
+        2, ["study", tmp_path / "s.yaml"], lambda found: (scored(found), weights("studies/s/models/tuned"))
+    )
