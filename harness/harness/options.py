@@ -97,10 +97,16 @@ def _readings(value: Any) -> Iterator[Any]:
     elif isinstance(value, list | tuple):
         yield [str(each) for each in value]
     elif isinstance(value, str):
-        yield literal(value)
+        yield (spelt := literal(value))
+        if isinstance(spelt, list):
+            yield [str(each) for each in spelt]
+        for number in (int, float):
+            with suppress(ValueError):
+                yield number(value)
         yield _FLAGS.get(value.strip().lower(), value.strip().lower())
         parts = [part.strip(" ") for part in re.split("[,，]", value) if part.strip(" ")]
-        yield parts
+        # A stop may well be a comma or a space.
+        yield parts if parts or not value else [value]
         pairs = [re.split("[=:]", part, maxsplit=1) for part in parts]
         if all(len(pair) == 2 for pair in pairs):
             yield {key.strip(): each.strip() for key, each in pairs}
