@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub.constants import HF_HUB_CACHE
-
 from harness import Run
 from harness.store.records import Manifest
 
@@ -56,9 +54,15 @@ def public_spec(spec: str) -> str:
     if "://" in rest.removeprefix("file://"):
         return public_text(spec)
     owned = re.fullmatch(r"\w[\w.-]*/[\w.-]+", rest) and not os.path.lexists(rest)
-    if owned and (prefix == "openai:" or Path(HF_HUB_CACHE, f"models--{rest.replace('/', '--')}").is_dir()):
+    if owned and (prefix == "openai:" or _is_cached(rest)):
         return public_text(spec)
     return public_text(prefix + last_name(rest))
+
+
+def _is_cached(hub_name: str) -> bool:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE, f"models--{hub_name.replace('/', '--')}").is_dir()
 
 
 def public_settings(settings: Mapping[str, Any]) -> dict[str, str]:
