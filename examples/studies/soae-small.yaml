@@ -22,8 +22,9 @@ variables:
   poor: bundled:soae_poor  # text, expected, and task: classification, extraction or qa
   general_questions: bundled:general_zh_questions
   cmmlu: ""  # CMMLU's folder. Without it, 40 bundled questions stand in.
+  subjects: ""  # By default all 67.
   per_subject: 1
-  examples: 10  # Good ones, for each task.
+  examples: 8  # Good ones, for each task.
   poor_examples: 2
   dap_steps: 10
   steps: ""  # For SFT and KTO, in place of their epoch.
@@ -38,7 +39,7 @@ tasks:
   Open QA: {task: soae_qa, data: $qa, limit: $limit, max_tokens: $max_tokens}
   General questions: {task: soae_qa, data: $general_questions, limit: $limit, max_tokens: $max_tokens}
   Choices: {unless: $cmmlu, task: multiple_choice, data: "bundled:general_zh_choices", chat: false}
-  CMMLU: {if: $cmmlu, task: cmmlu, data: $cmmlu, per_subject: $per_subject, shots: 0}
+  CMMLU: {if: $cmmlu, task: cmmlu, data: $cmmlu, subjects: $subjects, per_subject: $per_subject, shots: 0}
 
 stages:
   dap: &dap

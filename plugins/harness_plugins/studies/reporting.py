@@ -9,8 +9,10 @@ from harness.store.lineage import Lineage
 from harness.store.run import Run
 from harness.store.studies import Entrant, Grid, Reports, Section, StudyReport, StudyTable
 from harness.tables import Table
+from harness_leaderboard.privacy import public_spec
 from harness_plugins.corpus.sources import meant_by
 from harness_plugins.studies.comparisons import Comparison
+from harness_plugins.studies.contestants import Entered
 from harness_plugins.studies.data_steps import sources_by_name
 from harness_plugins.studies.reading import Study
 
@@ -21,13 +23,17 @@ def report_of(
     study: Study, runs: Mapping[str, Mapping[str, Run]], lineages: Mapping[str, Lineage]
 ) -> StudyReport:
     entrants = [
-        Entrant(name, {task: run.id for task, run in runs[name].items()}, each.description)
+        Entrant(name, {task: run.id for task, run in runs[name].items()}, _about(each))
         for name, each in study.contestants.items()
     ]
     sections = [Section(each.table.title, each.text, [_table(each, study)]) for each in study.comparisons]
     if lineages:
         sections.append(Section("Training", "", [Reports(title="", reports=[_training(study, lineages)])]))
     return StudyReport(study.name, study.title, entrants, sections, study.text)
+
+
+def _about(entered: Entered) -> str:
+    return entered.description or public_spec(entered.contestant.spec)
 
 
 def _table(comparison: Comparison, study: Study) -> StudyTable:
@@ -55,11 +61,10 @@ def _teachers(study: Study, task: str, rounds: Sequence[str]) -> dict[str, str]:
 
 
 def _training(study: Study, lineages: Mapping[str, Lineage]) -> Report:
-    names = {str(stage.out): stage.name for stage in study.stages}
     rows: list[list[str | int | float | None]] = []
     for stage in study.stages:
         lineage = lineages[stage.name]
-        parent = names.get(stage.model, stage.model.rpartition("/")[2])
-        sizes = [sum(each.rows for each in lineage.data), lineage.counts.get("tokens"), lineage.steps]
+        parent = public_spec(stage.model)
+        sizes = [lineage.counts.get("rows"), lineage.counts.get("tokens"), lineage.steps]
         rows.append([stage.name, stage.method, parent, *sizes, *lineage.losses[:1], *lineage.losses[-1:]])
     return Report("Stages", _TRAINING, rows)
