@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -226,7 +227,10 @@ def test_a_half_written_line_is_asked_again(parrot):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_command_resumes_to_the_same_result(parrot, parrot_command, stop, status):
-    with subprocess.Popen([*HARNESS, *parrot_command, "-M", "pause=0.3"], stderr=subprocess.PIPE) as process:
+    # A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*HARNESS, *parrot_command, "-M", "pause=0.3"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         wait_for_outputs(process, 2)
         process.send_signal(stop)
         assert b"Traceback" not in process.stderr.read()

@@ -41,4 +41,4 @@ def test_the_example_plugin_goes_through_eval_compare_and_the_leaderboard(enviro
         "better",
     )
     environment("-m", "harness", "leaderboard", "--out", "site")
-    assert "guess:1500" in (tmp_path / "site/index.html").read_text()
+    assert "guess:1500" in (tmp_path / "site/index.html").read_text().replace("<wbr>", "")
