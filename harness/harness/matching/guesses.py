@@ -13,6 +13,7 @@ _ASKS_SEVERAL = re.compile(
 )
 _DOUBTS = (lexicon.ALTERNATIVES | lexicon.HEDGES) - {"probably"}
 _AFTER_OR = frozenset(("in", "by", "on", "it", "was"))
+_VERBS = frozenset(("is", "are", "was", "were", "has", "have", "had", "did", "would", "could"))
 _LONGEST_ITEM = 4
 _MOST_ITEMS = 5
 
@@ -55,6 +56,14 @@ def _rivals(found: Mention, reply: Reply, step: int, numeric: bool) -> list[str]
             break
         edge = item[-1] + step
         if link == "or" and not numeric and _is_aside(reply, found, item):
+            break
+        # In "Lyon, France, and the Allies were...", what follows the comma and "and" opens a clause.
+        if (
+            link == "and"
+            and step > 0
+            and reply.passage.key(edge) in _VERBS
+            and not reply.passage.joined(first - 1)
+        ):
             break
         if any(
             reply.words[i].stem not in reply.accepted and (link == "or" or reply.foreign(i)) for i in item
@@ -120,5 +129,9 @@ def _is_aside(reply: Reply, found: Mention, item: list[int]) -> bool:
         return True
     second = max(found.start, min(item))
     set_off = not passage.joined(second - 1) and passage.gaps[end].startswith((",", ")"))
+    # Quotation marks around the second name alone make it a translation.
+    glossed = (
+        '"' in passage.gaps[second] and '"' not in passage.gaps[second - 1] and not passage.joined(second - 1)
+    )
     shortened = not reply.cloze and len(item) == 1 and reply.words[item[0]].acronym
-    return shortened or (set_off and passage.key(end) not in _DOUBTS)
+    return shortened or ((set_off or glossed) and passage.key(end) not in _DOUBTS)
