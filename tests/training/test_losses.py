@@ -26,7 +26,8 @@ def plain_copy(model, folder):
     """peft and transformers alone, with the same weights."""
     from peft import get_peft_model
 
-    copy = AutoModelForCausalLM.from_pretrained(folder)
+    # Older releases of transformers drop a cap on attention scores unless attention is eager.
+    copy = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager")
     if hasattr(model, "peft_config"):
         copy = get_peft_model(copy, model.peft_config["default"])
     copy.load_state_dict(model.state_dict())
