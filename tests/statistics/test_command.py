@@ -171,3 +171,9 @@ def test_one_run_is_not_enough(stored, command):
     status, _, err = command("a")
     assert status == 2
     assert "at least two runs" in err
+
+
+def test_two_items_are_not_said_to_show_a_difference_that_they_just_missed(evaluated, capsys):
+    runs = [evaluated(right, limit=2) for right in (0, 2)]
+    assert main(["compare", *(run.id for run in runs)]) == 0
+    assert "too few to show any difference reliably" in capsys.readouterr().out

@@ -126,9 +126,11 @@ def _conclusion(each: "Comparison") -> str:
     text = f"Verdict: unclear on {each.metric} (p = {format_p(each.p)})."
     if each.detectable is None or each.needed_for is None:
         return f"{text} The items are too few to show any difference."
+    reach = f"would reliably show a difference of {_size(each.detectable, metric)} or more"
+    if each.too_few:
+        reach = "are too few to show any difference reliably"
     return (
-        f"{text} These {each.n:,} items would reliably show a difference of "
-        f"{_size(each.detectable, metric)} or more. "
+        f"{text} These {each.n:,} items {reach}. "
         f"Showing one of {_size(each.needed_for, metric)} takes about {each.items_needed:,} more items."
     )
 

@@ -62,3 +62,9 @@ class Comparison:
     """Those items with both outputs, for the metric that decides."""
     notes: Sequence[str] = ()
     """What else differs between the runs, and should be known when reading the verdict."""
+
+    @property
+    def too_few(self) -> bool:
+        """Whether even the largest difference that there can be might not have shown."""
+        low, high = self.definition.bounds
+        return low is not None and high is not None and (self.detectable or 0) >= high - low
