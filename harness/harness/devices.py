@@ -28,6 +28,11 @@ def choose_device(device: str | None = None) -> str:
     return named[0]
 
 
+def check_device(device: str | None) -> str | None:
+    """Refuse a named device that is absent. The automatic choice, which may import torch, waits."""
+    return device if device in (None, "auto") else choose_device(device)
+
+
 def choose_dtype(dtype: str | None = None, device: str | None = None) -> str:
     """One of `DTYPES`. None and `auto` give bfloat16 on a CUDA device that has it, else float32."""
     if dtype in (None, "auto"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from harness.devices import choose_device
+from harness.devices import check_device, choose_device
 from harness.errors import InputError
 from harness.requests import Classify, Output, Request, Result
 from harness_adapters.local import checkpoint
@@ -27,7 +27,7 @@ class Classifier:
         trust_remote_code: bool = False,
     ) -> None:
         name, _, tokenizer = name.partition(",tokenizer=")
-        self.device = device if device in (None, "auto") else choose_device(device)
+        self.device = check_device(device)
         self.trust_remote_code = trust_remote_code
         self.folder = checkpoint.locate(name, revision)
         self.tokenizer_folder = checkpoint.locate_tokenizer(tokenizer) if tokenizer else self.folder

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.devices import choose_device
+from harness.devices import check_device, choose_device
 from harness.errors import InputError, one_line
 from harness.files import digest
 from harness.requests import Embed, Output, Request, Result
@@ -32,7 +32,7 @@ class Embedder:
         revision: str | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        self.device = device if device in (None, "auto") else choose_device(device)
+        self.device = check_device(device)
         self.trust_remote_code = trust_remote_code
         self.folder = checkpoint.locate(name, revision)
         if not (self.folder / _MODULES).exists() and not Path(name).expanduser().exists():

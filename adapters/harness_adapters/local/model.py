@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from harness.devices import choose_device, choose_dtype
+from harness.devices import check_device, choose_device, choose_dtype
 from harness.errors import InputError
 from harness.models import Profile
 from harness.requests import Request, Result
@@ -35,7 +35,7 @@ class LocalModel:
         if window is not None and window < 2:
             raise InputError(f"window={window} holds no prompt and answer. Give its size in tokens.")
         self.dtype = choose_dtype(dtype, device)
-        self.device = device if device in (None, "auto") else choose_device(device)
+        self.device = check_device(device)
         self.window = window
         self.thinking = thinking
         self.trust_remote_code = trust_remote_code
