@@ -1,6 +1,6 @@
 """The built-in adapters, registered as any plugin's would be."""
 
-from harness.hooks import Entries, hookimpl
+from harness import Entries, hookimpl
 
 
 @hookimpl
@@ -9,6 +9,7 @@ def harness_adapters() -> Entries:
         "hf": "harness_adapters.lora.model:TunedModel",
         "vllm": "harness_adapters.vllm.model:VllmModel",
         "openai": "harness_adapters.openai.model:OpenAIModel",
+        "python": "harness_adapters.function:FunctionModel",
         "answers": "harness_adapters.saved:SavedAnswers",
         "reference": "harness_adapters.saved:ReferenceAnswers",
         "embedder": "harness_adapters.encoders.embedder:Embedder",

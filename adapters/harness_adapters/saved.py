@@ -6,8 +6,7 @@ from typing import Any
 
 from harness import Failure, InputError, Item, Output, Request, Result, Row, Table
 from harness.files import fingerprint
-from harness.tables.cells import clean_text
-from harness.tables.columns import fold, spellings
+from harness.tables import clean_text, fold, spellings
 
 _ASKED_HEADERS = spellings("question") | spellings("answer_start") | spellings("text")
 
@@ -41,8 +40,8 @@ class SavedAnswers(_ByItem):
             "output", may_be_blank=["output"], keep_blank_rows=True
         )
 
-    def for_items(self, items: Sequence[Item], total: int) -> _ByItem:
-        rows = self._by_id(items, total) or self._by_order(items, total)
+    def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
+        rows = self._by_id(all_items, len(all_items)) or self._by_order(items, all_items)
         _check_pairing(items, rows)
         # An empty output is an answer. A null says that none was had, so its item fails.
         texts = {
@@ -72,14 +71,16 @@ class SavedAnswers(_ByItem):
             f'(the first is "{items[0].id}"). Use the same ids, or none to match by order.'
         )
 
-    def _by_order(self, items: Sequence[Item], total: int) -> dict[str, Row]:
-        if len(self._rows) not in (len(items), total):
+    def _by_order(self, items: Sequence[Item], all_items: Sequence[Item]) -> dict[str, Row]:
+        total = len(all_items)
+        are_first = items[-1].id == all_items[len(items) - 1].id
+        if len(self._rows) != total and not (are_first and len(self._rows) == len(items)):
             each = "each sample of each item" if items[-1].sample else "each item"
             raise InputError(
                 f"{self._name} has {len(self._rows)} answers for {total} items, so order can't match them. "
                 f"Give one for {each}, or add an id column to both files."
             )
-        return {item.id: row for item, row in zip(items, self._rows, strict=False)}
+        return {item.id: row for item, row in zip(all_items, self._rows, strict=False)}
 
 
 def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
@@ -107,7 +108,7 @@ def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
 
 def _asked(item: Item) -> list[str]:
     prompt = item.prompt
-    parts = prompt.question, prompt.answer_start, prompt.context, item.data.get("query")
+    parts = prompt.question, prompt.answer_start, prompt.context, item.query
     return [text for part in parts if (text := _plain(part))]
 
 
@@ -121,7 +122,7 @@ class ReferenceAnswers(_ByItem):
     def __init__(self, name: str) -> None:
         super().__init__()
 
-    def for_items(self, items: Sequence[Item], total: int) -> _ByItem:
+    def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
         texts = {item.id: item.shot_answer or item.expected[0] for item in items if item.expected}
         if not texts:
             raise InputError(

@@ -1,11 +1,14 @@
 """Hashing, and writing files so that a kill leaves the old one or the new one."""
 
 import hashlib
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from time import time_ns
+from types import CodeType
 from typing import IO, Any
 
 import msgspec
@@ -20,6 +23,31 @@ _canonical = msgspec.json.Encoder(order="deterministic").encode
 def fingerprint(value: Any) -> str:
     """A hash of any JSON-like value or dataclass."""
     return hashlib.sha256(_canonical(value)).hexdigest()[:32]
+
+
+def code_fingerprint(target: Any) -> str:
+    """A hash of a function's or class's own code, with the plain values that it is bound to."""
+
+    def parts(value: Any, depth: int = 0) -> Any:
+        if isinstance(value, CodeType):
+            return [value.co_code.hex(), value.co_names, [parts(each, depth) for each in value.co_consts]]
+        if isinstance(value, frozenset | set):
+            return sorted(map(repr, value))
+        if inspect.isfunction(value) and depth < 4:
+            cells = inspect.getclosurevars(value)
+            bound = {**cells.globals, **cells.nonlocals, **(value.__kwdefaults__ or {})}
+            values = [*(value.__defaults__ or ()), *(bound[name] for name in sorted(bound))]
+            return [parts(value.__code__, depth), [parts(each, depth + 1) for each in values]]
+        if isinstance(value, partial):
+            return [parts(each, depth) for each in (value.func, *value.args, *value.keywords.values())]
+        if isinstance(value, str | bytes | int | float | None):
+            return repr(value)
+        if isinstance(value, tuple):
+            return [parts(each, depth) for each in value]
+        kind = value if isinstance(value, type) else type(value)
+        return [] if depth else [parts(each, 1) for each in vars(kind).values() if inspect.isfunction(each)]
+
+    return fingerprint(parts(getattr(target, "__func__", target)))
 
 
 def digest(path: Path) -> str:

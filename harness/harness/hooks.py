@@ -3,11 +3,18 @@
 An entry is the thing itself or, so that nothing is imported before it is used, "module:name".
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pluggy
+
+if TYPE_CHECKING:
+    from harness.models import Contestant, Model
+    from harness.runner import CachedRunner
+    from harness.store import Run
+    from harness.tasks import Task
 
 API_VERSION = 1
 """A plugin may state the version that it was written for, as `HARNESS_API = 1`."""
@@ -24,6 +31,49 @@ class Command:
 
     target: Callable[..., Any] | str
     help: str
+
+
+class EvalOptions:
+    """Subclass as a frozen dataclass. Its fields become options of `eval`, with their docstrings as help.
+
+    It takes part when one of its options is given, or names one of a contestant's additions. It overrides
+    only the steps that it needs. Every `eval` imports it, so it leaves slow imports to its methods.
+    """
+
+    def contestants(self, contestants: "Sequence[Contestant]") -> "Sequence[Contestant]":
+        """Add to the contestants, or change them."""
+        return contestants
+
+    def prepare(self, task: "Task", contestant: "Contestant", ask: "CachedRunner") -> "Task":
+        """Change what a contestant is asked. The limit and the shots are applied already."""
+        return task
+
+    def executor(self, model: "Model", contestant: "Contestant") -> "Model":
+        """The model that does the computing, with the same identity. The contestant has all its options."""
+        return model
+
+    def finished(self, runs: Sequence["Run"], folder: Path) -> None:
+        """Act on the command's runs, which lie in `folder`."""
+
+
+@dataclass(frozen=True)
+class Decorator:
+    """`@harness.task`, `@harness.scorer` or `@harness.adapter`, bare or with `name=`."""
+
+    kind: str
+
+    def __call__(self, target: Any = None, /, *, name: str = "") -> Any:
+        if target is None or isinstance(target, str):
+            return lambda found: self(found, name=name or target or "")
+        default = target.__name__.lower() if isinstance(target, type) else target.__name__
+        # Running a notebook's cell again replaces what it registered.
+        decorated[self.kind, name or default, target.__module__] = target
+        return target
+
+
+decorated: dict[tuple[str, str, str], Any] = {}
+"""What the decorators have marked, by kind, name and module."""
+task, scorer, adapter = Decorator("tasks"), Decorator("scorers"), Decorator("adapters")
 
 
 class Hooks:
@@ -67,7 +117,7 @@ class Hooks:
         """Subclasses of `EvalOptions`."""
         raise NotImplementedError
 
-    @hookspec
+    @hookspec(firstresult=True)
     def harness_resolve_task(self, name: str) -> Entries | None:
         """The task factories, by name, that a file or an unregistered name stands for; else None."""
         raise NotImplementedError

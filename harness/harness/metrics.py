@@ -22,6 +22,10 @@ class Metric:
     """False where items only repeat a value found for all of them, which allows no interval or test."""
     percent: bool = field(default=True, compare=False)
     """False for a value from 0 to 1 that is no share of anything, such as a distance."""
+    pass_mark: float | None = field(default=None, compare=False)
+    """An item that scores less counts as wrong."""
+    unreliable: str = field(default="", compare=False)
+    """Why no verdict may rest on it in this run, as when its grader failed the controls."""
 
     @property
     def is_rate(self) -> bool:
@@ -31,6 +35,9 @@ class Metric:
     @property
     def source(self) -> str:
         return self.of or self.name
+
+
+NO_ANSWER = Metric("no_answer", better="lower")
 
 
 @dataclass(frozen=True)

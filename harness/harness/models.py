@@ -1,9 +1,11 @@
-"""What an adapter provides. `Model` is all that is required; the other protocols are optional."""
+"""A model's description, and what a model backend provides. Only `Model` is required of a backend."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
+from harness.errors import InputError
 from harness.requests import Request, Result
 
 if TYPE_CHECKING:
@@ -50,6 +52,58 @@ class Profile:
     """The training output that it is a checkpoint of."""
     step: int | None = None
     prices: Prices | None = None
+    weights: str = ""
+    """A hash of its weights alone, whatever their path, precision in use and backend."""
+    base_weights: str = ""
+    """The same for `base`."""
+    training: str = ""
+    """Equal for a training's output and its checkpoints."""
+    revision: str = ""
+    """Its commit on the hub."""
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """The one description of a model, which the runner, the store and the site share.
+
+    A user gives the first four fields. Opening the model fills in the rest.
+    """
+
+    spec: Any
+    """A spec or a path. A function or a model in memory moves into the options of its backend."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Its `-M` options. They are never stored, since they may hold keys."""
+    name: str = ""
+    """What results call it; by default its spec."""
+    additions: Mapping[str, Any] = field(default_factory=dict)
+    """What is added to it, such as RAG or a system prompt, as JSON. Shown with its settings."""
+    adapter: str = ""
+    """The name of its backend."""
+    fingerprint: str = ""
+    """Equal for two models when one's outputs can stand for the other's."""
+    profile: Profile = field(default_factory=Profile)
+    origin: str = ""
+    """The distribution and version that its backend comes from."""
+
+    def __post_init__(self) -> None:
+        model = self.spec
+        if isinstance(model, str | os.PathLike):
+            object.__setattr__(self, "spec", str(model))
+            return
+        if hasattr(model, "parameters") and hasattr(model, "config"):
+            backend, option = "memory", "model"
+            name = getattr(model.config, "name_or_path", "") or type(model).__name__
+        elif callable(model):
+            backend, option = "python", "function"
+            name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
+        else:
+            raise InputError(
+                f"A model can't be of type {type(model).__name__}. "
+                "Give a spec, a path, a function, or a transformers or peft model."
+            )
+        object.__setattr__(self, "spec", f"{backend}:{name}")
+        object.__setattr__(self, "options", {**self.options, option: model})
+        object.__setattr__(self, "name", self.name or (name if backend == "python" else ""))
 
 
 @runtime_checkable
@@ -85,5 +139,5 @@ class Previews(Protocol):
 class Recorded(Protocol):
     """A contestant whose answers exist already, and go by the item and not by the prompt."""
 
-    def for_items(self, items: Sequence["Item"], total: int) -> Model:
-        """The model that answers these items, which are the first of `total`."""
+    def for_items(self, items: Sequence["Item"], all_items: Sequence["Item"]) -> Model:
+        """The model that answers these items. `all_items` are the task's before any limit, in order."""

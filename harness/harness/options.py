@@ -48,7 +48,7 @@ def bind(factory: Callable[..., Any], given: Mapping[str, Any], owner: str, skip
 def convert(name: str, value: Any, kind: Any) -> Any:
     """The first reading of a value that suits an annotation."""
     kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
-    if any(type(value) is each for each in kinds):
+    if any(each is Any or type(value) is each for each in kinds):
         return value
     for reading in _readings(value):
         for each in kinds:
@@ -81,7 +81,7 @@ def as_json(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options as they are stored. Paths are absolute, so that they hold from any folder."""
 
     def plain(value: Any) -> str:
-        return str(value.resolve() if isinstance(value, Path) else getattr(value, "source", value))
+        return str(value.resolve() if isinstance(value, Path) else getattr(value, "__name__", value))
 
     stored: dict[str, Any] = msgspec.to_builtins(dict(options), enc_hook=plain)
     return stored

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol
 
-from harness.safe_text import printable
+from harness.terminal import printable
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -1,10 +1,11 @@
 """A prompt in parts, and the one place where parts become text or chat messages."""
 
+import json
 from bisect import bisect_left
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 Tokens = TypeVar("Tokens", bound=Sized)
 
@@ -19,8 +20,45 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Mapping[str, Any] | str
+    """The text as the model wrote it, where that is not a JSON object."""
+    id: str = ""
+
+    def as_text(self) -> str:
+        return json.dumps({"name": self.name, "arguments": self.arguments}, ensure_ascii=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One turn of a conversation."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    name: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The message as transformers' chat templates take it."""
+        calls = [
+            {"type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            | ({"id": call.id} if call.id else {})
+            for call in self.tool_calls
+        ]
+        optional = {"reasoning_content": self.reasoning, "tool_calls": calls}
+        optional |= {"tool_call_id": self.tool_call_id, "name": self.name}
+        return {"role": self.role, "content": self.content} | {k: v for k, v in optional.items() if v}
+
+    def as_text(self) -> str:
+        return _join("\n", self.content, *(call.as_text() for call in self.tool_calls))
+
+
+@dataclass(frozen=True, slots=True)
 class Shot:
-    """A worked example that stands before the question."""
+    """A few-shot example, which stands before the question."""
 
     question: str
     answer: str
@@ -30,7 +68,7 @@ class Shot:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """What is asked. A model renders it once, after shots and passages are in place."""
+    """A conversation whose last user turn has parts. A backend renders it once all are in place."""
 
     question: str = ""
     answer_start: str = ""
@@ -43,6 +81,13 @@ class Prompt:
     """Whether to use the model's chat template, where it has one."""
     cues: tuple[str, str] = ("Question: ", "\nAnswer:")
     """What stands before and after each question in plain text. A chat template has its own."""
+    system: str = ""
+    history: tuple[Message, ...] = ()
+    """The turns before the last user turn."""
+    tool_turns: tuple[Message, ...] = ()
+    """The tool calls and results after it."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    """The tools that the model may call, in OpenAI's JSON form."""
 
     @classmethod
     def raw(cls, text: str, answer_start: str = "") -> "Prompt":
@@ -56,21 +101,39 @@ class Prompt:
         def turn(context: str, question: str, answer: str) -> str:
             return _join("\n\n", context, _join(" ", before + question + after, answer))
 
+        def transcript(messages: tuple[Message, ...]) -> str:
+            cues = {"user": f"\n\n{before}", "assistant": f"{after} " if after else "\n"}
+            return "".join(cues.get(each.role, "\n") + each.as_text() for each in messages)
+
         shots = (turn(s.context, s.question, _join(" ", s.answer_start, s.answer)) for s in self.shots)
         return _join(
-            "\n\n", self.instruction, *shots, turn(self._reading(), self.question, self.answer_start)
+            "\n\n",
+            self.system,
+            *(json.dumps(tool, ensure_ascii=False) for tool in self.tools),
+            self.instruction,
+            *shots,
+            transcript(self.history).lstrip("\n"),
+            turn(self._reading(), self.question + transcript(self.tool_turns), self.answer_start),
         )
 
-    def as_messages(self) -> list[dict[str, str]]:
+    def as_messages(self) -> list[dict[str, Any]]:
         """The prompt as a chat. An answer's start makes a last assistant message, to be continued."""
-        turns = [(s.context, s.question, _join(" ", s.answer_start, s.answer)) for s in self.shots]
-        turns.append((self._reading(), self.question, self.answer_start))
-        messages = []
-        for number, (context, question, answer) in enumerate(turns):
-            # Some templates refuse a system message, so the instruction opens the first turn.
-            asked = _join("\n\n", "" if number else self.instruction, context, question)
-            messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answer}]
-        return messages if self.answer_start else messages[:-1]
+        messages = [Message("system", self.system)] if self.system else []
+        # Some templates refuse a system message, so the instruction opens the first example or the question.
+        for number, shot in enumerate(self.shots):
+            asked = _join("\n\n", "" if number else self.instruction, shot.context, shot.question)
+            messages += [
+                Message("user", asked),
+                Message("assistant", _join(" ", shot.answer_start, shot.answer)),
+            ]
+        messages += [*self.history, Message("user", self.user_turn()), *self.tool_turns]
+        if self.answer_start:
+            messages.append(Message("assistant", self.answer_start))
+        return [message.as_dict() for message in messages]
+
+    def user_turn(self) -> str:
+        """The last user turn, as a chat has it."""
+        return _join("\n\n", "" if self.shots else self.instruction, self._reading(), self.question)
 
     def _reading(self) -> str:
         return _join("\n\n", *(passage.text for passage in self.passages), self.context)

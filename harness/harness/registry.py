@@ -1,6 +1,7 @@
 """Finds plugins, and what they register. A broken one is named and left out, and the rest work."""
 
 import importlib.util
+import inspect
 import logging
 import pkgutil
 import sys
@@ -15,12 +16,16 @@ from typing import Any
 import pluggy
 
 from harness.errors import InputError, one_line, unknown
-from harness.hooks import API_VERSION, Hooks
+from harness.hooks import API_VERSION, Hooks, decorated
 
 log = logging.getLogger(__name__)
 
 DISTRIBUTION = "domain-harness"
+PYTHON = "Python"
+"""The origin of what is given as an object, or decorated outside any plugin."""
+_FILE_MODULE = "harness_plugin_"
 KINDS = ("tasks", "adapters", "scorers", "formulas", "trainers", "commands", "functions", "eval_options")
+_LISTED = ("tasks", "adapters", "scorers", "trainers")
 _HOOKS = [name for name in vars(Hooks) if name.startswith("harness_")]
 
 
@@ -44,6 +49,13 @@ class Entry:
                 f'"{self.name}" from {self.origin} failed to import ({one_line(error)}). Fix or reinstall it.'
             ) from error
 
+    def code_digest(self) -> str:
+        """A hash of the file that defines it, or in a notebook, of its own code."""
+        from harness.files import code_fingerprint, digest
+
+        source = getattr(inspect.getmodule(self.load()), "__file__", None)
+        return digest(Path(source)) if source and Path(source).is_file() else code_fingerprint(self.load())
+
 
 class Registry:
     def __init__(self) -> None:
@@ -52,6 +64,8 @@ class Registry:
         self._plugins = pluggy.PluginManager("harness")
         self._plugins.add_hookspecs(Hooks)
         self._origins: dict[int, str] = {}
+        self._modules: dict[str, str | None] = {}
+        """The origin of each plugin's module, or None where it failed to load."""
         self._entries: dict[str, dict[str, list[Entry]]] = {kind: {} for kind in KINDS}
 
     def add(self, plugin: object, origin: str) -> None:
@@ -72,20 +86,22 @@ class Registry:
             found = [
                 (kind, Entry(name, target, origin))
                 for kind in KINDS
-                for hook in getattr(self._plugins.hook, f"harness_{kind}").get_hookimpls()
-                if hook.plugin is plugin
-                for name, target in hook.function().items()
+                for entries in self._hook_of(plugin, f"harness_{kind}")()
+                for name, target in entries.items()
             ]
         except Exception as error:
             self._plugins.set_blocked(f"{origin} {id(plugin)}")
             raise InputError(f"A hook of plugin {origin} failed ({one_line(error)}). Fix it.") from error
         self._origins[id(plugin)] = origin
+        if inspect.ismodule(plugin):
+            self._modules[plugin.__name__] = origin
         for kind, entry in found:
             self._entries[kind].setdefault(entry.name, []).append(entry)
 
     def add_installed(self) -> None:
         for point in entry_points(group="harness"):
             origin = _origin(point.dist)
+            self._modules[point.module] = None
             try:
                 self.add(Entry(point.name, point.value, origin).load(), origin)
             except InputError as error:
@@ -94,13 +110,18 @@ class Registry:
 
     def entries(self, kind: str) -> Mapping[str, list[Entry]]:
         """Every entry of a kind by name. A name with several can't be used."""
-        return self._entries[kind]
+        found = self._entries[kind]
+        for (marked, name, module), target in list(decorated.items()):
+            if marked == kind and (origin := self._origin_of(module)):
+                others = [each for each in found.get(name, ()) if each.target is not target]
+                found = {**found, name: [*others, Entry(name, target, origin)]}
+        return found
 
     def entry(self, kind: str, name: str) -> Entry:
         noun = kind.removesuffix("s")
-        found = self._entries[kind].get(name)
+        found = self.entries(kind).get(name)
         if not found:
-            raise unknown(noun, name, self._entries[kind])
+            raise unknown(noun, name, self.entries(kind))
         if len(found) > 1:
             origins = " and ".join(entry.origin for entry in found)
             raise InputError(f'{origins} both register the {noun} "{name}". Rename or remove one of them.')
@@ -112,11 +133,21 @@ class Registry:
     def resolve_tasks(self, name: str) -> list[Entry]:
         """What the first plugin that knows a file or an unregistered name takes it to stand for."""
         for hook in reversed(self._plugins.hook.harness_resolve_task.get_hookimpls()):
-            found: Any = hook.function(name)
-            if found:
+            if found := self._hook_of(hook.plugin, "harness_resolve_task")(name=name):
                 origin = self._origins[id(hook.plugin)]
                 return [Entry(each, target, origin) for each, target in found.items()]
         return []
+
+    def _hook_of(self, plugin: object, name: str) -> pluggy.HookCaller:
+        """A hook that calls one plugin alone, so that what it returns has a known origin."""
+        return self._plugins.subset_hook_caller(name, self._plugins.get_plugins() - {plugin})
+
+    def _origin_of(self, module: str) -> str | None:
+        """That of the plugin whose package holds the module. None if its entries don't count."""
+        if module in self._modules or module.startswith(_FILE_MODULE):
+            return self._modules.get(module)
+        package = module.partition(".")[0]
+        return next((at for name, at in self._modules.items() if name.partition(".")[0] == package), PYTHON)
 
 
 @cache
@@ -146,7 +177,7 @@ def load_plugin(path: str | Path) -> None:
     path = Path(path).expanduser().resolve()
     if path in registry().files:
         return
-    spec = importlib.util.spec_from_file_location(f"harness_plugin_{fingerprint(str(path))}", path)
+    spec = importlib.util.spec_from_file_location(_FILE_MODULE + fingerprint(str(path)), path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"The plugin {path} is not a Python file. Give the path of a .py file.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -156,3 +187,27 @@ def load_plugin(path: str | Path) -> None:
         raise InputError(f"Plugin {path.name} failed to import ({one_line(error)}). Fix it.") from error
     registry().add(module, f"{path.name} {digest(path)[:8]}")
     registry().files.append(path)
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    description: str
+    origin: str
+    error: str | None = None
+    """Why it can't be used."""
+
+
+def available() -> dict[str, list[Listing]]:
+    """The tasks, adapters, scorers and trainers."""
+    return {kind: [_listing(kind, name) for name in sorted(registry().entries(kind))] for kind in _LISTED}
+
+
+def _listing(kind: str, name: str) -> Listing:
+    from harness.tasks import describe
+
+    origin = ", ".join(entry.origin for entry in registry().entries(kind)[name])
+    try:
+        return Listing(name, describe(registry().load(kind, name)), origin)
+    except InputError as error:
+        return Listing(name, "", origin, str(error))

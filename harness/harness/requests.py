@@ -1,10 +1,11 @@
 """What a model is asked, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from harness.prompts import Prompt
+from harness.prompts import Passage, Prompt, ToolCall
+from harness.replies import split_reasoning
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,10 @@ class Decoding:
     seed: int = 0
     sample: int = 0
     """Which of several samples of one prompt this is."""
+    default_budget: bool = False
+    """`max_tokens` is the task's default and not the user's choice, so a cut reply may be continued."""
+    reasoning_tokens: int = 8192
+    """What a model that reasons may spend on that, on top of `max_tokens`."""
 
     def cut(self, text: str, *, thinking: bool = False) -> tuple[str, bool]:
         """The answer within generated text, and whether it has reached a stop.
@@ -27,11 +32,7 @@ class Decoding:
         Reasoning is no part of the answer, stops don't apply inside it, and an unclosed block leaves
         no answer. `thinking` says that the prompt itself opened a reasoning block.
         """
-        _, closed, after = text.partition("</think>")
-        if closed:
-            text = after.lstrip()
-        elif thinking or text.lstrip().startswith("<think>"):
-            return "", False
+        _, text = split_reasoning(text, thinking)
         ends = [end for stop in self.stop if (end := text.find(stop)) >= 0]
         if ends:
             text = text[: min(ends)]
@@ -91,6 +92,8 @@ class Classify:
     kind: ClassVar[str] = "classify"
     item: str
     text: str
+    text_pair: str = ""
+    """The second text of a pair, such as the hypothesis for an entailment model."""
 
 
 Request = Generate | Logprobs | Embed | Classify
@@ -101,7 +104,8 @@ class Output:
     """A model's answer to one request. Its numbers are finite."""
 
     text: str = ""
-    finish: Literal["", "stop", "length", "refusal"] = ""
+    """The answer alone, with no reasoning and none of a chat template's markers."""
+    finish: Literal["", "stop", "length", "refusal", "tool_calls"] = ""
     logprobs: tuple[float | None, ...] = ()
     """One for each continuation or option; None for an option outside a server's top few."""
     lengths: tuple[int, ...] = ()
@@ -122,6 +126,14 @@ class Output:
     passages_dropped: int = 0
     notes: tuple[str, ...] = ()
     """What the adapter had to change, such as a parameter that a server refused."""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    passages: tuple[Passage, ...] = ()
+    """What the model's own application retrieved."""
+    served_model: str = ""
+    """The model that a server says gave this output."""
+    system_fingerprint: str = ""
+    """A server's name for its own configuration."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,3 +144,19 @@ class Failure:
 
 
 Result = Output | Failure
+
+
+def total_tokens(counts: Iterable[int | None]) -> int | None:
+    """A sum that is unknown if any part is."""
+    found = 0
+    for count in counts:
+        if count is None:
+            return None
+        found += count
+    return found
+
+
+def likeliest(logprobs: Sequence[float | None]) -> list[int]:
+    """The position of the highest, the first of equals as in lm-eval. Empty if none is known."""
+    known = {number: logprob for number, logprob in enumerate(logprobs) if logprob is not None}
+    return [max(known, key=known.__getitem__)] if known else []

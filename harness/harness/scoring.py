@@ -23,6 +23,10 @@ class Answer:
     def text(self) -> str:
         return self.output.text
 
+    @property
+    def expected(self) -> tuple[str, ...]:
+        return self.item.expected
+
 
 @dataclass(frozen=True, slots=True)
 class Score:
@@ -72,6 +76,10 @@ class Scorer:
     reports: Callable[[Sequence[Answer], Sequence[Score]], Sequence[Report]] | None = None
     check: Callable[[Ask], None] | None = None
     """Raises `InputError` where its own models don't suit it. Called before any answer is generated."""
+    for_items: Callable[[Sequence[Item]], "Scorer"] | None = None
+    """Gives the scorer to use on these items, as when only some data needs a model. It may refuse them."""
+    needs_passages: bool = False
+    """Refuse data that has no passages, unless the model may retrieve its own."""
 
     @classmethod
     def each(cls, score: Callable[[Answer], Score], *metrics: Metric | str, **fields: Any) -> "Scorer":

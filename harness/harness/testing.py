@@ -15,15 +15,13 @@ from typing import Any
 from harness.evaluation import evaluate
 from harness.hooks import Entries, hookimpl
 from harness.models import Loads, Model
-from harness.planning.model_setup import open_model
-from harness.planning.scorer_setup import set_up_scorer
-from harness.planning.task_setup import TaskName, find_tasks, set_up_task
+from harness.planning.scorers import build_scorer
+from harness.planning.tasks import TaskName, build_task, find_tasks
 from harness.prompts import Prompt
 from harness.registry import registry
 from harness.requests import Classify, Decoding, Embed, Generate, Logprobs, Output, Request, Result
 from harness.rescoring import rescore
-from harness.running.answering import close
-from harness.running.asking import Asker
+from harness.runner import CachedRunner, close_model, open_model
 from harness.scoring import Answer, Score
 from harness.store.run import Run
 from harness.tasks import Item
@@ -36,7 +34,7 @@ _TOLERANCE = 1e-3
 def check_task(task: TaskName, *, limit: int = 5, **options: Any) -> None:
     """A task gives the same items each time, and scores a model that says nothing without a failure."""
     for entry in find_tasks(task):
-        whole, again = set_up_task(entry, options), set_up_task(entry, options)
+        whole, again = build_task(entry, options), build_task(entry, options)
         assert whole.description, "Describe the task in its factory's docstring."
         assert list(whole.task.items) == list(again.task.items), (
             "The items differ from one build to the next."
@@ -66,7 +64,7 @@ def check_adapter(spec: str | Path, kind: str = "generate", **options: Any) -> N
         for supported in model.supports:
             checks[supported](model)
     finally:
-        close(model)
+        close_model(model)
 
 
 def check_scorer(name: str, *, expected: str = "Paris", **options: Any) -> None:
@@ -74,8 +72,8 @@ def check_scorer(name: str, *, expected: str = "Paris", **options: Any) -> None:
     item = Item("1", Prompt("What is the answer?"), (expected,))
     outputs = [Output(text) for text in (expected, *_ODD_REPLIES)]
     answers = [Answer(replace(item, id=str(n)), each, {"answer": each}) for n, each in enumerate(outputs)]
-    with _scratch() as folder, closing(Asker(folder)) as ask:
-        scorer = set_up_scorer(name, options, ask).scorer
+    with _scratch() as folder, closing(CachedRunner(folder)) as ask:
+        scorer = build_scorer(name, options, ask).scorer
         scores, backwards = list(scorer.score(answers, ask)), list(scorer.score(answers[::-1], ask))
     assert len(scores) == len(answers), "Give one result for each answer."
     assert scores == backwards[::-1], "A score depends on the order of the answers."
@@ -100,7 +98,7 @@ def check_trainer(name: str, model: str | Path, data: Any, **options: Any) -> No
         for spec in (model, folder / "out"):
             opened = open_model(spec)
             found.append(_answers(opened, request)[0].logprobs)
-            close(opened)
+            close_model(opened)
     assert found[0] != found[1], "Training left the model as it was."
 
 

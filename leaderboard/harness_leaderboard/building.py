@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness import InputError
-from harness.collector import without_full_collections
-from harness.store.run import DEFAULT_RUNS
+from harness.garbage_collection import without_full_collections
+from harness.store import DEFAULT_RUNS
 from harness.store.studies import read_study, study_files
 from harness_leaderboard.board import Board
 from harness_leaderboard.columns import columns_of

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness import InputError, Run
-from harness.comparison import Comparison, compare, obstacle
-from harness.store.records import ScoredItem, Summary
+from harness import Comparison, InputError, Run, compare
+from harness.comparison import obstacle
+from harness.store import ScoredItem, Summary
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness import Metric, Run
 from harness.comparison import comparable_key
 from harness.files import fingerprint
-from harness.store.records import TaskRecord
+from harness.store import TaskRecord
 from harness_leaderboard.naming import Description, Name, tell_apart, trait
 from harness_leaderboard.privacy import public_settings, public_text, public_value
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from harness.cli import flags
-from harness.cli.terminal import print_json
-from harness.store.run import DEFAULT_RUNS
+from harness import flags
+from harness.store import DEFAULT_RUNS
+from harness.terminal import print_json
 
 
 def command(

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness import Run
+from harness import Contestant, Run
 from harness.files import fingerprint
-from harness.store.jsonfiles import read_lines
-from harness.store.records import Input, ModelRecord
+from harness.store import Input, read_lines
 from harness_leaderboard.columns import Column
 from harness_leaderboard.naming import Description, Name, differing, tell_apart, trait
 from harness_leaderboard.privacy import last_name, public_id, public_settings, public_spec, public_text
@@ -24,7 +23,7 @@ _NOT_ASKED = {"data", "limit", "columns", "sheet", "scorers", "only_scorers", "p
 @dataclass(frozen=True, eq=False)
 class Competitor:
     name: Name
-    record: ModelRecord
+    record: Contestant
     """Private: its fields may hold paths."""
     variant: Mapping[str, Any]
     """The options of `eval` that set it apart from other runs of the same items, such as shots."""
@@ -92,17 +91,17 @@ def _work(run: Run) -> str:
     return fingerprint([run.manifest.model.fingerprint, asked])
 
 
-def _identity(record: ModelRecord) -> list[Any]:
+def _identity(record: Contestant) -> list[Any]:
     if record.adapter in _RECORDED:
         return [os.path.normpath(record.name.removeprefix(f"{record.adapter}:")), _additions(record)]
     return [last_name(record.name), record.fingerprint, _additions(record)]
 
 
-def _additions(record: ModelRecord) -> dict[str, Any]:
+def _additions(record: Contestant) -> dict[str, Any]:
     return {name: value for name, value in record.additions.items() if value is not None}
 
 
-def model_name(record: ModelRecord) -> str:
+def model_name(record: Contestant) -> str:
     """Without any path. A checkpoint keeps the name of its training's output."""
     series = last_name(record.profile.series)
     spec = public_spec(record.spec)
@@ -111,7 +110,7 @@ def model_name(record: ModelRecord) -> str:
     return public_text(record.name.replace(record.spec, spec) if record.spec else record.name)
 
 
-def _describe(key: str, record: ModelRecord, variant: Mapping[str, Any]) -> Description:
+def _describe(key: str, record: Contestant, variant: Mapping[str, Any]) -> Description:
     text = model_name(record)
     settings = {"adapter": record.adapter, **record.profile.settings, **record.additions}
     traits = {name: trait(name, value) for name, value in public_settings(settings).items()}

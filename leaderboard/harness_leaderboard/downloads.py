@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from harness.store.jsonfiles import write_json
+from harness.store import write_json
 from harness.tables import write_table
 from harness_leaderboard import figures
 from harness_leaderboard.board import Board

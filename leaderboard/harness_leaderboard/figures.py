@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness import Estimate, Metric
-from harness.cli.terminal import format_difference, format_p, format_value
-from harness.comparison import Comparison
+from harness import Comparison, Estimate, Metric
+from harness.terminal import format_difference, format_p, format_value
 
 RATE = Metric("rate")
 

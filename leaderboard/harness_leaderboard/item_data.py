@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from harness import Passage
-from harness.store.records import Manifest, ScoredItem
+from harness.store import Manifest, ScoredItem
 from harness_leaderboard.columns import Column
 from harness_leaderboard.privacy import public_text, public_value
 from harness_leaderboard.standings import Items

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Run
-from harness.store.records import Manifest
+from harness.store import Manifest
 
 HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from harness import InputError
 from harness.files import digest
-from harness.store.jsonfiles import read_json, write_json
-from harness.store.locks import locked
+from harness.store import locked, read_json, write_json
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness import InputError, Run
-from harness.store.run import run_folders
+from harness.store import run_folders
 from harness_leaderboard.columns import has_items
 
 log = logging.getLogger(__name__)

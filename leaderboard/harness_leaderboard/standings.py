@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from harness import Estimate, Run
-from harness.comparison import Comparison
-from harness.statistics.pairwise import Pairs, all_pairs
-from harness.store.records import ScoredItem
+from harness import Comparison, Estimate, Run
+from harness.statistics import Pairs, all_pairs
+from harness.store import ScoredItem
 from harness_leaderboard.changes import Narrowed, changes
 from harness_leaderboard.columns import Column, has_items
 from harness_leaderboard.competitors import Competitor

@@ -1,6 +1,6 @@
 """The built-in tasks, registered as any plugin's would be."""
 
-from harness.hooks import Entries, hookimpl
+from harness import Entries, hookimpl
 
 _GENERAL = ("short_qa", "open_qa", "multiple_choice", "classify", "extract", "perplexity")
 _BENCHMARKS = ("askhist_cloze", "cmmlu", "sermon_qa", "style", "toxicity")

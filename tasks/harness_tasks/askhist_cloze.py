@@ -18,7 +18,7 @@ def askhist_cloze(data: Table = BUNDLED) -> Task:
             Prompt.raw(row.text("question"), row.text("answer_start")),
             row.texts("expected"),
             row.text("group"),
-            data={"source": row.text("source")} if row.has("source") else {},
+            source=row.text("source"),
         )
         for row in data.rows("answer_start", "expected", optional=["question", "source"])
     ]

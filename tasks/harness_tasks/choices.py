@@ -6,7 +6,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Literal
 
 from harness import InputError, Row, Table
-from harness.tables.cells import clean_text
+from harness.tables import clean_text
 
 Key = Literal["letter", "text", "index", "number"]
 """How a table names the right choice. An index counts from 0, and a number from 1."""

@@ -2,9 +2,20 @@
 
 from collections.abc import Sequence
 
-from harness import Decoding, Generate, InputError, Item, Logprobs, Prompt, Request, Row, Table, Task
+from harness import (
+    Decoding,
+    Generate,
+    InputError,
+    Item,
+    Logprobs,
+    Prompt,
+    Request,
+    Row,
+    Table,
+    Task,
+    generate_answer,
+)
 from harness.errors import unknown
-from harness.tasks import generate_answer
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import OUTPUT_HEADERS, question_item, rows_with_text
 from harness_tasks.wording import next_turn, wording_for
@@ -61,7 +72,7 @@ def _given_labels(rows: Sequence[Row], given: Sequence[str]) -> tuple[list[str],
 
 
 def _ask_likelihood(item: Item, decoding: Decoding) -> dict[str, Request]:
-    options = tuple(f" {label}" for label in item.data["labels"])
+    options = tuple(f" {label}" for label in item.labels)
     return {
         "choice": Logprobs(item.id, item.prompt, options, fallback=Generate(item.id, item.prompt, decoding))
     }

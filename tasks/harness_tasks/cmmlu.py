@@ -9,8 +9,7 @@ from string import ascii_uppercase as LETTERS
 from harness import Decoding, InputError, Item, Prompt, Table, Task
 from harness.errors import one_line, unknown
 from harness.files import digest, replacing
-from harness.tables.limits import check_bytes
-from harness.tables.text import no_such_file
+from harness.tables import check_bytes, no_such_file
 from harness_tasks.choices import read_key
 from harness_tasks.cmmlu_subjects import SUBJECTS, Subject
 from harness_tasks.multiple_choice import ask_choice, choice_data, with_letters
@@ -65,7 +64,7 @@ def _items(file: Path, subject: Subject) -> list[Item]:
         question = row.raw("question").strip()
         prompt = Prompt(with_letters(question, choices), "", instruction, chat=False, cues=("", "\n答案："))
         data = choice_data(question, choices, right, lettered=True)
-        items.append(Item(f"{name}-{len(items)}", prompt, (LETTERS[right],), name, tags, data=data))
+        items.append(Item(f"{name}-{len(items)}", prompt, (LETTERS[right],), name, tags, **data))
     return items
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from harness import Decoding, InputError, Prompt, Row, Table, Task
 from harness.errors import unknown
-from harness.scorers.fields import Fields, leaves
-from harness.tables.columns import USUAL_HEADERS, fold
+from harness.tables import USUAL_HEADERS, fold, leaves
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import OUTPUT_HEADERS, question_item, rows_with_text
 from harness_tasks.wording import next_turn, wording_for
+
+Fields = dict[str, list[str]]
 
 BUNDLED = bundled("soae_extraction")
 _EXPECTED = ("entities", "entity", "fields", "label", "labels", *OUTPUT_HEADERS)

@@ -53,14 +53,14 @@ def with_letters(question: str, choices: Sequence[str]) -> str:
 def choice_data(question: str, choices: Sequence[str], right: int, lettered: bool) -> dict[str, Any]:
     """What `ask_choice` and the scorer read from an item. A choice that repeats the right one is right."""
     same = [right] if lettered else [n for n, text in enumerate(choices) if text == choices[right]]
-    return {"query": question, "choices": choices, "right": same, "lettered": lettered}
+    return {"query": question, "choices": choices, "right": tuple(same), "lettered": lettered}
 
 
 def ask_choice(item: Item, decoding: Decoding) -> dict[str, Request]:
     """The likelihood of each choice, or of a model that gives none, a written letter."""
-    choices, prompt = item.data["choices"], item.prompt
+    choices, prompt = item.choices, item.prompt
     options = letters = tuple(LETTERS[: len(choices)])
-    if not item.data["lettered"]:
+    if not item.lettered:
         options = choices
         instruction = f"{prompt.instruction} {wording_for([prompt.question]).pick_letter}".strip()
         prompt = replace(prompt, question=with_letters(prompt.question, choices), instruction=instruction)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from harness import Decoding, InputError, Item, Prompt, Row, Table, Task
-from harness.tables.columns import fold
+from harness.tables import fold
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import OUTPUT_HEADERS, question_item
 from harness_tasks.wording import next_turn, wording_for

@@ -10,15 +10,15 @@ OUTPUT_HEADERS = ("output", "response", "completion", "输出")
 """What instruction sets call the expected answer."""
 
 
-def question_item(row: Row, prompt: Prompt, expected: tuple[str, ...], **data: Any) -> Item:
+def question_item(row: Row, prompt: Prompt, expected: tuple[str, ...], **fields: Any) -> Item:
     """The row must have been read with the optional columns `context` and `source`.
 
     Questions on one passage form a cluster, whether or not the prompt shows it.
     """
-    if row.has("source"):
-        data["source"] = row.text("source")
     cluster = fingerprint(row.text("context"))[:16] if row.has("context") else ""
-    return Item(row.id, prompt, expected, row.text("group"), cluster=cluster, data=data)
+    return Item(
+        row.id, prompt, expected, row.text("group"), cluster=cluster, source=row.text("source"), **fields
+    )
 
 
 def rows_with_text(

@@ -2,9 +2,8 @@
 
 import logging
 
-from harness import Decoding, InputError, Item, Prompt, Row, Table, Task
-from harness.scorers.abstention import UNANSWERABLE
-from harness.tables.columns import fold
+from harness import UNANSWERABLE, Decoding, InputError, Item, Prompt, Row, Table, Task
+from harness.tables import fold
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import question_item
 from harness_tasks.wording import next_turn, wording_for

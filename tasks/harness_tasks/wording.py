@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness.scorers.words import is_chinese
+from harness.text import is_chinese
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.running.asking import Asker
+from harness.runner import CachedRunner
 
 
 def accuracy(run):
@@ -110,7 +110,7 @@ def test_a_judges_answer_that_failed_afresh_is_asked_again(parrot):
 
     def asked(fresh):
         Path("asked.log").write_text("")
-        with closing(Asker(Path("runs"), fresh=fresh)) as ask:
+        with closing(CachedRunner(Path("runs"), fresh=fresh)) as ask:
             ask("parrot", requests), ask("parrot", requests[:1])
         return Path("asked.log").read_text().split()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from harness import Metric
-from harness.cli.terminal import format_value
+from harness.terminal import format_value
 
 
 @pytest.mark.parametrize(("value", "shown"), [(126.31, "126.3"), (66210.4, "66,210"), (2.69e47, "2.69e+47")])

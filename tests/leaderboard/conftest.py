@@ -9,8 +9,9 @@ import pytest
 import harness
 from harness import Metric, Profile, Run
 from harness.files import fingerprint
+from harness.models import Contestant
 from harness.statistics.intervals import estimates
-from harness.store.records import Manifest, ModelRecord, ScoredItem, ScorerRecord, Summary, TaskRecord
+from harness.store.records import Manifest, ScoredItem, ScorerRecord, Summary, TaskRecord
 
 ACCURACY = Metric("accuracy")
 
@@ -41,7 +42,7 @@ def store(tmp_path):
         scorer = ScorerRecord("scorer", {}, "same", [metric.name])
         record = TaskRecord(task, len(items), str(len(items)), [scorer], metric.name, options=options)
         weights, profile = fields.pop("weights", spec), fields.pop("profile", Profile())
-        model = ModelRecord(spec, spec, "hf", weights, profile, fields.pop("additions", {}))
+        model = Contestant(spec, {}, spec, fields.pop("additions", {}), "hf", weights, profile)
         run = Run(tmp_path / folder / fingerprint([record, model])[:12])
         manifest = Manifest(run.folder.name, f"2027-01-01T{next(clock):08}", record, model)
         scored = [each for each in items if each.error is None]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.planning.task_setup import find_tasks
+from harness.planning.tasks import find_tasks
 
 
 def test_two_models_get_a_verdict_a_site_and_a_free_second_run(cli, documents, model, tiny_model):

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.scorers.ideas import count_ideas
-from harness.scorers.sentences import sentences
+from harness.text import sentences
 
 
 @pytest.mark.parametrize(

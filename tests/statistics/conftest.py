@@ -1,8 +1,9 @@
 import pytest
 
 from harness.metrics import Metric
+from harness.models import Contestant
 from harness.statistics.intervals import estimates
-from harness.store.records import Manifest, ModelRecord, ScoredItem, ScorerRecord, Summary, TaskRecord
+from harness.store.records import Manifest, ScoredItem, ScorerRecord, Summary, TaskRecord
 from harness.store.run import Run
 
 
@@ -39,7 +40,9 @@ def stored(tmp_path, scored):
         task = TaskRecord("task", len(items), f"{len(items)} items", scorers, "m")
         run = Run(tmp_path / "runs" / name)
         run.folder.mkdir(parents=True)
-        manifest = Manifest(name, "2027-01-01", task, ModelRecord(name, name, "hf", name))
+        manifest = Manifest(
+            name, "2027-01-01", task, Contestant(name, name=name, adapter="hf", fingerprint=name)
+        )
         return run.save_scores(
             manifest, items, Summary(len(items), 0, "m", estimates([metric], items), [metric], **summary)
         )

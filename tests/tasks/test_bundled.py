@@ -1,7 +1,7 @@
 import pytest
 
-from harness.presets import describe
 from harness.registry import registry
+from harness.tasks import describe
 from harness_tasks.bundled import bundled
 
 SIZES = {

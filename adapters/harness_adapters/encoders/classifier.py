@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from harness import Classify, InputError, Output, Request, Result
 from harness.devices import check_device, choose_device
-from harness.errors import InputError
-from harness.requests import Classify, Output, Request, Result
 from harness_adapters.local import checkpoint
 
 

@@ -6,10 +6,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from harness import Embed, InputError, Output, Request, Result
 from harness.devices import check_device, choose_device
-from harness.errors import InputError, one_line
+from harness.errors import one_line
 from harness.files import digest
-from harness.requests import Embed, Output, Request, Result
 from harness_adapters.local import checkpoint
 
 _MODULES = "modules.json"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.requests import Failure
+from harness import Failure
 
 Tokens = NDArray[np.int32]
 

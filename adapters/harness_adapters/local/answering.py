@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.errors import InputError
-from harness.requests import Failure, Generate, Request, Result
+from harness import Failure, Generate, InputError, Request, Result
 from harness_adapters.engine.jobs import Done, Run
 from harness_adapters.local.codec import Codec
 from harness_adapters.local.plans import Plan, plans

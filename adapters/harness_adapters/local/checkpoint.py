@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from harness import InputError
 from harness.devices import DTYPES
-from harness.errors import InputError, nearest, one_line
+from harness.errors import nearest, one_line
 from harness.files import digest
-from harness.tables.limits import check_depth, too_deep
-from harness.tables.text import read_bytes
+from harness.tables import check_depth, read_bytes, too_deep
 
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model", "*.tiktoken", "tekken.json")
 _TOKENIZER = (

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import InputError, one_line
-from harness.prompts import Prompt
+from harness import InputError, Prompt
+from harness.errors import one_line
 from harness_adapters.engine.jobs import Tokens, common_length
 
 _REASONING_MARKS = ("<think>", "</think>")

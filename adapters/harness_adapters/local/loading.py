@@ -10,7 +10,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.utils import logging
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 from harness_adapters.local.codec import Codec
 
 _WINDOW_NAMES = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "context_length")

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from harness import InputError, Profile, Request, Result
 from harness.devices import check_device, choose_device, choose_dtype
-from harness.errors import InputError
-from harness.models import Profile
-from harness.requests import Request, Result
 from harness_adapters.local import checkpoint
 
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from harness import Decoding, Failure, Generate, Logprobs, Output, Prompt, Request, TooLongError, fit
 from harness.files import fingerprint
-from harness.prompts import Prompt, TooLongError, fit
-from harness.requests import Decoding, Failure, Generate, Logprobs, Output, Request
 from harness_adapters.engine.jobs import Job, Score, Scored, Tokens, Write
 from harness_adapters.local.codec import Codec
 from harness_adapters.local.stopping import Answer

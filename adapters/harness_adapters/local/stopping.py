@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.requests import Decoding, Output
+from harness import Decoding, Output
 from harness_adapters.engine.jobs import Tokens, Written
 from harness_adapters.local.codec import Codec
 

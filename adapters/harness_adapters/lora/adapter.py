@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 from harness.files import digest
 from harness_adapters.local.checkpoint import read_settings
 

@@ -12,7 +12,8 @@ from peft import PeftConfig, PeftModel, load_peft_weights
 from peft.tuners.tuners_utils import BaseTunerLayer
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 
 # The tensors that a vocabulary layer can be saved with, and their axis that runs over the tokens.
 _TOKEN_AXES = {"weight": 0, "base_layer.weight": 0, "lora_B.weight": 0, "lora_embedding_A": 1}

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from harness import InputError, Profile
 from harness.devices import choose_device
-from harness.errors import InputError
-from harness.models import Profile
-from harness.store.lineage import read_lineage
+from harness.store import read_lineage
 from harness_adapters.local import checkpoint
 from harness_adapters.local.model import LocalModel
 from harness_adapters.lora import adapter, sources

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.extensions import Contestant, EvalOptions
-from harness.planning.model_setup import split_spec
+from harness import Contestant, EvalOptions, InputError
+from harness.runner import split_spec
 from harness_adapters.local.checkpoint import weights_identity
 from harness_adapters.lora import adapter, sources
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.store.lineage import Parent, read_lineage
+from harness import InputError
+from harness.store import Parent, read_lineage
 from harness_adapters.local import checkpoint
 from harness_adapters.lora import adapter
 

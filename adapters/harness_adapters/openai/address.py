@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from harness.errors import InputError
+from harness import InputError
 
 OPENAI = "https://api.openai.com/v1"
 _HIDDEN = "[hidden]"

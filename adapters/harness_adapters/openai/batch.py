@@ -6,10 +6,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
-from harness.errors import InputError
-from harness.models import HaltError
-from harness.prompts import Prompt
-from harness.requests import Decoding, Embed, Failure, Generate, Request, Result
+from harness import Decoding, Embed, Failure, Generate, HaltError, InputError, Prompt, Request, Result
 from harness_adapters.openai.address import OPENAI
 from harness_adapters.openai.connection import Connection, Post, Service
 from harness_adapters.openai.cuts import CutWatch

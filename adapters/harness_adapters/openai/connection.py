@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import InputError
-from harness.models import HaltError
+from harness import HaltError, InputError
 from harness_adapters.openai.address import Address
 from harness_adapters.openai.faults import Cause, RequestError
 from harness_adapters.openai.pacing import Pace

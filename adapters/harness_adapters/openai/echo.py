@@ -3,9 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from harness.prompts import Prompt
-from harness.requests import Logprobs, Output
-from harness.running.summary import total
+from harness import Logprobs, Output, Prompt, total_tokens
 from harness_adapters.openai.connection import Post
 from harness_adapters.openai.faults import Cause, RequestError
 from harness_adapters.openai.spending import estimate_tokens
@@ -75,8 +73,8 @@ class EchoScorer:
             greedy=tuple(greedy),
             prompt=text,
             style="raw",
-            tokens_in=total(each.tokens_in for each in wholes + alone),
-            tokens_out=total(each.tokens_out for each in wholes + alone),
+            tokens_in=total_tokens(each.tokens_in for each in wholes + alone),
+            tokens_out=total_tokens(each.tokens_out for each in wholes + alone),
             notes=(_NO_START,) if context != text else (),
         )
 
@@ -125,7 +123,7 @@ def _side_by_side(outputs: list[Output]) -> Output:
         logprobs=tuple(output.logprobs[0] for output in outputs),
         lengths=tuple(output.lengths[0] for output in outputs),
         greedy=tuple(output.greedy[0] for output in outputs),
-        tokens_in=total(output.tokens_in for output in outputs),
-        tokens_out=total(output.tokens_out for output in outputs),
+        tokens_in=total_tokens(output.tokens_in for output in outputs),
+        tokens_out=total_tokens(output.tokens_out for output in outputs),
         notes=outputs[0].notes,
     )

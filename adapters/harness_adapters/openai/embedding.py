@@ -2,8 +2,7 @@
 
 import math
 
-from harness.requests import Embed, Output
-from harness.running.summary import total
+from harness import Embed, Output, total_tokens
 from harness_adapters.openai.connection import Post
 from harness_adapters.openai.faults import Cause, RequestError
 from harness_adapters.openai.replies import Reply
@@ -27,7 +26,7 @@ async def embed(post: Post, request: Embed) -> Output:
     weighted = [[length * each for each in _unit(vector)] for length, vector in windows]
     return Output(
         vector=tuple(_unit([sum(column) for column in zip(*weighted, strict=True)])),
-        tokens_in=total(reply.tokens_in for reply in paid),
+        tokens_in=total_tokens(reply.tokens_in for reply in paid),
         tokens_out=0,
     )
 

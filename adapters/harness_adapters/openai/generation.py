@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from harness.errors import InputError
-from harness.prompts import Prompt
-from harness.requests import Decoding, Generate, Output
+from harness import Decoding, Generate, InputError, Output, Prompt
 from harness_adapters.openai.connection import Post, Service
 from harness_adapters.openai.faults import Cause, RequestError
 from harness_adapters.openai.parameters import Body

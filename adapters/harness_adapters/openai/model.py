@@ -7,10 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from harness.errors import InputError
+from harness import (
+    Embed,
+    Failure,
+    Generate,
+    HaltError,
+    InputError,
+    Logprobs,
+    Output,
+    Prices,
+    Profile,
+    Request,
+    Result,
+)
 from harness.files import fingerprint
-from harness.models import HaltError, Prices, Profile
-from harness.requests import Embed, Failure, Generate, Logprobs, Output, Request, Result
 from harness_adapters.openai.address import OPENAI, Address
 from harness_adapters.openai.batch import answer_all
 from harness_adapters.openai.connection import Post, Service

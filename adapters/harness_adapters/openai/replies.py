@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from harness.store.jsonfiles import UNREADABLE
+from harness.store import UNREADABLE
 
 
 class Candidate(Struct):

@@ -4,7 +4,7 @@ import asyncio
 import math
 from dataclasses import dataclass, field
 
-from harness.models import HaltError, Prices
+from harness import HaltError, Prices
 from harness_adapters.openai.parameters import Body
 from harness_adapters.openai.replies import Reply
 

@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from harness.prompts import Prompt, TooLongError, fit
-from harness.requests import Output
+from harness import Output, Prompt, TooLongError, fit
 from harness_adapters.openai.faults import Cause, RequestError
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from harness.prompts import Prompt, Shot
+from harness import Prompt, Shot
 
 _FINISH = "Finish this sentence, and write nothing else:"
 _PREAMBLE = re.compile(r"[^\n:：]{0,100}[:：]")

@@ -6,7 +6,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from harness.models import HaltError
+from harness import HaltError
 from harness_adapters.engine.jobs import UNKNOWN_TOKEN, Done, Job
 from harness_adapters.vllm.calls import Call, calls
 from harness_adapters.vllm.startup import start

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness import InputError, Profile, Request, Result
 from harness.devices import choose_dtype
-from harness.errors import InputError, require_extra
+from harness.errors import require_extra
 from harness.files import fingerprint
-from harness.models import Profile
 from harness.options import option_names
-from harness.requests import Request, Result
 from harness_adapters.local.checkpoint import saved_dtype, weights_identity
 from harness_adapters.lora import sources
 from harness_adapters.lora.model import TunedModel

@@ -5,8 +5,8 @@ import re
 
 from safetensors import SafetensorError, safe_open
 
+from harness import InputError
 from harness.devices import choose_device
-from harness.errors import InputError
 from harness_adapters.lora import adapter
 from harness_adapters.lora.sources import Source
 

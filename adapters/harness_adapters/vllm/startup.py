@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 from harness.options import refuse_unknown
 from harness_adapters.vllm.native_lora import LAYERS
 

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from harness.cli import flags
-from harness.cli.terminal import (
-    format_difference,
-    format_p,
-    format_value,
-    print_json,
-    print_line,
-    print_table,
-)
+from harness import flags
 from harness.errors import InputError
 from harness.metrics import Metric
 from harness.store.run import DEFAULT_RUNS
+from harness.terminal import format_difference, format_p, format_value, print_json, print_line, print_table
 
 if TYPE_CHECKING:
     from harness.comparison import Comparison

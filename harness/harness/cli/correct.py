@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from harness.cli import flags
-from harness.cli.results import report
+from harness import flags
+from harness.reporting import report
 from harness.rescoring import correct
 from harness.store.run import DEFAULT_RUNS
 

@@ -8,62 +8,41 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from harness.cli import flags
-from harness.cli.results import report
-from harness.cli.terminal import print_json, print_line
+from harness import flags
+from harness.dry_run import Preview, preview
 from harness.errors import InputError
 from harness.evaluation import evaluate
-from harness.planning.jobs import eval_option_classes
-from harness.previewing import Preview, preview
-from harness.store.run import DEFAULT_RUNS, Run
+from harness.planning.jobs import eval_option_classes, plan
+from harness.reporting import report
+from harness.store.run import Run
+from harness.terminal import print_json, print_line
 
 log = logging.getLogger(__name__)
 
 Several = Annotated[list[str], Parameter(consume_multiple=1)]
 
 
+@flags.command_for(plan)
 def command(
     *,
     task: Several,
     model: Several,
     data: str | None = None,
-    limit: int | None = None,
-    shots: int | None = None,
-    task_option: flags.TaskOptions = (),
-    model_option: flags.ModelOptions = (),
-    dtype: flags.Dtype = None,
-    device: flags.Device = None,
-    base_url: flags.BaseUrl = None,
-    runs: flags.Runs = DEFAULT_RUNS,
-    fresh: flags.Switch = False,
+    system: list[str] | None = None,
     dry_run: flags.Switch = False,
     json: flags.Json = False,
-    **extensions: Any,
+    **options: Any,
 ) -> int:
     """Run each task on each model. The same command resumes, and does only what is left.
 
     Args:
-        task: A name from `harness list`, or a YAML file. Give several to run them all.
-        model: A folder or hub name, openai:NAME, vllm:NAME or answers:FILE. Several are compared.
-        data: Your own table (CSV, TSV, XLSX, JSON, JSON Lines, Parquet), or hf:NAME.
-        limit: Use only the first N items.
-        shots: How many worked examples stand before each question.
-        fresh: Ignore stored outputs.
         dry_run: Show the first prompts as they would be sent, with token counts, and compute nothing.
     """
-    options: dict[str, Any] = {
-        field.name: value
-        for extension in extensions.values()
-        if extension is not None
-        for field in fields(extension)
-        if (value := getattr(extension, field.name)) != field.default
-    }
-    options |= {"data": data, "limit": limit, "shots": shots, "runs": runs, "fresh": fresh}
-    options |= {"dtype": dtype, "device": device, "base_url": base_url}
-    options |= {
-        "task_options": flags.pairs(task_option, "-T"),
-        "model_options": flags.pairs(model_option, "-M"),
-    }
+    for extension in [options.pop(name) for name in list(options) if name.startswith("extension_")]:
+        for field in fields(extension) if extension else ():
+            if (value := getattr(extension, field.name)) != field.default:
+                options[field.name] = value
+    options |= {"data": data, "system": system}
     previews = preview(task, model, **options) if dry_run else []
     done = [] if dry_run else evaluate(task, model, **options)
     if not dry_run:
@@ -115,8 +94,8 @@ def _print_previews(previews: Sequence[Preview]) -> None:
 
 
 def _add_plugin_options() -> None:
-    """Put each plugin's options in the signature that the parser reads, in place of `extensions`."""
-    *own, _ = inspect.signature(command).parameters.values()
+    """Put each plugin's options in the signature that the parser reads."""
+    own = inspect.signature(command).parameters.values()
     added = [
         inspect.Parameter(
             f"extension_{number}",

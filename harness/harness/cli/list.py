@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from harness.catalogue import available
-from harness.cli import flags
-from harness.cli.terminal import print_json, print_table
-from harness.registry import registry
+from harness import flags
+from harness.registry import available, registry
+from harness.terminal import print_json, print_table
 
 
 def command(

@@ -1,19 +1,18 @@
 """Starts a command, and turns whatever stops it into one line and an exit status."""
 
 import argparse
+import atexit
 import errno
-import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
-from harness.cli.terminal import only_results
 from harness.errors import InputError, unknown
 from harness.hooks import Command
 from harness.registry import DISTRIBUTION, Entry, load_plugin, registry
-from harness.safe_text import printable
+from harness.terminal import only_results, printable
 
 _PACKAGES = ("harness", "harness_adapters", "harness_leaderboard", "harness_plugins", "harness_tasks")
 _USAGE = """Usage: harness COMMAND [OPTIONS]
@@ -118,16 +117,26 @@ def _dispatch(arguments: Sequence[str]) -> int:
         return int(function(*bound.args, **bound.kwargs) or 0)
 
 
+def _exit_at_once(status: Sequence[int]) -> None:
+    if status:
+        with suppress(OSError, ValueError):
+            sys.stderr.flush()
+        os._exit(status[0])
+
+
 def run() -> None:
     """The `harness` command."""
     # Results get a stream of their own, in UTF-8 whatever the locale. What a library's compiled code or
     # child process prints joins the messages, and can't spoil --json.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
+    exit_status: list[int] = []
+    atexit.register(_exit_at_once, exit_status)
     status = main(sys.argv[1:])
     # Results that a closed pipe or a full disk refused would raise once more at the exit.
     with suppress(OSError):
         sys.stdout.close()
-    # With torch and transformers imported, the last collection alone takes about a second.
-    gc.freeze()
+    # With torch and transformers imported, tearing the interpreter down takes about a second. Exit
+    # handlers run last in, first out, so this one follows those of every library that the command used.
+    exit_status.append(status)
     sys.exit(status)

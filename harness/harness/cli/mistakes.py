@@ -4,7 +4,7 @@ from cyclopts import CycloptsError, MissingArgumentError, UnknownOptionError, Un
 
 from harness.errors import nearest
 from harness.options import option_names
-from harness.planning.task_setup import CommonOptions
+from harness.planning.tasks import CommonOptions
 
 
 def explain(error: CycloptsError) -> str:

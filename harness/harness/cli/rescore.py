@@ -1,8 +1,8 @@
 """`harness rescore`."""
 
-from harness.cli import flags
-from harness.cli.results import report
+from harness import flags
 from harness.errors import InputError
+from harness.reporting import report
 from harness.rescoring import rescore
 from harness.store.run import DEFAULT_RUNS, find_run
 

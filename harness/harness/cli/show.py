@@ -1,11 +1,11 @@
 """`harness show`."""
 
-from harness.cli import flags
-from harness.cli.results import print_breakdown, print_notes, print_runs
-from harness.cli.terminal import print_json, print_line
+from harness import flags
 from harness.errors import InputError
+from harness.reporting import print_breakdown, print_notes, print_runs
 from harness.store.records import ScoredItem
 from harness.store.run import DEFAULT_RUNS, Run, find_run, list_runs
+from harness.terminal import print_json, print_line
 
 
 def command(

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.collector import without_full_collections
 from harness.comparison.comparability import caveats, obstacle
 from harness.comparison.results import ChangedItem, Comparison
 from harness.errors import InputError, unknown
+from harness.garbage_collection import without_full_collections
 from harness.statistics.differences import interval, reach
 from harness.statistics.formulas import Array
 from harness.statistics.sample import Sample, sample_of, shared

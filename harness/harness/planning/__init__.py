@@ -1,1 +1,32 @@
-"""From names and options to jobs. All input is checked here, before any model loads."""
+"""Builds and checks tasks, scorers, models and requests, before any model loads."""
+
+from harness.planning.jobs import Job, ModelName, Plan, plan
+from harness.planning.scorers import build_scorer
+from harness.planning.task_files import MAX_BYTES, MAX_CHARACTERS, MAX_VALUES, nodes_of, read_yaml
+from harness.planning.tasks import (
+    BuiltTask,
+    CommonOptions,
+    TaskName,
+    build_task,
+    find_tasks,
+    items_fingerprint,
+)
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_CHARACTERS",
+    "MAX_VALUES",
+    "BuiltTask",
+    "CommonOptions",
+    "Job",
+    "ModelName",
+    "Plan",
+    "TaskName",
+    "build_scorer",
+    "build_task",
+    "find_tasks",
+    "items_fingerprint",
+    "nodes_of",
+    "plan",
+    "read_yaml",
+]

@@ -1,76 +1,57 @@
-"""A job is one task for one contestant, checked and ready to run."""
+"""A job is one task for one model: its requests and scorers, built once and checked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from harness.collector import without_full_collections
 from harness.errors import InputError
-from harness.extensions import Contestant, EvalOptions
-from harness.models import Model, Recorded
+from harness.files import fingerprint
+from harness.garbage_collection import without_full_collections
+from harness.hooks import EvalOptions
+from harness.models import Contestant, Model, Recorded
 from harness.options import as_json, bind, option_names, refuse_unknown
-from harness.planning.model_setup import ReadyModel, model_option_names, set_up_model
-from harness.planning.scorer_setup import ReadyScorer, check_scorers, set_up_scorer
-from harness.planning.task_setup import (
-    CommonOptions,
-    ReadyTask,
-    TaskName,
-    find_tasks,
-    items_fingerprint,
-    set_up_task,
-)
+from harness.planning.sampling import with_samples
+from harness.planning.scorers import BuiltScorer, build_scorer, check_scorers, scorer_option_names
+from harness.planning.tasks import BuiltTask, CommonOptions, TaskName, build_task, find_tasks
 from harness.registry import registry
-from harness.requests import Logprobs, Request
-from harness.running.asking import Asker
-from harness.store.records import ModelRecord, TaskRecord
-from harness.store.run import DEFAULT_RUNS
-from harness.tasks import Item, Task
+from harness.requests import Decoding, Logprobs, Request
+from harness.runner import CachedRunner, describe_model, model_option_names, open_contestant
+from harness.store.outputs import request_key
+from harness.store.records import Input, TaskRecord
+from harness.store.run import DEFAULT_RUNS, Run, run_name
+from harness.tasks import Task
 
-ModelName = str | Path | Contestant
+ModelName = Any
+"""A spec, `NAME=SPEC`, a path, a `Contestant`, a function, or a transformers or peft model."""
 
 _ABILITIES = {"generate": "generate text", "logprobs": "give log-probabilities"}
 
 
 @dataclass(frozen=True)
 class Job:
-    task: Task
-    task_record: TaskRecord
-    model: ReadyModel
+    task: TaskRecord
+    contestant: Contestant
+    model: Model
     executor: Model
-    """What does the computing: the model itself, unless an extension supplies another."""
-    model_record: ModelRecord
-    scorers: Sequence[ReadyScorer]
-    by_item: bool
-    """The model's answers go by the item, so two items with one prompt don't share an output."""
-
-    def requests(self) -> Iterator[tuple[Item, dict[str, Request]]]:
-        """Each item with what this model is asked about it."""
-        supports = self.model.model.supports
-        for item, requests in _requests(self.task):
-            asked = {}
-            for name, request in requests.items():
-                if isinstance(request, Logprobs) and request.kind not in supports:
-                    if request.optional:
-                        continue
-                    request = request.fallback or request
-                elif isinstance(request, Logprobs) and request.fallback:
-                    request = replace(request, fallback=None)
-                if request.kind not in supports:
-                    raise InputError(
-                        f"{self.model.name} can't {_ABILITIES.get(request.kind, request.kind)}, which "
-                        f"{self.task_record.name} needs. Choose another model or task."
-                    )
-                asked[name] = request
-            yield item, asked
+    """What does the computing: the model itself, unless an extension such as Ray supplies another."""
+    scorers: Sequence[BuiltScorer]
+    inputs: Sequence[Input]
+    requests: Mapping[str, Request]
+    """The distinct requests, by the keys that `inputs` name."""
+    decoding: Decoding
+    recorded: bool
+    """The answers exist already, and go by the item and not by the prompt."""
+    run: Run
+    """Where its results go. The same command always names the same run."""
 
 
 @dataclass(frozen=True)
 class Plan:
     jobs: Sequence[Job]
-    """Each contestant's tasks stand together, so that it loads once."""
+    """Each model's jobs stand together, so that it loads once."""
     extensions: Sequence[EvalOptions]
-    ask: Asker
+    runner: CachedRunner
 
 
 @without_full_collections()
@@ -78,95 +59,191 @@ def plan(
     task: TaskName | Sequence[TaskName],
     model: ModelName | Sequence[ModelName],
     *,
-    data: str | Path | None = None,
+    data: Any = None,
     limit: int | None = None,
+    first: int | None = None,
     shots: int | None = None,
+    system: str | Sequence[str] | None = None,
+    grader: str | None = None,
+    encoding: str | None = None,
+    task_options: Mapping[str, Any] = {},
+    model_options: Mapping[str, Any] = {},
     dtype: str | None = None,
     device: str | None = None,
     base_url: str | None = None,
-    task_options: Mapping[str, Any] = {},
-    model_options: Mapping[str, Any] = {},
     runs: str | Path = DEFAULT_RUNS,
     fresh: bool = False,
     **extension_options: Any,
 ) -> Plan:
-    """Every pair of task and model as a job."""
+    """Every pair of task and model as a job.
+
+    Args:
+        task: A name from `harness list`, or a YAML file. Give several to run them all.
+        model: A folder or hub name, openai:NAME, vllm:NAME or answers:FILE. NAME=SPEC gives it a display
+            name. Several are compared with the first.
+        data: Your own table (CSV, TSV, XLSX, JSON, JSON Lines, Parquet), or hf:NAME.
+        limit: Use a fixed sample of this many items, spread over groups and labels.
+        first: Use only the first N items.
+        shots: How many few-shot examples stand before each question.
+        system: A system prompt, in place of the data's own. Give it twice to compare two.
+        grader: A chat model that grades prose answers, in place of the local entailment model.
+    """
     if Path(runs).exists() and not Path(runs).is_dir():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
-    contestants: Sequence[Contestant] = [
-        each if isinstance(each, Contestant) else Contestant(str(each)) for each in _several(model, "model")
-    ]
+    contestants: Sequence[Contestant] = _contestants(model)
     extensions = _extensions(extension_options, {name for each in contestants for name in each.additions})
-    flags = {"data": data, "limit": limit, "shots": shots}
+    systems = [] if system is None else _several(system, "system")
+    flags = {"data": data, "limit": limit, "first": first, "shots": shots, "grader": grader}
+    flags |= {"encoding": encoding, "system": systems[0] if len(systems) == 1 else None}
     given = {**task_options, **{name: value for name, value in flags.items() if value is not None}}
-    tasks = [set_up_task(entry, given) for name in _several(task, "task") for entry in find_tasks(name)]
+    tasks = [build_task(entry, given) for name in _several(task, "task") for entry in find_tasks(name)]
     _check_task_options(tasks, given)
 
     contestants = _share_options(contestants, model_options)
     for extension in extensions:
         contestants = extension.contestants(contestants)
-    shared = {"dtype": dtype, "device": device, "base_url": base_url}
-    models = [set_up_model(contestant, shared) for contestant in contestants]
+    shared = {"dtype": dtype, "device": device, "base_url": base_url, "encoding": encoding}
+    opened = [open_contestant(contestant, shared) for contestant in contestants]
 
-    ask = Asker(Path(runs), {"device": device, "base_url": base_url}, fresh)
+    runner = CachedRunner(Path(runs), {"device": device, "base_url": base_url}, fresh)
+    builder = _JobBuilder(given, extensions, runner)
     jobs = []
-    for ready in models:
-        executor = ready.model
-        for extension in () if isinstance(ready.model, Recorded) else extensions:
-            executor = extension.executor(executor, ready.contestant)
-        jobs += [_job(each, ready, executor, given, extensions, ask) for each in tasks]
-    return Plan(jobs, extensions, ask)
+    for contestant, backend in opened:
+        executor = backend
+        for extension in () if isinstance(backend, Recorded) else extensions:
+            executor = extension.executor(executor, contestant)
+        for variant in _with_system_prompts(contestant, systems):
+            jobs += [builder.job(each, variant, backend, executor) for each in tasks]
+    return Plan(jobs, extensions, runner)
 
 
 def eval_option_classes() -> list[type[Any]]:
     return [registry().load("eval_options", name) for name in registry().entries("eval_options")]
 
 
-def _job(
-    ready: ReadyTask,
-    model: ReadyModel,
-    executor: Model,
-    given: Mapping[str, Any],
-    extensions: Sequence[EvalOptions],
-    ask: Asker,
-) -> Job:
-    task = ready.task
-    for extension in extensions:
-        task = extension.prepare(task, model.contestant, ask)
-    scorers = [set_up_scorer(name, task.scorer_options, ask) for name in task.scorers]
-    asked = {name for _, requests in _requests(task) for name in requests}
-    known = ready.known.union(*(scorer.record.options for scorer in scorers))
-    record = TaskRecord(
-        name=ready.name,
-        n=len(task.items),
-        fingerprint=items_fingerprint(ready.task.items),
-        scorers=[scorer.record for scorer in scorers],
-        primary=check_scorers(scorers, task.items, asked, task.primary, ready.name),
-        description=ready.description,
-        data=Path(str(given["data"])).name if "data" in given else "",
-        options=as_json({name: value for name, value in given.items() if name in known}),
-        shots=task.shots,
-        origin=ready.origin,
-    )
-    by_item = isinstance(executor, Recorded)
-    if isinstance(executor, Recorded):
-        executor = executor.for_items(task.items, ready.total)
-        model = replace(model, model=executor)
-    job = Job(task, record, model, executor, model.record(), scorers, by_item)
-    # What the model can't do is said before any job starts.
-    answered = {name for _, requests in job.requests() for name in requests}
-    if not any(record.primary in each.record.metrics and each.scorer.reads in answered for each in scorers):
-        raise InputError(
-            f"{model.name} can't give log-probabilities, which the primary metric {record.primary} needs. "
-            "Choose another model, or another metric with -T primary=NAME."
+class _JobBuilder:
+    """Models that are asked the same share one set of requests."""
+
+    def __init__(self, given: Mapping[str, Any], extensions: Sequence[EvalOptions], runner: CachedRunner):
+        self._given, self._extensions, self._runner = given, extensions, runner
+        self._built: dict[tuple[Any, ...], tuple[list[Input], dict[str, Request], set[str]]] = {}
+
+    def job(self, built: BuiltTask, contestant: Contestant, model: Model, executor: Model) -> Job:
+        task = built.task
+        if "system" in contestant.additions:
+            system = contestant.additions["system"]
+            task = replace(
+                task, items=[replace(i, prompt=replace(i.prompt, system=system)) for i in task.items]
+            )
+        for extension in self._extensions:
+            task = extension.prepare(task, contestant, self._runner)
+        recorded = isinstance(model, Recorded)
+        if isinstance(model, Recorded):
+            executor = model = model.for_items(task.items, with_samples(built.all_items, built.samples))
+            contestant = describe_model(contestant, model)
+            # Saved answers are whole replies, so only a stop that the user asks for cuts them.
+            stop = task.decoding.stop if "stop" in built.options else ()
+            task = replace(task, decoding=replace(task.decoding, stop=stop, first_line=False))
+
+        key = id(built), frozenset(model.supports), recorded
+        if task.items is not built.task.items or not (recorded or task is built.task):
+            inputs, requests, offered = _requests(task, model.supports, recorded)
+        else:
+            if key not in self._built:
+                self._built[key] = _requests(task, model.supports, recorded)
+            inputs, requests, offered = self._built[key]
+
+        scorers = [build_scorer(name, task.scorer_options, self._runner, task.items) for name in task.scorers]
+        record = self._record(
+            built, scorers, check_scorers(scorers, task.items, offered, task.primary, built.name)
         )
-    return job
+        _check_abilities(contestant, model, record, scorers, inputs)
+        identity: list[Any] = [
+            record.fingerprint,
+            record.primary,
+            [each.fingerprint for each in record.scorers],
+        ]
+        identity += [contestant.fingerprint, as_json(contestant.additions), [each.keys for each in inputs]]
+        run = Run(self._runner.folder / run_name(fingerprint(identity), record.name, contestant.name))
+        return Job(
+            record, contestant, model, executor, scorers, inputs, requests, task.decoding, recorded, run
+        )
+
+    def _record(self, built: BuiltTask, scorers: Sequence[BuiltScorer], primary: str) -> TaskRecord:
+        known = built.known.union(*(scorer.record.options for scorer in scorers))
+        options = {name: value for name, value in self._given.items() if name in known}
+        if "data" in options and not isinstance(options["data"], str | Path):
+            del options["data"]
+        return TaskRecord(
+            name=built.name,
+            n=len(built.task.items),
+            fingerprint=built.fingerprint,
+            scorers=[scorer.record for scorer in scorers],
+            primary=primary,
+            description=built.description,
+            data=built.data_name if "data" in self._given else "",
+            options=as_json(options),
+            shots=built.task.shots,
+            origin=built.origin,
+            max_tokens_chosen=not built.task.decoding.default_budget,
+        )
 
 
-def _requests(task: Task) -> Iterator[tuple[Item, Mapping[str, Request]]]:
+def _requests(
+    task: Task, supports: Collection[str], by_item: bool
+) -> tuple[list[Input], dict[str, Request], set[str]]:
+    """What is stored of each item, the distinct requests by key, and the names of all that the task makes.
+
+    With `by_item`, two items with one prompt don't share an output.
+    """
+    inputs, by_key, offered = [], dict[str, Request](), set[str]()
     for item in task.items:
         decoding = replace(task.decoding, sample=item.sample) if item.sample else task.decoding
-        yield item, task.requests(item, decoding)
+        keys, kinds = {}, {}
+        for name, request in task.requests(item, decoding).items():
+            offered.add(name)
+            if isinstance(request, Logprobs) and request.kind not in supports:
+                if request.optional:
+                    continue
+                request = request.fallback or request
+            elif isinstance(request, Logprobs) and request.fallback:
+                request = replace(request, fallback=None)
+            keys[name], kinds[name] = request_key(request, by_item or bool(item.turns)), request.kind
+            by_key[keys[name]] = request
+        if item.prompt.shots:
+            item = replace(item, prompt=replace(item.prompt, shots=()))
+        inputs.append(Input(item, keys, kinds))
+    return inputs, by_key, offered
+
+
+def _check_abilities(
+    contestant: Contestant,
+    model: Model,
+    task: TaskRecord,
+    scorers: Sequence[BuiltScorer],
+    inputs: Sequence[Input],
+) -> None:
+    asked = {pair for each in inputs for pair in each.kinds.items()}
+    for kind in sorted({kind for _, kind in asked}.difference(model.supports)):
+        raise InputError(
+            f"{contestant.name} can't {_ABILITIES.get(kind, kind)}, which {task.name} needs. "
+            "Choose another model or task."
+        )
+    needing = next((each.record.name for each in scorers if each.scorer.needs_passages), "")
+    if needing and not (
+        getattr(model, "retrieves", False)
+        or any(e.item.prompt.passages or e.item.prompt.context for e in inputs)
+    ):
+        raise InputError(
+            f"The scorer {needing} needs passages, and {task.name} has none. "
+            "Add --rag CORPUS or a `context` column, or leave the scorer out."
+        )
+    names = {name for name, _ in asked}
+    if not any(task.primary in each.record.metrics and each.scorer.reads in names for each in scorers):
+        raise InputError(
+            f"{contestant.name} can't give log-probabilities, which the primary metric {task.primary} needs. "
+            "Choose another model, or another metric with -T primary=NAME."
+        )
 
 
 def _several(names: Any, what: str) -> list[Any]:
@@ -176,15 +253,51 @@ def _several(names: Any, what: str) -> list[Any]:
     return found
 
 
-def _check_task_options(tasks: Sequence[ReadyTask], given: Mapping[str, Any]) -> None:
+def _contestants(models: Any) -> list[Contestant]:
+    if isinstance(models, Mapping):
+        models = [replace(_contestant(model), name=str(name)) for name, model in models.items()]
+    found = [_contestant(each) for each in _several(models, "model")]
+    by_name: dict[str, Contestant] = {}
+    for each in found:
+        if each.name and by_name.setdefault(each.name, each).spec != each.spec:
+            raise InputError(f'Two models are named "{each.name}". Give each a name of its own.')
+    return found
+
+
+def _contestant(model: ModelName) -> Contestant:
+    if isinstance(model, Contestant):
+        return model
+    if isinstance(model, str) and "=" in model and not Path(model).exists():
+        name, _, spec = model.partition("=")
+        # In answers:lr=3.csv and ./runs/lr=3, the sign is part of the path.
+        is_spec = name.partition(":")[0] in registry().entries("adapters") and ":" in name
+        if name.strip() and not is_spec and not name.startswith((".", "/", "~")):
+            return Contestant(spec.strip(), name=name.strip())
+    return Contestant(model)
+
+
+def _with_system_prompts(contestant: Contestant, systems: Sequence[str]) -> list[Contestant]:
+    """With several system prompts, each makes a contestant of its own."""
+    if len(systems) < 2:
+        return [contestant]
+    return [
+        replace(
+            contestant,
+            name=f"{contestant.name} + system {number}",
+            additions={**contestant.additions, "system": system},
+        )
+        for number, system in enumerate(systems, 1)
+    ]
+
+
+def _check_task_options(tasks: Sequence[BuiltTask], given: Mapping[str, Any]) -> None:
     """A preset's option must suit its task, and a user's at least one of the tasks."""
     anywhere: set[str] = set()
-    for ready in tasks:
-        scorers = (option_names(registry().load("scorers", name)) for name in ready.task.scorers)
-        known = ready.known.union(*scorers)
-        refuse_unknown(ready.defaults, known, "key", ready.origin)
+    for built in tasks:
+        known = built.known.union(*map(scorer_option_names, built.task.scorers))
+        refuse_unknown(built.defaults, known, "key", built.origin)
         anywhere |= known
-    refuse_unknown(given, anywhere, "task option", ", ".join(ready.name for ready in tasks))
+    refuse_unknown(given, anywhere, "task option", ", ".join(built.name for built in tasks))
 
 
 def _share_options(contestants: Sequence[Contestant], options: Mapping[str, Any]) -> list[Contestant]:

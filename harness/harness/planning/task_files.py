@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, nearest, one_line, unknown
-from harness.presets import Preset
 from harness.tables import read_text
+from harness.tasks import Preset
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000

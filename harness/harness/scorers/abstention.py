@@ -4,8 +4,6 @@ import re
 
 from harness.matching import fold
 
-UNANSWERABLE = "unanswerable"
-
 _SOURCE = "(?:passage|text|context|paragraph|article|document|information)"
 _ABSTAINS = re.compile(
     r"\bunanswerable\b|\bnot answerable\b|^(?:none|unknown|n a|impossible)$"

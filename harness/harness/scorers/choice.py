@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
 from harness.metrics import Metric
-from harness.requests import Output
+from harness.requests import Output, likeliest
 from harness.scorers.naming import choices_named
 from harness.scoring import Answer, Score, Scorer
 
@@ -17,24 +17,18 @@ def choice(macro: bool = False) -> Scorer:
     return Scorer.each(_score, *metrics, reads="choice")
 
 
-def likeliest(logprobs: Sequence[float | None]) -> list[int]:
-    """The position of the highest, the first of equals as in lm-eval. Empty if none is known."""
-    known = {number: logprob for number, logprob in enumerate(logprobs) if logprob is not None}
-    return [max(known, key=known.__getitem__)] if known else []
-
-
 def _score(answer: Answer) -> Score:
-    data, output = answer.item.data, answer.output
-    choices, right = data["choices"], data["right"]
+    item, output = answer.item, answer.output
+    choices, right = item.choices, item.right
     picked = likeliest(output.logprobs) or choices_named(output.text, choices)
     if len(picked) != 1:
         reason = (
             f"names several choices: {', '.join(LETTERS[n] for n in picked)}" if picked else "names no choice"
         )
         return Score({"accuracy": 0}, reason, no_answer=True)
-    shown = [LETTERS[n] if data["lettered"] else choices[n] for n in (picked[0], right[0])]
+    shown = [LETTERS[n] if item.lettered else choices[n] for n in (picked[0], right[0])]
     values = {"accuracy": picked[0] in right}
-    if output.lengths and not data["lettered"]:
+    if output.lengths and not item.lettered:
         values["accuracy_norm"] = _likeliest_by_character(output, choices) in right
     reason = f'picks "{shown[0]}"' + ("" if values["accuracy"] else f', not "{shown[1]}"')
     return Score(values, reason, details={"output": shown[0]})

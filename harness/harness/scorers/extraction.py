@@ -6,10 +6,11 @@ from typing import Any
 
 from harness.metrics import Metric
 from harness.requests import Failure
-from harness.scorers.fields import Fields, comparable, leaves, read_fields, read_json
+from harness.scorers.fields import Fields, comparable, read_fields, read_json
 from harness.scorers.overlap import OVERLAP_METRICS, bleu_for, overlap_score
 from harness.scorers.references import references
 from harness.scoring import Answer, Ask, Score, Scorer
+from harness.tables import leaves
 
 _METRICS = (
     *OVERLAP_METRICS,
@@ -26,12 +27,10 @@ def extraction() -> Scorer:
     """BLEU and ROUGE of the extracted values, and for fields their precision, recall and F1."""
 
     def score_all(answers: Sequence[Answer], ask: Ask) -> Iterable[Score | Failure]:
-        bleu = bleu_for(
-            text for each in answers for text in leaves(each.item.data.get("fields")) or each.item.expected
-        )
+        bleu = bleu_for(text for each in answers for text in leaves(each.item.fields) or each.item.expected)
 
         def score(answer: Answer) -> Score:
-            wanted = answer.item.data.get("fields")
+            wanted = answer.item.fields
             return _free_text(answer, bleu) if wanted is None else _fields(answer.text, wanted, bleu)
 
         return Scorer.each(score).score(answers, ask)

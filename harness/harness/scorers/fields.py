@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from harness.tables.cells import SpeltNumber, raw_text
+from harness.tables.cells import SpeltNumber, leaves
 
 Fields = dict[str, list[str]]
 
@@ -28,15 +28,6 @@ _EDGE = "\"'`*“”‘’《》「」<>.,;:!?。、"
 def comparable(text: str) -> str:
     """A name or value without case, width, spaces, and the quotes or stops around it."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split()).strip(_EDGE)
-
-
-def leaves(value: Any) -> list[str]:
-    """The texts that a parsed value holds, however they are nested."""
-    if isinstance(value, dict | list):
-        return [
-            text for each in (value.values() if isinstance(value, dict) else value) for text in leaves(each)
-        ]
-    return [text] if (text := raw_text(value).strip()) else []
 
 
 def read_fields(reply: str, names: Sequence[str]) -> Fields | None:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from harness.metrics import Metric
-from harness.scorers.choice import likeliest
+from harness.requests import likeliest
 from harness.scorers.naming import labels_named
 from harness.scoring import Answer, Report, Score, Scorer
 
@@ -20,7 +21,7 @@ def label(likelihood: bool = False) -> Scorer:
 
 
 def _score(answer: Answer) -> Score:
-    labels, [right] = answer.item.data["labels"], answer.item.expected
+    labels, [right] = answer.item.labels, answer.item.expected
     named = [labels[n] for n in likeliest(answer.output.logprobs) or labels_named(answer.text, labels)]
     given = named[0] if len(named) == 1 else None
     if given is not None:
@@ -41,6 +42,6 @@ def _confusion(answers: Sequence[Answer], scores: Sequence[Score]) -> list[Repor
         (answer.item.expected[0], score.details["label"])
         for answer, score in zip(answers, scores, strict=True)
     )
-    labels = answers[0].item.data["labels"]
+    labels: list[Any] = list(answers[0].item.labels)
     rows = [[right, *(pairs[right, given] for given in (*labels, None))] for right in labels]
     return [Report("Confusion matrix", ["expected \\ given", *labels, _NONE], rows)]

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from harness.metrics import Metric
 from harness.requests import Failure
 from harness.scorers.references import references
-from harness.scorers.words import words
 from harness.scoring import Answer, Ask, Score, Scorer
+from harness.text import words
 
 
 def jaccard() -> Scorer:

@@ -12,7 +12,7 @@ def match(cloze: bool = False) -> Scorer:
     def score(answer: Answer) -> Score:
         item = answer.item
         substring = any(expected in answer.text for expected in references(answer))
-        if item.data.get("unanswerable"):
+        if item.unanswerable:
             right = abstains(answer.text)
             reason = f"{'says' if right else 'does not say'} that the question has no answer"
             return Score({"accuracy": right, "substring": substring}, reason)

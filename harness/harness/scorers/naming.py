@@ -8,7 +8,7 @@ from string import ascii_uppercase as LETTERS
 from rapidfuzz.distance import DamerauLevenshtein
 
 from harness.matching.reading.folding import fold, simplified
-from harness.scorers.words import spaced
+from harness.text import spaced
 
 _VERDICT = re.compile(
     r"(?:answer|label|class|category|choice|option|sentiment|classification)\W{0,4}"

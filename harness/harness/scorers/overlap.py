@@ -9,8 +9,8 @@ from rapidfuzz.distance import LCSseq
 from harness.metrics import Metric
 from harness.requests import Failure
 from harness.scorers.references import NO_REFERENCE
-from harness.scorers.words import is_chinese, words
 from harness.scoring import Answer, Ask, Score, Scorer
+from harness.text import is_chinese, words
 
 OVERLAP_METRICS = (
     Metric("rouge1"),

@@ -4,8 +4,8 @@ import math
 import re
 
 from harness.metrics import Metric
-from harness.scorers.words import is_chinese, spaced
 from harness.scoring import Answer, Score, Scorer
+from harness.text import is_chinese, spaced
 
 
 def perplexity() -> Scorer:

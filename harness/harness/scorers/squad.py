@@ -7,8 +7,8 @@ from collections import Counter
 from harness.scorers.abstention import abstains
 from harness.scorers.overlap import shared_f1
 from harness.scorers.references import references
-from harness.scorers.words import is_chinese, words
 from harness.scoring import Answer, Score, Scorer
+from harness.text import is_chinese, words
 
 _NO_PUNCTUATION = dict.fromkeys(map(ord, string.punctuation))
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
@@ -20,7 +20,7 @@ def squad() -> Scorer:
 
 
 def _score(answer: Answer) -> Score:
-    if answer.item.data.get("unanswerable"):
+    if answer.item.unanswerable:
         right = answer.output.finish not in ("refusal", "length") and not _squad_words(answer.text)
         return Score(dict.fromkeys(("exact_match", "f1"), right or abstains(answer.text)))
     exact, f1 = False, 0.0

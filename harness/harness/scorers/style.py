@@ -9,11 +9,10 @@ from harness.files import fingerprint
 from harness.metrics import Metric
 from harness.scorers.ideas import count_ideas
 from harness.scorers.readability import grade, reading_time
-from harness.scorers.sentences import sentences
 from harness.scorers.stylometry import FEATURES, distributions, tables
-from harness.scorers.words import is_chinese, whole_words
 from harness.scoring import Answer, Report, Score, Scorer
 from harness.tables import Table
+from harness.text import is_chinese, sentences, whole_words
 
 _ALONE = (
     Metric("grade", "neither", bounds=(None, None)),

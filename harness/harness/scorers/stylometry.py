@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.scorers.words import whole_words
 from harness.scoring import Report
+from harness.text import whole_words
 
 Counts = Mapping[str, Sequence[float]]
 

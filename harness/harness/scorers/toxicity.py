@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.errors import InputError, unknown
 from harness.metrics import Metric
 from harness.requests import Classify, Failure, Output, Result
-from harness.scorers.sentences import sentences
-from harness.scorers.words import is_in_latin_script
 from harness.scoring import Answer, Ask, Score, Scorer
+from harness.text import is_in_latin_script, sentences
 
 _DEFAULT = "unitary/toxic-bert"
 # Such classifiers learn from short comments. In a full window, calm text drowns an insult.

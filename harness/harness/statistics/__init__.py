@@ -1,9 +1,7 @@
-"""Every interval and paired test, and the built-in formulas. Imported at each start, so it stays light."""
+"""Every interval and paired test, and the built-in formulas."""
 
-from harness.hooks import Entries, hookimpl
+from harness.statistics.intervals import Z, estimates, rate
+from harness.statistics.pairwise import Pairs, all_pairs
+from harness.statistics.preferences import Opinion
 
-
-@hookimpl
-def harness_formulas() -> Entries:
-    names = ("mean", "ratio", "perplexity", "bleu", "f1", "macro_f1")
-    return {name: f"harness.statistics.formulas:{name}" for name in names}
+__all__ = ["Opinion", "Pairs", "Z", "all_pairs", "estimates", "rate"]

@@ -1,6 +1,6 @@
 """Typed JSON and JSON Lines files, and logs that survive a kill or a full disk."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,7 +72,7 @@ def write_lines(path: Path, records: Iterable[Any]) -> None:
         file.writelines(json_lines(records))
 
 
-def read_log(path: Path, kind: type[T]) -> Iterator[T]:
+def read_log(path: Path, kind: type[T]) -> Generator[T, None, None]:
     """The whole records of a log, if there is one. A line that a kill cut short was never stored."""
     if not path.exists():
         return

@@ -1,27 +1,34 @@
-"""Outputs, stored under a key that covers everything in a request that can change them."""
+"""The output cache: logs of outputs, keyed by everything in a request that can change one.
+
+`--fresh` says that a model may have changed behind its name, so it starts a new epoch for that model.
+Only outputs of the latest epoch are reused, and a log holds outputs of one epoch alone. Epochs are
+written in the files, so a copy of a runs folder behaves as the original does.
+"""
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from time import time_ns
 
 import msgspec
 
 from harness.errors import InputError
 from harness.files import fingerprint
 from harness.requests import Output, Request
-from harness.store.jsonfiles import UNREADABLE, appending, read_log
-from harness.store.records import StoredOutput
+from harness.store.jsonfiles import UNREADABLE, appending, read_log, write_lines
+from harness.store.records import FORMAT, StoredOutput
 from harness.store.run import Run, run_folders
-
-_SET_ASIDE = "outputs.before-fresh.jsonl"
 
 
 class _Line(msgspec.Struct):
+    """A `StoredOutput` whose output is decoded only if it is wanted."""
+
     key: str
     output: msgspec.Raw
     seconds: float = 0.0
+    epoch: int = 0
 
 
 _decode = msgspec.json.Decoder(Output).decode
@@ -32,82 +39,96 @@ def request_key(request: Request, by_item: bool = False) -> str:
 
 
 def read_outputs(path: Path, wanted: Container[str]) -> dict[str, StoredOutput]:
-    """The wanted outputs of a log. Of two lines with one key the later stands, even if it holds none."""
+    """The wanted outputs of a log. Of two lines with one key, the later stands."""
     found = {}
     for line in read_log(path, _Line):
         if line.key in wanted:
-            try:
-                found[line.key] = StoredOutput(line.key, _decode(line.output), line.seconds)
-            except UNREADABLE:
-                found.pop(line.key, None)
+            with suppress(*UNREADABLE):
+                found[line.key] = StoredOutput(line.key, _decode(line.output), line.seconds, line.epoch)
     return found
 
 
-def withdrawal(key: str) -> dict[str, str | None]:
-    """The line of a log that takes back what it holds under a key."""
-    return {"key": key, "output": None}
+class OutputCache:
+    """What one model has given in a runs folder, and the log that its new outputs go to."""
+
+    def __init__(self, folder: Path, model: str, run: Run | None = None) -> None:
+        self._run = run
+        self._log = run.log if run else folder / ".cache" / f"v{FORMAT}-{model}.jsonl"
+        others = [each.log for each in _runs_of(folder, model) if each != run] if run else []
+        epochs = {log: epoch for log in (self._log, *others) if (epoch := _epoch_of(log)) is not None}
+        marks = _marks(folder, model)
+        self.epoch = max([0, *marks, *epochs.values()])
+        own = epochs.get(self._log, self.epoch)
+        # A complete run mixes nothing, so it stays as it is unless --fresh was given for its own task.
+        if own < self.epoch and run and _is_complete(run):
+            tasks = {task for epoch, mark in marks.items() if epoch > own for task in read_log(mark, str)}
+            self.epoch = self.epoch if run.task in tasks else own
+        self._outdated = own < self.epoch
+        self._others = [log for log in others if epochs.get(log) == self.epoch]
+
+    def read(self, keys: Collection[str]) -> tuple[dict[str, StoredOutput], dict[str, StoredOutput]]:
+        """The outputs in the log itself, and those of the rest that the model's other runs hold."""
+        own = {} if self._outdated else read_outputs(self._log, keys)
+        borrowed: dict[str, StoredOutput] = {}
+        missing = {key for key in keys if key not in own}
+        for log in self._others:
+            if missing:
+                borrowed |= (found := read_outputs(log, missing))
+                missing -= found.keys()
+        return own, borrowed
+
+    @contextmanager
+    def storing(self) -> Iterator[Callable[[StoredOutput], None]]:
+        """A function that appends to the log. Nothing changes until the first output, or a clean end.
+
+        Then a run's summary goes, since it no longer describes the log, and an outdated log is set aside.
+        """
+
+        @cache
+        def begin() -> Callable[[StoredOutput], None]:
+            if self._run:
+                self._run.reopen()
+            if self._outdated:
+                self._log.replace(self._log.with_suffix(".before-fresh.jsonl"))
+            return files.enter_context(appending(self._log))
+
+        with ExitStack() as files:
+            yield lambda stored: begin()(stored)
+            if self._outdated:
+                begin()
 
 
-@contextmanager
-def due_afresh(runs: Iterable[Run]) -> Iterator[None]:
-    """Have these runs made afresh, by a later command if this one is stopped. Bad input changes nothing."""
-    marks = [_fresh_mark(run) for run in runs if not is_due_afresh(run)]
-    for mark in marks:
-        mark.parent.mkdir(parents=True, exist_ok=True)
-        mark.touch()
-    try:
-        yield
-    except InputError:
-        for mark in marks:
-            mark.unlink(missing_ok=True)
-        raise
+def mark_for_rerun(folder: Path, model: str, tasks: Iterable[str]) -> Path:
+    """Start a new epoch for a model. Deleting the file that this gives undoes it."""
+    logs = [each.log for each in _runs_of(folder, model)]
+    latest = max([0, *_marks(folder, model), *(_epoch_of(log) or 0 for log in logs)])
+    mark = folder / ".fresh" / f"{model}.{max(time_ns() // 1000, latest + 1)}"
+    write_lines(mark, tasks)
+    return mark
 
 
-def is_due_afresh(run: Run) -> bool:
-    return _fresh_mark(run).exists()
+def _marks(folder: Path, model: str) -> dict[int, Path]:
+    found = (folder / ".fresh").glob(f"{model}.*")
+    return {int(mark.suffix[1:]): mark for mark in found if mark.suffix[1:].isdecimal()}
 
 
-def _fresh_mark(run: Run) -> Path:
-    return run.folder.parent / ".fresh" / run.folder.name
+def _epoch_of(log: Path) -> int | None:
+    with closing(read_log(log, _Line)) as lines:
+        return next((line.epoch for line in lines), None)
 
 
-@contextmanager
-def storing(run: Run) -> Iterator[Callable[[StoredOutput], None]]:
-    """A function that adds to a run's log. The run stays as it was until the first output comes.
-
-    Then its summary goes, which no longer sums the log up. A run that is due afresh also has its old log
-    set aside, so that whatever a failure or a kill leaves undone is asked again.
-    """
-    fresh = is_due_afresh(run)
-
-    @cache
-    def begin() -> Callable[[StoredOutput], None]:
-        run.reopen()
-        if fresh:
-            (run.folder / _SET_ASIDE).touch()
-            if run.log.exists() and run.log.stat().st_size:
-                run.log.replace(run.folder / _SET_ASIDE)
-            _fresh_mark(run).unlink(missing_ok=True)
-        return files.enter_context(appending(run.log))
-
-    with ExitStack() as files:
-        yield lambda stored: begin()(stored)
-        if fresh:
-            begin()
-
-
-def borrowed_outputs(run: Run, model_fingerprint: str, keys: Collection[str]) -> Iterator[StoredOutput]:
-    """What the same model's other runs hold of some keys, the latest first. A run made afresh takes none."""
-    if not keys or (run.folder / _SET_ASIDE).exists():
-        return
-    written = {}
-    for other in map(Run, run_folders(run.folder.parent)):
-        # A damaged run has nothing to lend, and is no reason to stop another.
+def _runs_of(folder: Path, model: str) -> list[Run]:
+    """The latest first. A damaged run has nothing to lend, and is no reason to stop another."""
+    found = []
+    for run in map(Run, run_folders(folder)):
         with suppress(InputError, OSError):
-            if other != run and other.manifest.model.fingerprint == model_fingerprint:
-                written[other.log] = other.log.stat().st_mtime_ns
-    missing = set(keys)
-    for log in sorted(written, key=written.__getitem__, reverse=True):
-        found = read_outputs(log, missing) if missing else {}
-        missing -= found.keys()
-        yield from found.values()
+            if run.manifest.model.fingerprint == model:
+                found.append(run)
+    return sorted(found, key=lambda run: (run.manifest.created, run.id), reverse=True)
+
+
+def _is_complete(run: Run) -> bool:
+    try:
+        return Run(run.folder).complete
+    except InputError:
+        return False

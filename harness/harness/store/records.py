@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from harness.metrics import Estimate, Metric
-from harness.models import Profile
-from harness.prompts import Passage
+from harness.models import Contestant
+from harness.prompts import Message, Passage, ToolCall
 from harness.requests import Output
 from harness.scoring import Report
 from harness.tasks import Item
 
-FORMAT = 1
+FORMAT = 2
 TOTALS_ONLY = "imported"
 """The method of a run that was made elsewhere, and came with no items."""
 
@@ -43,19 +43,8 @@ class TaskRecord:
     shots: int = 0
     origin: str = ""
     """The distribution and version that it comes from."""
-
-
-@dataclass(frozen=True)
-class ModelRecord:
-    name: str
-    """What results call the contestant. It may be a local path."""
-    spec: str
-    adapter: str
-    fingerprint: str
-    """Equal for two runs when the model's outputs can be reused."""
-    profile: Profile = field(default_factory=Profile)
-    additions: Mapping[str, Any] = field(default_factory=dict)
-    origin: str = ""
+    max_tokens_chosen: bool = False
+    """The user or a task file set `max_tokens`, so a reply that it cuts is scored as it stands."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +54,9 @@ class Manifest:
     id: str
     created: str
     task: TaskRecord
-    model: ModelRecord
+    model: Contestant
+    baseline: str = ""
+    """The id of the run that `eval` compared this one with."""
     format: int = FORMAT
 
 
@@ -76,6 +67,8 @@ class Input:
     item: Item
     keys: Mapping[str, str]
     kinds: Mapping[str, str]
+    replies: tuple[Message, ...] = ()
+    """The item's `turns`, each followed by the model's reply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +79,8 @@ class StoredOutput:
     output: Output
     seconds: float = 0.0
     """The model's time since the output before it."""
+    epoch: int = 0
+    """When `--fresh` was last given for the model, in microseconds since 1970; 0 for never."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +111,12 @@ class ScoredItem:
     shots_dropped: int = 0
     corrected: bool = False
     """A person overruled the verdict."""
+    reasoning: str = ""
+    tool_calls: Sequence[ToolCall] = ()
+    system: str = ""
+    history: Sequence[Message] = ()
+    """The turns before the question, with the model's own replies where it gave them."""
+    tool_turns: Sequence[Message] = ()
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,20 @@ class Seconds:
     """The time that the latest command spent answering requests, without loading."""
     model_total: float = 0.0
     """The same with the time that reused outputs once took."""
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """How a run made with --until-verdict sampled its items. Its intervals and tests allow for this."""
+
+    total: int
+    """The items in the whole task."""
+    comparisons: int
+    """The models that were tested against the baseline at once."""
+    largest_cluster: int
+    largest_share: float
+    """The largest share of one cluster in a mean over groups."""
+    group_sizes: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -158,6 +173,10 @@ class Summary:
     """None where a price or a count of tokens is unknown."""
     seconds: Seconds = Seconds()
     notes: Sequence[str] = ()
+    served_model: str = ""
+    """The model that the server says answered."""
+    system_fingerprints: Sequence[str] = ()
+    stopping: Stopping | None = None
     format: int = FORMAT
 
 

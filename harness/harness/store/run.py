@@ -1,9 +1,10 @@
 """A run is a folder. Everything after an evaluation reads only this."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,17 @@ from typing import Any
 import msgspec
 
 from harness.errors import InputError, unknown
-from harness.files import replacing
+from harness.files import fingerprint, replacing
 from harness.metrics import Estimate
-from harness.store.jsonfiles import json_lines, json_text, read_json, read_lines, write_json
+from harness.store.jsonfiles import json_lines, json_text, read_json, read_lines, write_json, write_lines
 from harness.store.locks import locked
-from harness.store.records import FORMAT, Manifest, ScoredItem, Summary
+from harness.store.records import FORMAT, Input, Manifest, ScoredItem, Summary
+from harness.tasks import Item
 
 log = logging.getLogger(__name__)
 
 DEFAULT_RUNS = Path("runs")
+_FORMAT_1_DATA = ("choices", "right", "lettered", "labels", "fields", "unanswerable", "right_sources")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,16 @@ class Run:
         return [
             item for item in items if (wrong and item.scores.get(verdict) == bad) or (failed and item.error)
         ]
+
+    def inputs(self) -> list[Input]:
+        """The items as the task gave them, with the keys of their requests."""
+        if not (path := self.folder / "inputs.jsonl").exists():
+            raise InputError(
+                f"Run {self.id} was imported or has lost its inputs, so it can't be scored again. "
+                "Evaluate the model here."
+            )
+        inputs = read_lines(path, Input)
+        return inputs if self.manifest.format > 1 else [_from_format_1(each) for each in inputs]
 
     @property
     def id(self) -> str:
@@ -112,16 +125,22 @@ class Run:
     def save_manifest(self, manifest: Manifest) -> None:
         write_json(self.folder / "manifest.json", manifest)
 
+    def save_inputs(self, inputs: Iterable[Input]) -> None:
+        write_lines(self.folder / "inputs.jsonl", inputs)
+
     def reopen(self) -> None:
         """Make the run unfinished, before anything that its summary rests on changes."""
         (self.folder / "summary.json").unlink(missing_ok=True)
 
-    def save_scores(self, manifest: Manifest, items: Iterable[ScoredItem], summary: Summary) -> "Run":
+    def save_scores(
+        self, manifest: Manifest, items: Iterable[ScoredItem], summary: Summary, inputs: Iterable[Input] = ()
+    ) -> "Run":
         """A full disk leaves the old scores, and a summary never stands beside other items."""
         contents = {
             "summary.json": [json_text(summary)],
             "items.jsonl": json_lines(items),
             "manifest.json": [json_text(manifest)],
+            **({"inputs.jsonl": json_lines(inputs)} if inputs else {}),
         }
         # The drafts take their places in the opposite order, so the summary comes last.
         with ExitStack() as drafts:
@@ -140,6 +159,24 @@ class Run:
 
 
 RunName = Run | str | Path
+
+
+def _from_format_1(stored: Input) -> Input:
+    """Format 1 kept in an item's `data` what now has typed fields."""
+    typed = {}
+    for each in fields(Item):
+        if each.name in _FORMAT_1_DATA and each.name in stored.item.data:
+            # A plugin's own key may have the same name, and any type.
+            with suppress(msgspec.ValidationError):
+                typed[each.name] = msgspec.convert(stored.item.data[each.name], each.type)
+    return replace(stored, item=replace(stored.item, **typed)) if typed else stored
+
+
+def run_name(code: str, task: str, model: str) -> str:
+    """A run's id. The hash comes first, so that a few characters find it, and covers the names too."""
+    names = (task, Path(model).name or Path(model).resolve().name)
+    parts = [re.sub(r"[^\w.]+", "-", name)[:40].strip("-.") for name in names]
+    return "-".join([fingerprint([code, parts])[:10], *parts])
 
 
 def run_folders(runs: str | Path) -> list[Path]:

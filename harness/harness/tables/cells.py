@@ -132,3 +132,12 @@ def _listed(value: Any) -> list[str]:
     if "aliases" in value:  # TriviaQA
         return list(dict.fromkeys(_listed([value.get("value"), value["aliases"]])))
     raise ValueError("is an object, not a text or a list")
+
+
+def leaves(value: Any) -> list[str]:
+    """The texts that a parsed value holds, however they are nested."""
+    if isinstance(value, dict | list):
+        return [
+            text for each in (value.values() if isinstance(value, dict) else value) for text in leaves(each)
+        ]
+    return [text] if (text := raw_text(value).strip()) else []

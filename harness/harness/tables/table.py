@@ -32,6 +32,7 @@ class Table:
     sheet: str | None = None
     split: str | None = None
     """The split of a dataset whose source names none. By default test, else validation, else train."""
+    encoding: str | None = None
 
     def files(self) -> list[Path]:
         """The local files that hold the table, fetched if they are on the hub."""

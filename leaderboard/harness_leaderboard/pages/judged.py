@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.comparison.contests import Contest, contests
+from harness.comparison import Contest, contests
 from harness_leaderboard.board import Board
 from harness_leaderboard.competitors import model_name
 from harness_leaderboard.naming import Description, tell_apart

@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness import Estimate, Metric, Run
-from harness.comparison import Comparison
-from harness.store import studies
-from harness.store.records import ScoredItem
+from harness import Comparison, Estimate, Metric, Run
+from harness.store import ScoredItem, studies
 from harness.store.studies import Entrant, Measure, StudyReport, StudyTable
 from harness_leaderboard.board import Board
 from harness_leaderboard.changes import Narrowed, changes

@@ -1,6 +1,6 @@
 """A corpus of documents, recordings and feeds, and retrieval from it: `harness corpus` and `eval --rag`."""
 
-from harness.hooks import Command, Entries, hookimpl
+from harness import Command, Entries, hookimpl
 
 _HERE = "harness_plugins.corpus"
 

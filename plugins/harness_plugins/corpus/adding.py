@@ -8,8 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError, require_extra
-from harness.tables.formats import suffix_of
+from harness import InputError
+from harness.errors import require_extra
+from harness.tables import suffix_of
 from harness_plugins.corpus.chunking import MIN_CHUNK_TOKENS
 from harness_plugins.corpus.intake import Intake, Outcome, is_gone
 from harness_plugins.corpus.reading.files import AUDIO, KINDS, WRITTEN, files_under

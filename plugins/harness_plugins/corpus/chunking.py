@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness.errors import InputError
+from harness import InputError
 from harness_plugins.corpus.sentences import Span, sentence_spans, spans_between
 
 Count = Callable[[list[str]], list[int]]

@@ -6,9 +6,8 @@ from typing import Annotated
 import msgspec
 from cyclopts import App, Parameter
 
-from harness.cli import flags
-from harness.cli.terminal import print_json, print_line, print_table, results_stream
-from harness.errors import InputError
+from harness import InputError, flags
+from harness.terminal import print_json, print_line, print_table, results_stream
 from harness_plugins.corpus import adding, sources
 from harness_plugins.corpus import export as exporting
 from harness_plugins.corpus.methods import PASSAGES, Method

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from harness.tables.cells import clean_text
+from harness.tables import clean_text
 
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)")

@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import InputError
-from harness.extensions import Contestant
-from harness.models import Described, HaltError, Loads, Model
-from harness.planning.model_setup import set_up_model
-from harness.requests import Embed, Failure, Output, Request, Result
-from harness.running.answering import close
-from harness.running.summary import total
+from harness import (
+    Contestant,
+    Described,
+    Embed,
+    Failure,
+    HaltError,
+    InputError,
+    Loads,
+    Model,
+    Output,
+    Request,
+    Result,
+    total_tokens,
+)
+from harness.runner import close_model, open_contestant
 from harness_plugins.corpus.store import Settings
 
 Vectors = NDArray[np.float32]
@@ -65,20 +73,22 @@ class Embedder:
             results = dict(self.model.answer(requests))
         except HaltError as halt:
             return [Failure(str(halt))]
-        self.tokens = total([self.tokens, *(r.tokens_in for r in results.values() if isinstance(r, Output))])
+        self.tokens = total_tokens(
+            [self.tokens, *(r.tokens_in for r in results.values() if isinstance(r, Output))]
+        )
         return [results.get(at, Failure("It gave no result.")) for at in range(len(requests))]
 
 
 @contextmanager
 def open_embedder(spec: str, options: Mapping[str, Any] = {}, **shared: Any) -> Iterator[Embedder]:
     """The model must take all `options`, and is given those `shared` ones that it names."""
-    model = set_up_model(Contestant(spec, options), shared, "embed").model
+    model = open_contestant(Contestant(spec, options), shared, "embed")[1]
     if "embed" not in model.supports:
         raise InputError(f"{spec} gives no embeddings. Choose an --embedder such as {ENGLISH}.")
     try:
         yield Embedder(model)
     finally:
-        close(model)
+        close_model(model)
 
 
 def embedding_from(answer: Callable[[Sequence[Request]], list[Result]]) -> Embedding:

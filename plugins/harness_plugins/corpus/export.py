@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import replacing
-from harness.store.jsonfiles import write_lines
+from harness.store import write_lines
 from harness_plugins.corpus.document import Document
 from harness_plugins.corpus.store import Store, is_corpus, opened
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from time import monotonic, time_ns
 from typing import TYPE_CHECKING
 
-from harness.errors import InputError, require_extra
+from harness import InputError
+from harness.errors import require_extra
 from harness.files import digest, fingerprint
-from harness.tables.formats import SUFFIXES as TABLES
-from harness.tables.formats import suffix_of
+from harness.tables import SUFFIXES as TABLES
+from harness.tables import suffix_of
 from harness_plugins.corpus.document import Document
 from harness_plugins.corpus.reading.files import AUDIO, date_of, read_file
 from harness_plugins.corpus.store import Origin, Store

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import InputError
+from harness import InputError
 from harness_plugins.corpus.terms import term_codes
 
 # The textbook values.

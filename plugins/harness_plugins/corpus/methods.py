@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from harness.errors import InputError
+from harness import InputError
 
 Method = Literal["hybrid", "dense", "keyword"]
 PASSAGES = 4

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError
-from harness.extensions import Contestant, EvalOptions
+from harness import Contestant, EvalOptions, InputError, Task
 from harness.options import convert, refuse_unknown
-from harness.tasks import Task
 from harness_plugins.corpus.methods import PASSAGES, Method, check_passages
 
 if TYPE_CHECKING:
-    from harness.running.asking import Asker
+    from harness.runner import CachedRunner
     from harness_plugins.corpus.retrieval import Retriever
 
 
@@ -50,7 +48,7 @@ class RagOptions(EvalOptions):
                 found.append(self._with_retrieval(plain, own, f"{each.name or each.spec} + rag"))
         return found
 
-    def prepare(self, task: Task, contestant: Contestant, ask: "Asker") -> Task:
+    def prepare(self, task: Task, contestant: Contestant, ask: "CachedRunner") -> Task:
         if not (mark := contestant.additions.get("rag")):
             return task
         return self._retrievers[mark["contents"]].augmented(task, mark["passages"], mark["search"], ask)
@@ -61,7 +59,7 @@ class RagOptions(EvalOptions):
         return {}
 
     def _with_retrieval(self, contestant: Contestant, own: Any, name: str) -> Contestant:
-        from harness.cli.flags import pairs
+        from harness.flags import pairs
         from harness_plugins.corpus.retrieval import Retriever
 
         passages = PASSAGES if self.rag_passages is None else self.rag_passages

@@ -9,16 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness import Generate, InputError, Item, Logprobs, Passage, Task
 from harness.files import fingerprint
 from harness.progress import progress
-from harness.prompts import Passage
-from harness.requests import Generate, Logprobs
-from harness.running.asking import Asker
-from harness.tasks import Item, Task
+from harness.runner import CachedRunner
 from harness_plugins.corpus.embedding import Vectors, check_same, embedding_from
 from harness_plugins.corpus.methods import Method
-from harness_plugins.corpus.scorers import RIGHT_SOURCES
 from harness_plugins.corpus.searching import Index, searchable_settings
 from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import opened
@@ -43,7 +39,7 @@ class Retriever:
             )
         self._found: dict[tuple[int, Method], dict[str, tuple[Passage, ...]]] = defaultdict(dict)
 
-    def augmented(self, task: Task, passages: int, method: Method, ask: Asker) -> Task:
+    def augmented(self, task: Task, passages: int, method: Method, ask: CachedRunner) -> Task:
         queries = [_query(item) for item in task.items]
         if "" in queries:
             raise InputError(
@@ -73,17 +69,17 @@ class Retriever:
             scorer_options={**task.scorer_options, **options},
         )
 
-    def _vectors(self, queries: Sequence[str], ask: Asker) -> Vectors:
+    def _vectors(self, queries: Sequence[str], ask: CachedRunner) -> Vectors:
         """They are stored in the runs folder, so a repeated command loads no embedder."""
         shared = {**ask.shared, **({"base_url": self._base_url} if self._base_url else {})}
-        with closing(Asker(ask.folder, shared, ask.fresh, self._options)) as own:
+        with closing(replace(ask, shared=shared, options=self._options)) as own:
             embed = embedding_from(partial(own, self._settings.embedder))
             check_same(self._settings, embed, self._settings.embedder)
             return embed(queries)
 
     def _with_right_sources(self, items: Sequence[Item]) -> list[Item]:
         """Items that know which of their passages are from the source that they name; none if none can."""
-        cells = {str(item.data["source"]) for item in items if item.data.get("source")}
+        cells = {item.source for item in items if item.source}
         if not cells:
             return []
         shown: dict[int, str] = {}
@@ -103,14 +99,14 @@ class Retriever:
             )
 
         def marked(item: Item) -> Item:
-            right = meant[str(item.data["source"])].intersection(each.source for each in item.prompt.passages)
-            return replace(item, data={**item.data, RIGHT_SOURCES: sorted(right)})
+            right = meant[item.source].intersection(each.source for each in item.prompt.passages)
+            return replace(item, right_sources=tuple(sorted(right)))
 
-        return [marked(item) if item.data.get("source") else item for item in items] if any_known else []
+        return [marked(item) if item.source else item for item in items] if any_known else []
 
 
 def _query(item: Item) -> str:
-    return str(item.data.get("query") or f"{item.prompt.question} {item.prompt.answer_start}").strip()
+    return (item.query or f"{item.prompt.question} {item.prompt.answer_start}").strip()
 
 
 def _scoring(task: Task) -> tuple[list[str], dict[str, Any]]:

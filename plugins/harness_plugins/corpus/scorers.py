@@ -1,9 +1,7 @@
 """How well retrieval did, and how far an answer keeps to its passages."""
 
-from harness.metrics import Metric
-from harness.scoring import Answer, Score, Scorer
+from harness import Answer, Metric, Score, Scorer
 
-RIGHT_SOURCES = "right_sources"
 """The key in an item's data for those of its passages' sources that are the one its row names."""
 
 _SHOWN = 20
@@ -13,7 +11,7 @@ def source_found(sent_with: str = "answer") -> Scorer:
     """With --rag: whether a passage that was sent is from the source that the row names."""
 
     def score(answer: Answer) -> Score:
-        right = answer.item.data.get(RIGHT_SOURCES)
+        right = answer.item.right_sources
         if right is None:
             return Score({})
         return Score(

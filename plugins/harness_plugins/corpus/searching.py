@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import InputError
+from harness import InputError
 from harness.options import convert
 from harness_plugins.corpus.embedding import Vectors, check_same, open_embedder
 from harness_plugins.corpus.keywords import Keywords

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from harness.scorers.sentences import sentences
+from harness.text import sentences
 
 Span = tuple[int, int]
 

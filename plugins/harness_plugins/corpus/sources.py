@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from harness.errors import InputError, unknown
+from harness import InputError
+from harness.errors import unknown
 from harness_plugins.corpus.store import Origin, opened
 
 _EPISODE_FILE = re.compile(r" \(([^()]*)\)$")

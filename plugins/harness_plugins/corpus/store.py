@@ -14,9 +14,9 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import fingerprint
-from harness.store.locks import locked
+from harness.store import locked
 from harness_plugins.corpus.document import Document
 
 FORMAT = 1

@@ -1,6 +1,6 @@
 """Training data from Reddit, cloze items from documents, and the overlap of tests with training data."""
 
-from harness.hooks import Command, Entries, hookimpl
+from harness import Command, Entries, hookimpl
 
 
 @hookimpl

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError
-from harness.models import Recorded
-from harness.requests import Request, Result
+from harness import InputError, Recorded, Request, Result
 
 if TYPE_CHECKING:
-    from harness.running.asking import Asker
+    from harness.runner import CachedRunner
 
 
 @dataclass(frozen=True)
 class Assistant:
     spec: str
-    asker: "Asker"
+    asker: "CachedRunner"
 
     @property
     def gives_logprobs(self) -> bool:
@@ -42,9 +40,9 @@ def open_assistant(
             raise InputError(f"-M, --dtype, --device and --base-url are for a model. Name one with {flag}.")
         yield None
         return
-    from harness.running.asking import Asker
+    from harness.runner import CachedRunner
 
-    with closing(Asker(Path(runs), shared, fresh, options)) as asker:
+    with closing(CachedRunner(Path(runs), shared, fresh, options)) as asker:
         if isinstance(asker.model(str(spec), "generate"), Recorded):
             raise InputError(f"{spec} holds saved answers and can't be asked. Give {flag} a model.")
         yield Assistant(str(spec), asker)

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import harness
-from harness.cli import flags
-from harness.cli.terminal import print_json
-from harness.store.run import DEFAULT_RUNS
+from harness import flags
+from harness.store import DEFAULT_RUNS
+from harness.terminal import print_json
 from harness_plugins.curation.printing import print_clozes, print_curated, print_overlap
 
 curate = App(help="Turn a forum's dumps into training data.", version_flags=())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness.errors import InputError
+from harness import InputError
 
 
 def refuse_existing(files: Iterable[Path], overwrite: bool) -> None:

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from harness.cli.terminal import format_interval, format_value, print_line, print_table
+from harness.terminal import format_interval, format_value, print_line, print_table
 
 if TYPE_CHECKING:
     from harness_plugins.curation.cloze.making import Clozes

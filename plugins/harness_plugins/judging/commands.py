@@ -8,10 +8,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import harness
-from harness.cli import flags
-from harness.cli.terminal import results_stream
-from harness.errors import InputError
-from harness.store.run import DEFAULT_RUNS
+from harness import InputError, flags
+from harness.store import DEFAULT_RUNS
+from harness.terminal import results_stream
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import fingerprint
 from harness.store.pairs import OPPOSITE, Pair, Side, Winner
 from harness.store.ratings import Rating, add_ratings, ratings_path, read_ratings

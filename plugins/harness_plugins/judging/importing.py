@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.comparison.contests import Contest, contest
-from harness.errors import InputError, unknown
+from harness import InputError, Row, Table
+from harness.comparison import Contest, contest
+from harness.errors import unknown
+from harness.store import DEFAULT_RUNS, RunName
 from harness.store.pairs import Winner
 from harness.store.ratings import Rating, add_ratings, ratings_path, read_ratings
-from harness.store.run import DEFAULT_RUNS, RunName
-from harness.tables import Row, Table
 from harness_plugins.judging.desk import rater_name
 from harness_plugins.judging.rivals import find_rivals
 

@@ -8,19 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.comparison.contests import Contest
-from harness.errors import InputError, unknown
+from harness import Described, InputError, Model, Output, Recorded, total_tokens
+from harness.comparison import Contest
+from harness.errors import unknown
 from harness.files import fingerprint
-from harness.models import Described, Model, Recorded
-from harness.requests import Output
-from harness.running.asking import Asker
-from harness.running.summary import total
-from harness.statistics.preferences import Opinion
+from harness.runner import CachedRunner
+from harness.statistics import Opinion
+from harness.store import DEFAULT_RUNS, RunName, locked, request_key
 from harness.store.judgements import Judgement, Ruling, read_judgements, write_judgement
-from harness.store.locks import locked
-from harness.store.outputs import request_key
 from harness.store.pairs import Pair, Side
-from harness.store.run import DEFAULT_RUNS, RunName
 from harness_plugins.judging.protocol import Method, hearing, request
 from harness_plugins.judging.rivals import Rivals, find_rivals, read_rubric
 
@@ -63,15 +59,15 @@ def judge(
     rivals, spec, criteria = find_rivals(a, b, runs), str(judge), read_rubric(rubric)
     pairs = rivals.pairs(limit)
     shared = {"dtype": dtype, "device": device, "base_url": base_url}
-    with closing(Asker(rivals.folder, shared, fresh, options=model_options)) as ask:
+    with closing(CachedRunner(rivals.folder, shared, fresh, options=model_options)) as ask:
         model = ask.model(spec, "generate")
         chosen = _choose_method(method, model, spec)
         sides = sorted([rivals.a.id, rivals.b.id])
         name = fingerprint([sides, ask.fingerprint(spec, "generate"), criteria, chosen])[:10]
         with locked(rivals.folder / ".locks" / f"judgement-{name}", f"judgement {name}"):
             rulings, outputs = _hear(ask, spec, pairs, criteria, chosen, max_tokens)
-            tokens_in = total(output.tokens_in for output in outputs)
-            tokens_out = total(output.tokens_out for output in outputs)
+            tokens_in = total_tokens(output.tokens_in for output in outputs)
+            tokens_out = total_tokens(output.tokens_out for output in outputs)
             judgement = Judgement(
                 id=name,
                 a=rivals.a.id,
@@ -105,7 +101,7 @@ def _choose_method(method: str, model: Model, spec: str) -> Method:
 
 
 def _hear(
-    ask: Asker, spec: str, pairs: Sequence[Pair], rubric: str, method: Method, max_tokens: int
+    ask: CachedRunner, spec: str, pairs: Sequence[Pair], rubric: str, method: Method, max_tokens: int
 ) -> tuple[list[Ruling], list[Output]]:
     """Each pair's ruling, and the outputs that were paid for."""
     # With equal answers both orders are one prompt, which can only give a tie.

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from harness.cli.terminal import format_interval, format_value, print_json, print_line, print_table
-from harness.comparison.contests import Contest
-from harness.metrics import Estimate, Metric
-from harness.statistics.preferences import Opinion
+from harness import Estimate, Metric
+from harness.comparison import Contest
+from harness.statistics import Opinion
+from harness.terminal import format_interval, format_value, print_json, print_line, print_table
 from harness_plugins.judging.judge import Judged
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,7 @@
 import re
 from typing import Literal
 
-from harness.prompts import Prompt
-from harness.requests import Decoding, Failure, Generate, Logprobs, Output, Result
+from harness import Decoding, Failure, Generate, Logprobs, Output, Prompt, Result
 from harness.store.judgements import Hearing
 from harness.store.pairs import OPPOSITE, Pair, Side, Winner
 

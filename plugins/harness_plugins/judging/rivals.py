@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.comparison import obstacle
-from harness.comparison.contests import Contest, contest
-from harness.errors import InputError
+from harness import InputError, Run, find_run
+from harness.comparison import Contest, contest, obstacle
+from harness.store import DEFAULT_RUNS, RunName
 from harness.store.judgements import Judgement
 from harness.store.pairs import Pair, pairs_of
-from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run
 from harness.tables import read_text
 
 DEFAULT_RUBRIC = (

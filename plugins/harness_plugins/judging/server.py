@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import msgspec
 
-from harness.comparison.contests import Contest
-from harness.errors import InputError
-from harness.store.run import DEFAULT_RUNS, RunName
+from harness import InputError
+from harness.comparison import Contest
+from harness.store import DEFAULT_RUNS, RunName
 from harness_plugins.judging.desk import Desk, View, rater_name
 from harness_plugins.judging.rivals import Rivals, find_rivals, read_rubric
 

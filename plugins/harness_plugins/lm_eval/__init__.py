@@ -1,7 +1,7 @@
 """lm-eval's tasks on our models, our engine in lm-eval's command, and its results as runs."""
 
+from harness import Command, Entries, hookimpl
 from harness.errors import require_extra
-from harness.hooks import Command, Entries, hookimpl
 
 PREFIX = "lm_eval:"
 

@@ -16,9 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.metrics import Metric
+from harness import Metric, Score
 from harness.registry import registry
-from harness.scoring import Score
 from harness.statistics.formulas import Array
 from harness_plugins.lm_eval.documents import metric_name
 from harness_plugins.lm_eval.formulas import SUMMED, Summed

@@ -12,9 +12,9 @@ from lm_eval.tasks._index import Entry, Kind, TaskIndex
 from lm_eval.tasks._yaml_loader import load_yaml
 from platformdirs import user_cache_path
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import fingerprint
-from harness.store.jsonfiles import read_lines, write_lines
+from harness.store import read_lines, write_lines
 
 log = logging.getLogger(__name__)
 

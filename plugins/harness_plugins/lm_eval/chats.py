@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.prompts import Prompt, Shot
+from harness import Prompt, Shot
 
 
 class Chats:

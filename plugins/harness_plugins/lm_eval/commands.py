@@ -8,11 +8,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from harness.cli import flags
-from harness.cli.results import report
-from harness.cli.terminal import results_stream
-from harness.errors import InputError, require_extra
-from harness.store.run import DEFAULT_RUNS
+from harness import InputError, flags
+from harness.errors import require_extra
+from harness.reporting import report
+from harness.store import DEFAULT_RUNS
+from harness.terminal import results_stream
 
 _ENGINE_SERVES = ("harness", "hf", "hf-auto", "huggingface")
 

@@ -8,10 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from harness import Item, Prompt, likeliest
 from harness.files import fingerprint
-from harness.prompts import Prompt
-from harness.scorers.choice import likeliest
-from harness.tasks import Item
 
 _SCORING_KEYS = ("output_type", "metric_list", "filter_list", "process_results", "repeats")
 
@@ -45,7 +43,8 @@ class Layout:
             expected=_expected(str(target), choices),
             group=task if several else "",
             tags=self._tags(task),
-            data={"task": task, "doc_id": number, "choices": choices},
+            data={"task": task, "doc_id": number},
+            choices=tuple(choices),
             identity=doc_identity(doc, target),
         )
 
@@ -85,7 +84,7 @@ def shown(
     item: Item, logprobs: Sequence[float], filtered: Mapping[str, Sequence[Any]]
 ) -> tuple[str, dict[str, Any]]:
     """The reason and the details of a score: what the model picked, or what each filter read."""
-    if choices := item.data["choices"]:
+    if choices := item.choices:
         picked = choices[likeliest(logprobs[: len(choices)])[0]]
         return f'picks "{picked}"', {"output": picked}
     read = [f'{name} reads "{found[0]}"' for name, found in filtered.items() if name != "none"]

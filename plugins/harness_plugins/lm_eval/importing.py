@@ -10,35 +10,30 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from harness.errors import InputError, one_line
+from harness import Contestant, Estimate, InputError, Metric, Output, Profile, Run
+from harness.errors import one_line
 from harness.files import fingerprint
-from harness.metrics import Estimate, Metric
-from harness.models import Profile
-from harness.planning.task_setup import items_fingerprint
-from harness.requests import Output
-from harness.running.answering import Answers
-from harness.running.grading import scored_item
-from harness.running.runner import run_name
-from harness.running.summary import summarise
-from harness.statistics.intervals import Z, rate
-from harness.store.records import (
+from harness.planning import items_fingerprint
+from harness.runner import Results
+from harness.statistics import Z, rate
+from harness.store import (
+    DEFAULT_RUNS,
     TOTALS_ONLY,
     Input,
     Manifest,
-    ModelRecord,
     ScoredItem,
     ScorerRecord,
-    Seconds,
     StoredOutput,
     Summary,
     TaskRecord,
+    run_name,
 )
-from harness.store.run import DEFAULT_RUNS, Run
+from harness.summary import scored_item, summarise
 from harness_plugins.lm_eval import PREFIX
 from harness_plugins.lm_eval.aggregation import Column, by_metric, is_number, measure
 from harness_plugins.lm_eval.documents import Group, Layout, choices_in, scoring_identity, shown
 from harness_plugins.lm_eval.result_files import (
-    Results,
+    ResultsFile,
     Sample,
     read_results,
     read_samples,
@@ -72,7 +67,7 @@ def import_results(*paths: str | Path, name: str | None = None, runs: str | Path
     return made
 
 
-def _layouts(results: Results) -> Iterator[Layout]:
+def _layouts(results: ResultsFile) -> Iterator[Layout]:
     groups = {name: _group(results, name) for name, members in results.group_subtasks.items() if members}
     inner = {member for members in results.group_subtasks.values() for member in members}
     waiting = [name for name in results.results if name not in inner]
@@ -80,7 +75,7 @@ def _layouts(results: Results) -> Iterator[Layout]:
         yield from _scored_apart(results, name, groups)
 
 
-def _scored_apart(results: Results, name: str, groups: Mapping[str, Group]) -> Iterator[Layout]:
+def _scored_apart(results: ResultsFile, name: str, groups: Mapping[str, Group]) -> Iterator[Layout]:
     if name in groups and not groups[name].by_size:
         for member in results.group_subtasks[name]:
             yield from _scored_apart(results, member, groups)
@@ -89,7 +84,7 @@ def _scored_apart(results: Results, name: str, groups: Mapping[str, Group]) -> I
         yield Layout(name, tasks, {each: g for each, g in groups.items() if set(g.tasks) <= set(tasks)})
 
 
-def _group(results: Results, name: str) -> Group:
+def _group(results: ResultsFile, name: str) -> Group:
     """The file does not say how a group weighs its tasks, but its values show that."""
     tasks, by_size = results.leaves(name), dict[str, bool]()
     for key, total in results.totals(name).items():
@@ -103,7 +98,7 @@ def _group(results: Results, name: str) -> Group:
 @dataclass(frozen=True)
 class _Import:
     path: Path
-    results: Results
+    results: ResultsFile
     layout: Layout
     name: str | None
 
@@ -117,7 +112,7 @@ class _Import:
         return self._totals_only()
 
     def _with_items(self, files: Mapping[str, Path]) -> Stored:
-        inputs, notes, answers = [], [], Answers()
+        inputs, notes, answers = [], [], Results()
         columns: list[Column] = []
         for task, file in files.items():
             by_document = defaultdict(list)
@@ -146,7 +141,7 @@ class _Import:
             outputs = {"answer": answers.outputs[each.item.id].output}
             items.append(scored_item(each.item, each, outputs, [measured.score(each.item.id, *note)], None))
         manifest = self._manifest(measured.metrics, len(items), items_fingerprint([e.item for e in inputs]))
-        summary = summarise(manifest, inputs, answers, items, measured.metrics, (), Seconds(), 0)
+        summary = summarise(manifest, inputs, answers, items, measured.metrics, ())
         return manifest, items, replace(summary, notes=["Imported from lm-eval."])
 
     def _output(self, sample: Sample) -> tuple[str, Output]:
@@ -235,14 +230,16 @@ class _Import:
         return Manifest(run_name(code, task.name, model.name), created, task, model)
 
 
-def _model(results: Results, name: str | None, origin: str) -> ModelRecord:
+def _model(results: ResultsFile, name: str | None, origin: str) -> Contestant:
     """Its arguments may hold a key, so only their hash is kept."""
     config = results.config
     spec = results.model_name or str(config.get("model", "unknown"))
     settings = {"dtype": str(config.get("model_dtype", "")).removeprefix("torch."), "imported": origin}
     identity = fingerprint([config.get(key) for key in ("model", "model_args", "model_sha", "model_dtype")])
     profile = Profile({key: value for key, value in settings.items() if value})
-    return ModelRecord(name or spec, spec, "lm_eval", identity, profile, origin=origin)
+    return Contestant(
+        spec, name=name or spec, adapter="lm_eval", fingerprint=identity, profile=profile, origin=origin
+    )
 
 
 def _estimate(metric: Metric, value: float, stderr: Any, n: int, one_task: bool) -> Estimate:

@@ -15,7 +15,8 @@ from lm_eval.tasks import TaskManager
 from lm_eval.tasks._index import Entry, Kind
 from lm_eval.tasks._yaml_loader import load_yaml
 
-from harness.errors import InputError, one_line, unknown
+from harness import InputError
+from harness.errors import one_line, unknown
 from harness.files import fingerprint
 from harness_plugins.lm_eval import catalogue
 from harness_plugins.lm_eval.documents import Group, Layout

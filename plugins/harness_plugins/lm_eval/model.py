@@ -10,13 +10,11 @@ import lm_eval.models  # noqa: F401  Its own models are listed only while the re
 from lm_eval.api.model import LM
 from lm_eval.api.registry import register_model
 
-from harness.errors import InputError
+from harness import Failure, Generate, InputError, Request, open_model
 from harness.files import fingerprint
-from harness.planning.model_setup import open_model
-from harness.requests import Generate, Request
-from harness.running.answering import Answers, answer_missing
-from harness.store.outputs import request_key
-from harness.store.records import StoredOutput
+from harness.progress import progress
+from harness.runner import infer
+from harness.store import request_key
 from harness_plugins.lm_eval.translation import response, translate
 
 _OUR_NAMES = {"max_length": "window", "enable_thinking": "thinking"}
@@ -87,20 +85,26 @@ class HarnessLM(LM):
                 waiting[keys[request]].append((instance, repeat, position))
         responses = {}
 
-        def store(stored: StoredOutput) -> None:
-            for instance, repeat, position in waiting[stored.key]:
-                responses[id(instance), repeat] = given = response(
-                    instance.request_type, stored.output, position
-                )
-                self.cache_hook.add_partial(instance.request_type, instance.args, given)
-
-        answers = Answers()
-        answer_missing(self._model, dict(zip(keys, asked, strict=True)), answers, store, self._spec)
-        if answers.errors:
-            key, error = next(iter(answers.errors.items()))
+        errors = {}
+        by_key = dict(zip(keys, asked, strict=True))
+        keys = list(by_key)
+        # lm-eval has a cache of its own, and no runs folder.
+        with progress(self._spec, len(keys)) as advance:
+            for number, result in infer(self._model, list(by_key.values()), self._spec):
+                advance()
+                if isinstance(result, Failure):
+                    errors[keys[number]] = result.error
+                    continue
+                for instance, repeat, position in waiting[keys[number]]:
+                    responses[id(instance), repeat] = given = response(
+                        instance.request_type, result, position
+                    )
+                    self.cache_hook.add_partial(instance.request_type, instance.args, given)
+        if errors:
+            key, error = next(iter(errors.items()))
             instance = waiting[key][0][0]
             raise InputError(
-                f"{len(answers.errors)} of {len(waiting)} requests failed, and lm-eval needs them all. "
+                f"{len(errors)} of {len(waiting)} requests failed, and lm-eval needs them all. "
                 f"Document {instance.doc_id} of {instance.task_name}: {error} "
                 "`harness eval` scores the others."
             )

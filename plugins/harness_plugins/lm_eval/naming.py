@@ -4,8 +4,7 @@ import fnmatch
 from functools import partial
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.presets import Preset, preset
+from harness import InputError, Preset, preset
 from harness_plugins.lm_eval import PREFIX, catalogue
 from harness_plugins.lm_eval.loading import inside_lm_eval
 from harness_plugins.lm_eval.task_files import is_yaml

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import InputError, one_line
-from harness.tables import read_text
-from harness.tables.limits import check_bytes, check_depth
+from harness import InputError
+from harness.errors import one_line
+from harness.tables import check_bytes, check_depth, read_text
 
 _RESULTS_BYTES = 64 << 20
 _SAMPLES_BYTES = 2 << 30
@@ -32,7 +32,7 @@ class Counts(msgspec.Struct):
     effective: int
 
 
-class Results(msgspec.Struct):
+class ResultsFile(msgspec.Struct):
     """The parts of a results file that are used."""
 
     results: dict[str, dict[str, Any]]
@@ -89,12 +89,12 @@ def result_files(paths: Sequence[str | Path]) -> list[Path]:
     return list(dict.fromkeys(found.resolve() for path in paths for found in _result_files(Path(path))))
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path) -> ResultsFile:
     try:
         # Only Python's reader takes the NaN that Python's writer gives.
         found = json.loads(read_text(path, _RESULTS_BYTES))
         check_depth(found, str(path))
-        results = msgspec.convert(found, Results)
+        results = msgspec.convert(found, ResultsFile)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(
             f"{path} is not a results file of lm-eval 0.4 ({one_line(error)}). "

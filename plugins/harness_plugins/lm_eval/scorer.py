@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from harness.errors import InputError, one_line, require_extra
-from harness.metrics import Metric
-from harness.requests import Failure
-from harness.scoring import Answer, Ask, Score, Scorer
+from harness import Answer, Ask, Failure, InputError, Metric, Score, Scorer
+from harness.errors import one_line, require_extra
 from harness_plugins.lm_eval.documents import doc_identity, metric_name, scoring_identity, shown
 
 if TYPE_CHECKING:

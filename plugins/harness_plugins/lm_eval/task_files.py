@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.planning.task_files import MAX_BYTES, nodes_of
+from harness.planning import MAX_BYTES, nodes_of
 from harness.tables import read_text
 
 _THEIR_KEYS = {"class", "custom_dataset", "dataset_path", "doc_to_text", "group", "include", "output_type"}

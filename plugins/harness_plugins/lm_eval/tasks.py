@@ -12,12 +12,8 @@ from typing import Any
 import msgspec
 from lm_eval.defaults import DEFAULT_OTHER_SEED
 
-from harness.errors import InputError
-from harness.planning.task_setup import CommonOptions
-from harness.prompts import Prompt
-from harness.requests import Decoding, Generate, Logprobs, Request
-from harness.tables import Table
-from harness.tasks import Item, Task
+from harness import Decoding, Generate, InputError, Item, Logprobs, Prompt, Request, Table, Task
+from harness.planning import CommonOptions
 from harness_plugins.lm_eval.chats import Chats
 from harness_plugins.lm_eval.documents import choices_in
 from harness_plugins.lm_eval.loading import Source, Suite, inside_lm_eval, load

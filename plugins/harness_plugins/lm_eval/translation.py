@@ -6,9 +6,7 @@ from typing import Any
 
 from lm_eval.models.utils import normalize_gen_kwargs
 
-from harness.errors import InputError
-from harness.prompts import Prompt
-from harness.requests import Decoding, Generate, Logprobs, Output
+from harness import Decoding, Generate, InputError, Logprobs, Output, Prompt
 
 # Settings that we have no counterpart for, each with the values at which it does nothing.
 _IDLE: Mapping[str, tuple[Any, ...]] = {

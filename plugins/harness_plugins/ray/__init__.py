@@ -1,6 +1,6 @@
 """`harness eval --ray`. This is imported at every start, so it only names things."""
 
-from harness.hooks import Entries, hookimpl
+from harness import Entries, hookimpl
 
 
 @hookimpl

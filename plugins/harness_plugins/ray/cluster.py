@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 import ray
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 
 LOOPBACK = "127.0.0.1"
 

@@ -6,10 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from harness.errors import InputError, require_extra
-from harness.extensions import Contestant, EvalOptions
-from harness.models import Model
-from harness.planning.model_setup import model_option_names
+from harness import Contestant, EvalOptions, InputError, Model
+from harness.errors import require_extra
+from harness.runner import model_option_names
 
 log = logging.getLogger(__name__)
 

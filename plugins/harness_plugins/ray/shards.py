@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz.distance import Prefix
 
-from harness.requests import Generate, Logprobs, Request
+from harness import Generate, Logprobs, Request
 
 # A shard ends on ever emptier batches, so few and large ones are fastest. These lose little with a worker.
 _SMALLEST, _LARGEST = 8, 512

@@ -6,12 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError, one_line
-from harness.extensions import Contestant
-from harness.models import Checks, HaltError, Model
-from harness.planning.model_setup import model_option_names, set_up_model
+from harness import Checks, Contestant, HaltError, InputError, Model, Request, Result
+from harness.errors import one_line
 from harness.registry import registry
-from harness.requests import Request, Result
+from harness.runner import model_option_names
 from harness_plugins.ray.shards import shards
 from harness_plugins.ray.worker import Order, Worker
 
@@ -100,7 +98,7 @@ class SpreadModel:
         # The default precision depends on the device, and a run has only one.
         if "dtype" in model_option_names(contestant.spec, ()) and (dtype := self.identity().get("dtype")):
             contestant = replace(contestant, options={"dtype": dtype, **contestant.options})
-        return Order(contestant, set_up_model(self._contestant).fingerprint(), Path.cwd(), registry().files)
+        return Order(contestant, self._contestant.fingerprint, Path.cwd(), registry().files)
 
 
 @contextmanager

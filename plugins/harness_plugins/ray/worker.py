@@ -8,12 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.extensions import Contestant
-from harness.models import Loads, Model
-from harness.planning.model_setup import set_up_model
-from harness.registry import load_plugin
-from harness.requests import Request, Result
+from harness import Contestant, InputError, Loads, Model, Request, Result, load_plugin
+from harness.runner import open_contestant
 
 
 @dataclass(frozen=True)
@@ -39,18 +35,17 @@ class Worker:
         try:
             for path in order.plugins:
                 load_plugin(path)
-            ready = set_up_model(order.contestant)
-            fingerprint = ready.fingerprint()
+            opened, model = open_contestant(order.contestant)
         except (InputError, OSError) as error:
             raise InputError(
                 f"{where} can't open {order.contestant.spec}; put it at the same path on every node. {error}"
             ) from None
-        if fingerprint != order.fingerprint:
+        if opened.fingerprint != order.fingerprint:
             raise InputError(
                 f"{where} has another {order.contestant.spec} than this machine. "
                 "Give every node the same files and the same version of harness."
             )
-        return ready.model
+        return model
 
     def load(self) -> None:
         if isinstance(self._model, Loads):

@@ -1,6 +1,6 @@
 """`harness new-plugin`. This is imported at every start, so it only names things."""
 
-from harness.hooks import Command, Entries, hookimpl
+from harness import Command, Entries, hookimpl
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 """`harness new-plugin`."""
 
-from harness.cli.terminal import print_line
+from harness.terminal import print_line
 from harness_plugins.scaffold.writing import Kind, new_plugin
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from string import Template
 from typing import Literal, get_args
 
-from harness.errors import InputError, unknown
+from harness import InputError
+from harness.errors import unknown
 from harness.registry import registry
 
 Kind = Literal["task", "adapter", "scorer", "trainer"]

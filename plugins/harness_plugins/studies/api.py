@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from harness import Contestant, InputError, Run
 from harness.devices import choose_device, choose_dtype
-from harness.errors import InputError, require_extra
-from harness.extensions import Contestant
-from harness.statistics.preferences import Opinion
-from harness.store.lineage import Lineage
-from harness.store.locks import locked
-from harness.store.run import DEFAULT_RUNS, Run
+from harness.errors import require_extra
+from harness.statistics import Opinion
+from harness.store import DEFAULT_RUNS, Lineage, locked
 from harness.store.studies import Judged, write_study
 from harness_leaderboard.publishing import check_folder
 from harness_plugins.studies.checking import check_files, check_models

@@ -6,16 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, unknown
+from harness import NO_ANSWER, InputError, Table
+from harness.errors import unknown
 from harness.options import refuse_unknown
-from harness.planning.model_setup import model_option_names, set_up_model, split_spec
-from harness.planning.task_setup import ReadyTask
-from harness.running.answering import close
-from harness.running.asking import Asker
-from harness.running.summary import NO_ANSWER
+from harness.planning import BuiltTask
+from harness.runner import CachedRunner, close_model, model_option_names, open_contestant, split_spec
 from harness.store.studies import Judged
-from harness.tables import Table
-from harness.tables.text import no_such_file
+from harness.tables import no_such_file
 from harness_plugins.corpus.store import opened
 from harness_plugins.judging.rivals import read_rubric
 from harness_plugins.studies.comparisons import Comparison
@@ -81,10 +78,10 @@ def check_models(study: Study, shared: Mapping[str, Any], runs: Path) -> None:
     for name, entered in study.contestants.items():
         if not mentions(split_spec(entered.contestant.spec)[1], made):
             with at(f"contestants: {name}"):
-                close(set_up_model(entered.contestant, shared).model)
+                close_model(open_contestant(entered.contestant, shared)[1])
     for place, spec, kind, options in _assistants(study):
         own = {**shared, **{key: options[key] for key in shared if key in options}}
-        with at(place), closing(Asker(runs, own, options=options.get("model_options", {}))) as ask:
+        with at(place), closing(CachedRunner(runs, own, options=options.get("model_options", {}))) as ask:
             if not mentions(split_spec(spec, kind)[1], made):
                 ask.fingerprint(spec, kind)
 
@@ -121,7 +118,7 @@ def _check_model_path(spec: str, study: Study) -> None:
         _check_table(str(path), ())
 
 
-def _check_comparison(comparison: Comparison, ready: Mapping[str, ReadyTask], study: Study) -> None:
+def _check_comparison(comparison: Comparison, ready: Mapping[str, BuiltTask], study: Study) -> None:
     for measure in comparison.measures:
         if not (task := ready.get(measure.task)):
             continue

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from harness.cli import flags
-from harness.cli.results import failure_line
-from harness.cli.terminal import format_interval, format_p, format_value, print_json, print_line, print_table
-from harness.store.run import DEFAULT_RUNS, Run
+from harness import Run, flags
+from harness.reporting import failure_line
+from harness.store import DEFAULT_RUNS
+from harness.terminal import format_interval, format_p, format_value, print_json, print_line, print_table
 
 if TYPE_CHECKING:
-    from harness.comparison import Comparison
+    from harness import Comparison
     from harness_plugins.studies.api import Studied
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,8 @@ def _against_the_first(runs: Sequence[Run]) -> dict[str, "Comparison"]:
     """By run, the comparison with its task's first run on the primary metric."""
     if not runs:
         return {}
-    from harness.comparison import compare, obstacle
+    from harness import compare
+    from harness.comparison import obstacle
 
     found: dict[str, Comparison] = {}
     for task in dict.fromkeys(run.task for run in runs):

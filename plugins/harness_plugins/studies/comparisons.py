@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import harness
-from harness.errors import InputError
+from harness import InputError
 from harness.options import bind, convert, option_names, refuse_unknown
 from harness.store.studies import Balance, Grid, Judged, Measure, Scores, StudyTable, Usage
 from harness_plugins.studies.contestants import Entered

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import InputError
-from harness.extensions import Contestant
+from harness import Contestant, InputError
 from harness.options import bind, convert, refuse_unknown
-from harness.planning.model_setup import model_option_names
+from harness.runner import model_option_names
 from harness_plugins.corpus.methods import check_passages
 from harness_plugins.corpus.rag import RagOptions
 from harness_plugins.studies.entries import chosen, kind_of

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness.errors import InputError
+from harness import InputError, Table
 from harness.files import digest, fingerprint
 from harness.options import bind, convert, option_names, refuse_unknown
-from harness.store.jsonfiles import read_json, write_json
-from harness.tables import Table, write_table
+from harness.store import read_json, write_json
+from harness.tables import write_table
 from harness_plugins.corpus.intake import is_gone
 from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import is_corpus, opened

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from harness.errors import InputError, nearest, unknown
+from harness import InputError
+from harness.errors import nearest, unknown
 from harness.options import convert
 
 MOST_ENTRIES = 1000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness import InputError
 from harness.options import convert, refuse_unknown
-from harness.planning.task_files import read_yaml
+from harness.planning import read_yaml
 from harness_plugins.studies.comparisons import Comparison, Names, read_comparison
 from harness_plugins.studies.contestants import Entered, read_contestants
 from harness_plugins.studies.data_steps import DataStep, read_data_step

@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from harness.scoring import Report
-from harness.store.lineage import Lineage
-from harness.store.run import Run
+from harness import Report, Run, Table
+from harness.store import Lineage
 from harness.store.studies import Entrant, Grid, Reports, Section, StudyReport, StudyTable
-from harness.tables import Table
 from harness_leaderboard.privacy import public_spec
 from harness_plugins.corpus.sources import meant_by
 from harness_plugins.studies.comparisons import Comparison
@@ -55,7 +53,7 @@ def _teachers(study: Study, task: str, rounds: Sequence[str]) -> dict[str, str]:
         rows = [row for table in tables for row in table.rows(optional=["source", "title"])]
         known = sources_by_name({row.text("source"): row.text("title") for row in rows})
         for item in items:
-            if meant_by(str(item.data.get("source", "")), known):
+            if meant_by(item.source, known):
                 marks.setdefault(item.id, name)
     return marks
 

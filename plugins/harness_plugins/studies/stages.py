@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, unknown
+from harness import InputError, Row, Table
+from harness.errors import unknown
 from harness.options import convert, refuse_unknown
-from harness.tables import Row, Table
 from harness_plugins.studies.data_steps import DataStep
 from harness_plugins.studies.entries import kind_of, take
 from harness_plugins.studies.tasks import StudyTask

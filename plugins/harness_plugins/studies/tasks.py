@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import InputError
+from harness import InputError, Preset, Scorer, describe
 from harness.options import bind, option_names, refuse_unknown
-from harness.planning.task_setup import CommonOptions, ReadyTask, find_tasks, set_up_task
-from harness.presets import Preset, describe
+from harness.planning import BuiltTask, CommonOptions, build_task, find_tasks
 from harness.registry import Entry, registry
-from harness.scoring import Scorer
 from harness_plugins.studies.entries import take
 
 
@@ -24,8 +22,8 @@ class StudyTask:
         target = self.base.load()
         return Entry(self.name, Preset(target, describe(target), self.options), self.base.origin)
 
-    def build(self, **changes: Any) -> ReadyTask:
-        return set_up_task(self.entry, changes)
+    def build(self, **changes: Any) -> BuiltTask:
+        return build_task(self.entry, changes)
 
 
 def read_task(name: str, entry: dict[str, Any]) -> StudyTask:
@@ -44,8 +42,8 @@ def read_task(name: str, entry: dict[str, Any]) -> StudyTask:
     return StudyTask(name, base, entry)
 
 
-def scorers_of(ready: ReadyTask) -> list[Scorer]:
+def scorers_of(ready: BuiltTask) -> list[Scorer]:
     """Built without opening their models. An option that neither they nor the task take is refused."""
-    factories = [registry().load("scorers", name) for name in ready.task.scorers]
+    factories = [registry().load("scorers", str(name)) for name in ready.task.scorers]
     refuse_unknown(ready.defaults, ready.known.union(*map(option_names, factories)), "key", ready.name)
     return [factory(**bind(factory, ready.task.scorer_options, ready.name)) for factory in factories]

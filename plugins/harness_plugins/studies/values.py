@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harness.errors import InputError, unknown
+from harness import InputError
+from harness.errors import unknown
 from harness.options import convert, literal, refuse_unknown
-from harness.planning.task_files import MAX_CHARACTERS, MAX_VALUES
+from harness.planning import MAX_CHARACTERS, MAX_VALUES
 from harness_tasks.bundled import DATA
 
 T = TypeVar("T")

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from harness import InputError, Run
 from harness.devices import choose_device, choose_dtype
-from harness.errors import InputError, require_extra
+from harness.errors import require_extra
 from harness.files import fingerprint
-from harness.store.lineage import Lineage
-from harness.store.locks import locked
-from harness.store.run import DEFAULT_RUNS, Run
+from harness.store import DEFAULT_RUNS, Lineage, locked
 from harness_plugins.training.curves import Curves
 from harness_plugins.training.output import Output
 from harness_plugins.training.parents import describe_parent, open_parent, refuse_own_ancestor

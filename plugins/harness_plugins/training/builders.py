@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from trl import DPOConfig, KTOConfig, SFTConfig
 
-from harness.errors import InputError
+from harness import InputError
 from harness_adapters.engine.jobs import Tokens
 from harness_plugins.training.mixing import drawn, replay_size
 from harness_plugins.training.rows import Document, Example, Pair

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-from harness.errors import InputError
-from harness.prompts import Shot
-from harness.tables import Row
-from harness.tables.cells import clean_text
-from harness.tables.columns import fold
+from harness import InputError, Row, Shot
+from harness.tables import clean_text, fold
 from harness_plugins.training.rows import Conversation, Example, Turn
 
 _MOST_MESSAGES = 1000

@@ -8,14 +8,12 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from harness.cli import flags
-from harness.cli.results import failure_line, print_runs
-from harness.cli.terminal import print_json, print_line
-from harness.errors import InputError
+from harness import InputError, describe, flags
 from harness.options import option_names
-from harness.presets import describe
 from harness.registry import registry
-from harness.store.run import DEFAULT_RUNS
+from harness.reporting import failure_line, print_runs
+from harness.store import DEFAULT_RUNS
+from harness.terminal import print_json, print_line
 from harness_plugins.training.api import Trained, is_first_process, train
 from harness_plugins.training.export import export_openai
 from harness_plugins.training.plan import data_options

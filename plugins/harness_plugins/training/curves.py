@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.cli.terminal import format_value
-from harness.evaluation import evaluate
-from harness.extensions import Contestant
-from harness.planning import jobs
-from harness.running.answering import close
-from harness.store.run import Run
+from harness import Contestant, Run, evaluate
+from harness.planning import plan
+from harness.runner import close_model
+from harness.terminal import format_value
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +26,8 @@ class Curves:
 
     def __post_init__(self) -> None:
         # A misspelt task is better told now than after hours of training.
-        for job in jobs.plan(self.tasks, self.parent, model_options=self.model_options, **self.options).jobs:
-            close(job.model.model)
+        for job in plan(self.tasks, self.parent, model_options=self.model_options, **self.options).jobs:
+            close_model(job.model)
 
     def extend(self, checkpoints: Sequence[Path]) -> list[Run]:
         """Evaluate the models that are new, and give the runs of all so far."""

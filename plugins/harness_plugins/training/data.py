@@ -6,14 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from harness import InputError, Item, Prompt, Row, Table
 from harness.documents import formatted_document, read_documents
-from harness.errors import InputError
 from harness.options import refuse_unknown
-from harness.planning.task_setup import find_tasks, set_up_task
-from harness.prompts import Prompt
-from harness.tables import Row, Table
-from harness.tables.cells import clean_text
-from harness.tasks import Item
+from harness.planning import build_task, find_tasks
+from harness.tables import clean_text
 from harness_plugins.training.chats import last_answer, turns_in
 from harness_plugins.training.rows import Document, Example, Pair, Turn
 from harness_plugins.training.settings import Wording
@@ -111,7 +108,7 @@ class Data:
         given |= {} if self.wording.chat else {"chat": False}
         examples = []
         for entry in find_tasks(name):
-            ready = set_up_task(entry, given)
+            ready = build_task(entry, given)
             refuse_unknown(given, ready.known, "task option", name)
             examples += [example_of(item, table) for item in ready.task.items]
         return examples

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import InputError
+from harness import InputError, Prompt
 from harness.files import replacing
-from harness.prompts import Prompt
 from harness_adapters.openai.spending import estimate_input
 from harness_plugins.training.plan import plan
 from harness_plugins.training.rows import Example, Pair

@@ -13,9 +13,9 @@ import huggingface_hub
 from accelerate.utils import patch_environment
 from transformers import TrainerCallback
 
-from harness.errors import InputError
+from harness import InputError
 from harness.progress import Advance, progress
-from harness.store.lineage import Lineage, read_lineage
+from harness.store import Lineage, read_lineage
 from harness_plugins.training.recipe import Recipe
 from harness_plugins.training.session import Session
 

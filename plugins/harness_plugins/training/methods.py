@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import InputError
+from harness import InputError
 from harness_plugins.training.data import Data
 from harness_plugins.training.mixing import replayed, split
 from harness_plugins.training.recipe import Recipe

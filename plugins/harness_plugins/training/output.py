@@ -6,9 +6,8 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.store.jsonfiles import write_json
-from harness.store.lineage import LINEAGE, Lineage, read_lineage, write_lineage
+from harness import InputError
+from harness.store import LINEAGE, Lineage, read_lineage, write_json, write_lineage
 from harness_adapters.lora import adapter, sources
 
 _CONFIGS = (adapter.CONFIG, "config.json")

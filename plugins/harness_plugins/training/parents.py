@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness import InputError, open_model
 from harness.files import digest
-from harness.planning.model_setup import open_model, split_spec
-from harness.store.lineage import Parent
+from harness.runner import split_spec
+from harness.store import Parent
 from harness_adapters.local.checkpoint import weight_files
 from harness_adapters.lora import adapter
 from harness_adapters.lora.model import TunedModel

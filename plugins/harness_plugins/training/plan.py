@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import digest, fingerprint
 from harness.options import as_json, bind, option_names, refuse_unknown
 from harness.registry import DISTRIBUTION, Entry, registry
-from harness.store.lineage import DataRecord
+from harness.store import DataRecord
 from harness_plugins.training.data import Data
 from harness_plugins.training.recipe import Recipe
 from harness_plugins.training.settings import Settings, Wording

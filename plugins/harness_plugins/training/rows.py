@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.prompts import Prompt
+from harness import Prompt
 
 Turn = tuple[str, str]
 """A role and what it says."""

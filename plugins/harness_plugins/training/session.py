@@ -13,8 +13,9 @@ from accelerate import PartialState
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, set_seed
 
-from harness.errors import InputError, one_line
-from harness.store.lineage import Lineage
+from harness import InputError
+from harness.errors import one_line
+from harness.store import Lineage
 from harness_adapters.local.codec import Codec
 from harness_adapters.lora.model import TunedModel
 from harness_plugins.training.memory import Memory, measure_memory

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harness.errors import InputError
+from harness import InputError
 
 _MOST_RANK = 4096
 

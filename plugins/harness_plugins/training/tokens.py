@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.errors import InputError
-from harness.prompts import Prompt, Shot
+from harness import InputError, Prompt, Shot
 from harness_adapters.engine.jobs import Tokens
 from harness_adapters.local.codec import Codec
 from harness_plugins.training.rows import Document, Example

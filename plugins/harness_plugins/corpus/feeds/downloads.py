@@ -13,7 +13,8 @@ from string import punctuation
 from time import monotonic
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from harness.errors import InputError, one_line
+from harness import InputError
+from harness.errors import one_line
 from harness_plugins.corpus.feeds.guard import Guard
 
 _REDIRECTS = (301, 302, 303, 307, 308)

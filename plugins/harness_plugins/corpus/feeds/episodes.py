@@ -10,9 +10,8 @@ from urllib.parse import unquote, urljoin
 import feedparser
 from feedparser.encodings import convert_to_utf8
 
-from harness.errors import InputError
-from harness.tables.formats import suffix_of
-from harness.tables.text import decode
+from harness import InputError
+from harness.tables import decode, suffix_of
 from harness_plugins.corpus.reading.files import AUDIO
 
 _TRANSCRIPT_TAG = re.compile(rb"<(/?)([\w.-]{1,40}:transcript)(?=[\s/>])")

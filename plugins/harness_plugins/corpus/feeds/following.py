@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import digest, fingerprint
-from harness.tables.text import read_bytes
+from harness.tables import read_bytes
 from harness_plugins.corpus.feeds.downloads import Limits, download, shown
 from harness_plugins.corpus.feeds.episodes import Episode, read_feed
 from harness_plugins.corpus.feeds.guard import Guard

@@ -3,7 +3,7 @@
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from harness.errors import InputError
+from harness import InputError
 
 Address = IPv4Address | IPv6Address
 

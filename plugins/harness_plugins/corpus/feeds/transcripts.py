@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.errors import InputError
+from harness import InputError
 from harness.tables import read_text
 from harness_plugins.corpus.document import Document, tidy
 from harness_plugins.corpus.reading.captions import TIMING, read_captions, read_json_transcript

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import InputError
+from harness import InputError
 
 Samples = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from harness.errors import InputError
+from harness import InputError
 from harness_plugins.corpus.document import Document, clock, joined
 
 TIMING = re.compile(r"^\s*(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,]\d+)?\s*-->")

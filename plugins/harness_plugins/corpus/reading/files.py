@@ -7,11 +7,9 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.tables import read_text
-from harness.tables.formats import SUFFIXES as TABLES
-from harness.tables.formats import suffix_of
-from harness.tables.text import no_such_file
+from harness import InputError
+from harness.tables import SUFFIXES as TABLES
+from harness.tables import no_such_file, read_text, suffix_of
 from harness_plugins.corpus.document import Document, date_in, tidy
 from harness_plugins.corpus.export import documents
 from harness_plugins.corpus.reading.captions import JSON_TRANSCRIPT, read_captions, read_json_transcript

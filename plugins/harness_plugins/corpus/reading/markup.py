@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.errors import InputError
+from harness import InputError
 from harness_plugins.corpus.reading.limits import MAX_ELEMENTS
 
 

@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from harness.tables import Row, Table
-from harness.tables.columns import fold
+from harness import Row, Table
+from harness.tables import fold
 from harness_plugins.corpus.document import Document, date_in
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from harness import InputError
 from harness.devices import choose_device
-from harness.errors import InputError, one_line
+from harness.errors import one_line
 from harness.files import fingerprint
 from harness.progress import progress
-from harness.store.jsonfiles import appending, read_log
+from harness.store import appending, read_log
 from harness_adapters.local.checkpoint import locate
 from harness_plugins.corpus.document import Document, clock, joined
 from harness_plugins.corpus.reading.audio import RATE, Samples, pause_in, windows

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.tables.limits import check_bytes
+from harness import InputError
+from harness.tables import check_bytes
 from harness_plugins.corpus.document import Document, date_in
 from harness_plugins.corpus.reading.limits import MAX_DOCX_BYTES, MAX_DOCX_DEPTH
 from harness_plugins.corpus.reading.markup import Walk

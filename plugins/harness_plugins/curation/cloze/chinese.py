@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.matching.reading.numerals import CHINESE_DIGITS
+from harness.matching import CHINESE_DIGITS
 from harness_plugins.curation.cloze.facts import Fact, Kind
 
 _DIGIT = f"[0-9{CHINESE_DIGITS}]"

@@ -8,16 +8,7 @@ from collections.abc import Iterator
 
 import regex
 
-from harness.matching import fold
-from harness.matching.lexicon import (
-    CLAUSE_OPENERS,
-    MONTHS,
-    PEOPLES,
-    RELATIVES,
-    RENAMINGS,
-    ROLES,
-    TITLES,
-)
+from harness.matching import CLAUSE_OPENERS, MONTHS, PEOPLES, RELATIVES, RENAMINGS, ROLES, TITLES, fold
 from harness_plugins.curation.cloze.facts import Fact, Kind
 from harness_plugins.curation.cloze.spotting import WORD, figures_in, is_distinctive, is_people, names_in, tag
 

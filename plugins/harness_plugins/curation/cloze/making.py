@@ -8,10 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness import Failure, InputError
 from harness.files import fingerprint
-from harness.requests import Failure
-from harness.store.run import DEFAULT_RUNS
+from harness.store import DEFAULT_RUNS
 from harness.tables import write_table
 from harness_plugins.curation.assistant import Assistant, open_assistant
 from harness_plugins.curation.cloze.rephrasing import UnusableError, rephrased, request

@@ -2,10 +2,9 @@
 
 import re
 
-from harness.matching.lexicon import FUNCTION_WORDS
-from harness.prompts import Prompt, Shot
-from harness.requests import Decoding, Generate, Output
-from harness.scorers.words import is_chinese, words
+from harness import Decoding, Generate, Output, Prompt, Shot
+from harness.matching import FUNCTION_WORDS
+from harness.text import is_chinese, words
 from harness_plugins.curation.cloze.facts import gives_away
 from harness_plugins.curation.cloze.sources import Found
 

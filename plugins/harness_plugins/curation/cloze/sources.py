@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness.scorers.sentences import sentences
-from harness.scorers.words import is_chinese
+from harness.text import is_chinese, sentences
 from harness_plugins.corpus.document import Document
 from harness_plugins.corpus.reading.files import read_documents
 from harness_plugins.curation.cloze.chinese import chinese_facts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import regex
 
-from harness.matching.lexicon import ADJECTIVES, MONTHS, NAME_PARTICLES, TITLES
+from harness.matching import ADJECTIVES, MONTHS, NAME_PARTICLES, TITLES
 from harness_plugins.curation.cloze.facts import Kind
 from harness_plugins.curation.vocabulary import tags
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from harness.scorers.words import is_chinese
+from harness.text import is_chinese
 from harness_plugins.curation.cloze.facts import Fact, Kind
 
 

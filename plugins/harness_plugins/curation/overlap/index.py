@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import LCSseq
 
-from harness.matching.lexicon import FUNCTION_WORDS
+from harness.matching import FUNCTION_WORDS
 
 Piece = tuple[str, ...]
 

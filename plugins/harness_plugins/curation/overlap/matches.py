@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.errors import InputError
+from harness import InputError
 from harness.progress import progress
-from harness.scorers.words import words
+from harness.text import words
 from harness_plugins.curation.overlap.index import Index, Piece, Sighting
 from harness_plugins.curation.overlap.parts import Part
 from harness_plugins.curation.overlap.training import Record

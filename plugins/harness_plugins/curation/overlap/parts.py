@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness.scorers.words import is_chinese, words
-from harness.tasks import Item
+from harness import Item
+from harness.text import is_chinese, words
 from harness_plugins.curation.cloze.wording import as_stated
 from harness_plugins.curation.overlap.index import Piece, weight
 
@@ -38,12 +38,12 @@ def parts_of(items: Sequence[Item]) -> dict[str, list[Part]]:
 
 
 def _question(item: Item) -> str:
-    return str(item.data.get("query") or item.prompt.question)
+    return item.query or item.prompt.question
 
 
 def _parts(item: Item, stock: bool) -> Iterator[Part]:
     question, answer = _question(item), next(iter(item.expected), "")
-    choices = " ".join(map(str, item.data.get("choices", ())))
+    choices = " ".join(item.choices)
     if item.prompt.answer_start:
         question, statement = as_stated(question, item.prompt.answer_start, answer)
         yield _part("statement", statement)

@@ -5,16 +5,12 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
-from harness.metrics import Estimate, Metric
+from harness import Estimate, InputError, Item, Metric, Run, find_run
 from harness.options import refuse_unknown
-from harness.planning.task_setup import TaskName, find_tasks, set_up_task
-from harness.statistics.intervals import estimates
-from harness.store.jsonfiles import read_lines
-from harness.store.records import Input
-from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run
+from harness.planning import TaskName, build_task, find_tasks
+from harness.statistics import estimates
+from harness.store import DEFAULT_RUNS, Input, RunName, read_lines
 from harness.tables import write_table
-from harness.tasks import Item
 from harness_plugins.curation.outputs import check_table
 from harness_plugins.curation.overlap.matches import Match, closest, sight
 from harness_plugins.curation.overlap.parts import parts_of
@@ -81,7 +77,7 @@ def _task_items(
 ) -> Iterator[tuple[str, Sequence[Item]]]:
     given = {**options, **({"data": data} if data else {})}
     for entry in find_tasks(task):
-        ready = set_up_task(entry, given)
+        ready = build_task(entry, given)
         refuse_unknown(given, ready.known, "task option", ready.name)
         yield ready.name, ready.task.items
 

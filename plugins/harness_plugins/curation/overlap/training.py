@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
-from harness.tables import Table
-from harness.tables.formats import SUFFIXES, suffix_of
+from harness import InputError, Table
+from harness.tables import SUFFIXES, suffix_of
 from harness_plugins.corpus.export import is_corpus
 from harness_plugins.corpus.reading.files import KINDS, WRITTEN, files_under, read_documents, read_file
 

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.errors import InputError
-from harness.store.jsonfiles import write_json
-from harness.store.run import DEFAULT_RUNS
-from harness.tables.limits import MAX_BYTES, MAX_ROWS
+from harness import InputError
+from harness.store import DEFAULT_RUNS, write_json
+from harness.tables import MAX_BYTES, MAX_ROWS
 from harness_plugins.curation.assistant import open_assistant
 from harness_plugins.curation.outputs import refuse_existing
 from harness_plugins.curation.reddit.datasets import SPLITS, Layout, files_in, split_threads, write_datasets

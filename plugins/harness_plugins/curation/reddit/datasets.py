@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import msgspec
 
-from harness.errors import InputError
+from harness import InputError
 from harness.files import fingerprint, replacing
 from harness.progress import progress
 from harness_plugins.curation.reddit.threads import Answer, Thread, Threads

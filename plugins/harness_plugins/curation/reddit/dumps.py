@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
-from harness.errors import InputError
+from harness import InputError
 from harness.progress import progress
-from harness.tables.text import no_such_file
+from harness.tables import no_such_file
 from harness_plugins.curation.reddit.unpacking import chunks, chunks_ahead
 
 log = logging.getLogger(__name__)

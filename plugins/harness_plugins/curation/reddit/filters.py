@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from harness.errors import InputError, unknown
+from harness import InputError
+from harness.errors import unknown
 from harness_plugins.curation.reddit.dumps import Comment, Post, Submission
 from harness_plugins.curation.reddit.text import readable
 

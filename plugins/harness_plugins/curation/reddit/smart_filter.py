@@ -4,9 +4,7 @@ import logging
 import re
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.prompts import Prompt, Shot
-from harness.requests import Decoding, Failure, Generate, Logprobs, Output, Result
+from harness import Decoding, Failure, Generate, InputError, Logprobs, Output, Prompt, Result, Shot
 from harness.tables import read_text
 from harness_plugins.curation.assistant import Assistant
 from harness_plugins.curation.reddit.filters import Filter, asks

@@ -14,7 +14,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import IO, Any
 
-from harness.errors import InputError
+from harness import InputError
 
 _CHUNK = 1 << 18
 _WINDOW_LOG = 31

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness.cli.terminal import format_interval, format_value, print_json, print_line, print_table
 from harness.store.run import Run
+from harness.terminal import format_interval, format_value, print_json, print_line, print_table
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,13 @@
 """`harness.preview`, behind `--dry-run`: what would be sent, and what it could cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.models import Previews
 from harness.planning.jobs import Job, ModelName, plan
-from harness.planning.task_setup import TaskName
-from harness.requests import Failure, Generate, Logprobs, Output, Request, Result
-from harness.running.summary import total
+from harness.planning.tasks import TaskName
+from harness.requests import Failure, Generate, Logprobs, Output, Request, Result, total_tokens
 
 SHOWN = 3
 
@@ -44,21 +43,23 @@ def preview(
 
 
 def _preview(job: Job) -> Preview:
-    requests = [request for _, asked in job.requests() for request in asked.values()]
-    model = job.model.model
+    requests = [
+        replace(job.requests[key], item=each.item.id) for each in job.inputs for key in each.keys.values()
+    ]
+    model = job.model
     results = list(model.preview(requests)) if isinstance(model, Previews) else list(map(_as_text, requests))
     first: dict[str, PromptPreview] = {}
     for request, result in zip(requests, results, strict=True):
         if len(first) == SHOWN:
             break
         first.setdefault(request.item, _shown(request, result))
-    tokens_in = total(result.tokens_in for result in results if isinstance(result, Output))
+    tokens_in = total_tokens(result.tokens_in for result in results if isinstance(result, Output))
     tokens_out = sum(request.decoding.max_tokens for request in requests if isinstance(request, Generate))
-    prices = job.model_record.profile.prices
+    prices = job.contestant.profile.prices
     return Preview(
-        task=job.task_record.name,
-        model=job.model.name,
-        n=job.task_record.n,
+        task=job.task.name,
+        model=job.contestant.name,
+        n=job.task.n,
         prompts=list(first.values()),
         would_fail=len(
             {q.item for q, result in zip(requests, results, strict=True) if isinstance(result, Failure)}

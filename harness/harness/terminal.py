@@ -1,5 +1,6 @@
 """Printing, for every command. Text is never read as markup."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -9,10 +10,16 @@ from typing import Any, TextIO
 import msgspec
 
 from harness.metrics import Estimate, Metric
-from harness.safe_text import printable
 
 _UNWRAPPED = 400
+# Control characters, the overrides and isolates of text direction, and halves of surrogate pairs.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _results: ContextVar[TextIO] = ContextVar("results")
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that it can't steer a terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 @contextmanager
@@ -32,7 +39,8 @@ def results_stream() -> TextIO:
 
 def print_json(value: Any) -> None:
     text = msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=2).decode()
-    print(text, file=results_stream())
+    # JSON allows these characters as they are, and a terminal would act on them.
+    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text), file=results_stream())
 
 
 def print_line(text: str = "") -> None:

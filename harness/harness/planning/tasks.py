@@ -5,21 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
 from harness.files import fingerprint
 from harness.options import bind, convert, option_names
-from harness.planning.shots import with_shots
+from harness.planning.sampling import covering_labels, stratified_sample, with_samples, with_shots
 from harness.planning.task_files import read_task_file
-from harness.presets import Preset, describe
-from harness.registry import Entry, registry
+from harness.registry import PYTHON, Entry, registry
 from harness.tables import Table
 from harness.tables.limits import check_shape
-from harness.tasks import Item, Task, identity_of
+from harness.tasks import Item, Preset, Task, describe, identity_of
 
-TaskName = str | Path | Entry | Preset | Callable[..., Task]
+TaskName = str | Path | Entry | Preset | Task | Callable[..., Task]
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,38 @@ class CommonOptions:
     columns: Mapping[str, str] | None = None
     template: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     limit: int | None = None
+    first: int | None = None
     shots: int | None = None
     shots_data: str | None = None
+    system: str | None = None
     instruction: str | None = None
     chat: bool | None = None
     max_tokens: int | None = None
+    reasoning_tokens: int | None = None
     stop: tuple[str, ...] | None = None
     temperature: float | None = None
     top_p: float | None = None
     seed: int | None = None
     samples: int = 1
-    scorers: Sequence[str] = ()
-    only_scorers: Sequence[str] = ()
+    scorers: Sequence[Any] = ()
+    only_scorers: Sequence[Any] = ()
     primary: str | None = None
 
     def __post_init__(self) -> None:
-        for name, least in {"limit": 1, "shots": 0, "max_tokens": 1, "temperature": 0, "samples": 1}.items():
+        if self.limit is not None and self.first is not None:
+            raise InputError("--limit takes a sample, and --first the first rows. Give one of them.")
+        minimums = {
+            "limit": 1,
+            "first": 1,
+            "shots": 0,
+            "reasoning_tokens": 0,
+            "max_tokens": 1,
+            "temperature": 0,
+            "samples": 1,
+        }
+        for name, least in minimums.items():
             if (value := getattr(self, name)) is not None and not least <= value < math.inf:
                 raise InputError(f"The option {name} is {value}. Give {least} or more.")
         if self.top_p is not None and not 0 < self.top_p <= 1:
@@ -58,25 +73,41 @@ class CommonOptions:
 
 
 @dataclass(frozen=True)
-class ReadyTask:
+class BuiltTask:
     name: str
     description: str
     origin: str
     task: Task
-    total: int
-    """How many items it had before the limit."""
+    all_items: Sequence[Item]
+    """Its items before the limit, in order."""
+    data_name: str
+    samples: int
+    options: Mapping[str, Any]
+    """The user's options over its presets'."""
     known: frozenset[str]
     """The options that it takes, its scorers' aside."""
     defaults: frozenset[str]
     """The options that its presets set."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return items_fingerprint(self.task.items)
 
 
 def find_tasks(name: TaskName) -> list[Entry]:
     """What `--task` names: a registered task, whatever a plugin resolves, or a task file."""
     if isinstance(name, Entry):
         return [name]
+    if isinstance(name, Task):
+        task = name
+        return [Entry("task", lambda: task, PYTHON)]
+    if callable(name) or isinstance(name, Preset):
+        return [Entry(getattr(name, "__name__", "task"), name, PYTHON)]
     if not isinstance(name, str | Path):
-        return [Entry(getattr(name, "__name__", "task"), name, "Python")]
+        raise InputError(
+            f"A task can't be of type {type(name).__name__}. Give a name or a harness.Task. "
+            'For rows, call harness.evaluate("short_qa", model, data=rows).'
+        )
     name = str(name)
     if name not in registry().entries("tasks"):
         if resolved := registry().resolve_tasks(name):
@@ -88,29 +119,57 @@ def find_tasks(name: TaskName) -> list[Entry]:
     return [registry().entry("tasks", name)]
 
 
-def set_up_task(entry: Entry, given: Mapping[str, Any]) -> ReadyTask:
+def build_task(entry: Entry, given: Mapping[str, Any]) -> BuiltTask:
     target = entry.load()
     factory, options, defaults = _unfold(target, given)
     own = set(option_names(factory))
+    if "limit" in own and "first" in options and "first" not in own:
+        # A factory that applies the limit itself, as lm-eval's do, takes its first rows.
+        options["limit"] = options.pop("first")
+    if options.get("data") is not None and not isinstance(options["data"], Table):
+        options["data"] = Table(options["data"])
     for_all = {name: value for name, value in options.items() if name not in own - {"data"}}
     common = CommonOptions(**bind(CommonOptions, for_all, entry.name))
     task = _call(factory, options, common, common.data, entry.name)
     if common.shots_data and (task.shots if common.shots is None else common.shots):
         examples = _call(factory, options, common, common.shots_data, entry.name, split="train").items
         task = replace(task, examples=examples, examples_by_group=False)
-    total = len(task.items) * common.samples
+    check_shape(
+        f"The task, with {common.samples:,} samples of each item,",
+        rows=min(len(task.items), common.limit or common.first or len(task.items)) * common.samples,
+    )
+    all_items = task.items
     task = _apply(task, common, options, shots_done="shots" in own)
     known = frozenset(own | set(option_names(CommonOptions)))
+    data_name = Path(str(common.data.source)).name if common.data else ""
     description = describe(target)
     if "data" in given:
         # What it says of the task's own data is not true of the user's.
         description = re.sub(r"(?<=\.) [^.]*\bbundled\b[^.]*\.", "", description)
-    return ReadyTask(entry.name, description, entry.origin, task, total, known, defaults)
+    return BuiltTask(
+        entry.name,
+        description,
+        entry.origin,
+        task,
+        all_items,
+        data_name,
+        common.samples,
+        options,
+        known,
+        defaults,
+    )
 
 
 def items_fingerprint(items: Sequence[Item]) -> str:
     """Equal when items and references are, in any order, however they are put to the model."""
     return fingerprint([identity_of(item) for item in sorted(items, key=lambda item: item.id)])
+
+
+def scorer_list(options: Mapping[str, Any], key: str) -> list[Any]:
+    """An option that lists scorers: typed names, one function, or a list of names and functions."""
+    value = options.get(key, ())
+    found: list[Any] = [value] if callable(value) else convert(key, value, list[Any])
+    return found
 
 
 def _unfold(
@@ -119,11 +178,15 @@ def _unfold(
     options, defaults = dict(given), set[str]()
     for _ in range(16):
         if not isinstance(target, Preset):
-            return target, options, frozenset(defaults)
+            lists = {key: scorer_list(options, key) for key in ("scorers", "only_scorers") if key in options}
+            return target, options | lists, frozenset(defaults)
         preset = {**target.options, **({} if "data" in options else target.with_own_data)}
         defaults |= preset.keys()
-        added = [convert("scorers", each.get("scorers", ()), list[str]) for each in (preset, options)]
-        options = {**preset, **options, "scorers": added[0] + added[1]}
+        options = {
+            **preset,
+            **options,
+            "scorers": scorer_list(preset, "scorers") + scorer_list(options, "scorers"),
+        }
         target = registry().load("tasks", target.base) if isinstance(target.base, str) else target.base
     raise InputError("A task is built on itself. Name a general task, such as short_qa, as its base.")
 
@@ -142,7 +205,9 @@ def _call(
     if "data" in arguments:
         if (table := arguments["data"]) is not None:
             layout = {
-                key: value for key in ("columns", "template", "sheet") if (value := getattr(common, key))
+                key: value
+                for key in ("columns", "template", "sheet", "encoding")
+                if (value := getattr(common, key))
             }
             arguments["data"] = replace(
                 table if isinstance(table, Table) else Table(table), **layout, **reading
@@ -164,27 +229,30 @@ def _apply(task: Task, common: CommonOptions, options: Mapping[str, Any], shots_
     def set_of(*names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(common, name)) is not None}
 
-    items = task.items[: common.limit]
+    items = stratified_sample(task.items, common.limit) if common.limit else task.items[: common.first]
     shots = task.shots if common.shots is None else common.shots
     if shots and not shots_done:
         # Taken from the end, they are the same under any limit, and few items need others.
-        items = with_shots(items, task.examples or task.items[::-1], shots, task.examples_by_group)
-    if wording := set_of("instruction", "chat"):
+        examples = task.examples or task.items[::-1]
+        # A benchmark's own examples keep their published order.
+        if examples[0].labels or not task.examples:
+            examples = covering_labels(examples)
+        items = with_shots(items, examples, shots, task.examples_by_group)
+    if wording := set_of("system", "instruction", "chat"):
         items = [replace(item, prompt=replace(item.prompt, **wording)) for item in items]
     decoding = replace(task.decoding, **set_of("max_tokens", "temperature", "top_p", "seed"))
+    chosen = "max_tokens" in options
+    # A user's max_tokens is the whole budget.
+    decoding = replace(
+        decoding, default_budget=not chosen, reasoning_tokens=0 if chosen else decoding.reasoning_tokens
+    )
+    decoding = replace(decoding, **set_of("reasoning_tokens"))
     if common.stops is not None:
         decoding = replace(decoding, stop=common.stops)
     if common.samples > 1:
         if not decoding.temperature:
             raise InputError("Greedy samples would all be the same. Add -T temperature=0.7, or drop samples.")
-        check_shape(
-            f"The task, with {common.samples:,} samples of each item,", rows=len(items) * common.samples
-        )
-        items = [
-            replace(item, id=f"{item.id}#{number + 1}", sample=number, cluster=item.cluster or item.id)
-            for item in items
-            for number in range(common.samples)
-        ]
+        items = with_samples(items, common.samples)
     return replace(
         task,
         items=items,

@@ -1,0 +1,141 @@
+"""Scores a run's stored outputs, and writes its items and summary."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from harness.errors import InputError, one_line
+from harness.garbage_collection import without_full_collections
+from harness.metrics import Metric
+from harness.planning.scorers import BuiltScorer
+from harness.requests import Failure, Output
+from harness.runner import Results
+from harness.scoring import Answer, Ask, Report, Score
+from harness.store.corrections import CORRECTED_SCORE, gather_corrections
+from harness.store.jsonfiles import UNSTORABLE, as_read_back
+from harness.store.records import Correction, Input, Manifest, ScoredItem
+from harness.store.run import Run
+from harness.summary import scored_item, summarise
+from harness.tasks import Item
+
+log = logging.getLogger(__name__)
+
+_NOT_STORED = "No output is stored. Run `harness eval` again."
+_ScoreParts = tuple[str, Mapping[str, Sequence[float]], Mapping[str, Any]]
+
+
+@without_full_collections()
+def score_run(
+    run: Run,
+    manifest: Manifest,
+    inputs: Sequence[Input],
+    results: Results,
+    scorers: Sequence[BuiltScorer],
+    ask: Ask,
+    *,
+    save_inputs: bool = True,
+) -> Run:
+    """Score the items that have all their outputs, apply people's corrections, and save the run."""
+    errors: dict[str, str] = {}
+    outputs: dict[str, dict[str, Output]] = {}
+    for each in inputs:
+        if absent := [key for key in each.keys.values() if key not in results.outputs]:
+            errors[each.item.id] = next(filter(None, map(results.errors.get, absent)), _NOT_STORED)
+        outputs[each.item.id] = {
+            name: results.outputs[key].output for name, key in each.keys.items() if key in results.outputs
+        }
+    sent = [_as_sent(each, outputs[each.item.id]) for each in inputs]
+
+    scores: dict[str, list[Score]] = {item.id: [] for item in sent}
+    reports: list[Report] = []
+    metrics: list[Metric] = []
+    for built in scorers:
+        reads = built.scorer.reads
+        readable = [
+            Answer(item, outputs[item.id][reads], outputs[item.id])
+            for item in sent
+            if item.id not in errors and reads in outputs[item.id]
+        ]
+        scored = []
+        for answer, score in zip(readable, _score(built, readable, ask), strict=True):
+            if isinstance(score, Failure):
+                errors[answer.item.id] = f"The scorer {built.record.name} failed: {score.error}"
+            else:
+                scores[answer.item.id].append(score)
+                scored.append((answer, score))
+        if scored and built.scorer.reports:
+            reports += built.scorer.reports(*zip(*scored, strict=True))
+        if found := next((score.metrics for _, score in scored), ()):
+            manifest = _with_metrics(manifest, built, [metric.name for metric in found])
+        metrics += found or built.scorer.metrics
+
+    items = [
+        scored_item(item, each, outputs[item.id], scores[item.id], errors.get(item.id))
+        for item, each in zip(sent, inputs, strict=True)
+    ]
+    answered = {each.item.id: (each.item, shown.output) for each, shown in zip(inputs, items, strict=True)}
+    corrections = gather_corrections(run, answered)
+    items = [_corrected(item, corrections.get(item.id)) for item in items]
+    summary = summarise(manifest, inputs, results, items, metrics, reports)
+    return run.save_scores(manifest, items, summary, inputs if save_inputs else ())
+
+
+def _with_metrics(manifest: Manifest, built: BuiltScorer, names: Sequence[str]) -> Manifest:
+    """A primary metric that turns out to go by other names gives way to the first of them."""
+    task = manifest.task
+    scorers = [replace(each, metrics=names) if each == built.record else each for each in task.scorers]
+    renamed = task.primary in built.record.metrics and task.primary not in names
+    primary = names[0] if renamed else task.primary
+    return replace(manifest, task=replace(task, scorers=scorers, primary=primary))
+
+
+def _as_sent(asked: Input, outputs: Mapping[str, Output]) -> Item:
+    """The item with the conversation and the passages that the model really had."""
+    item, output = asked.item, next(iter(outputs.values()), Output())
+    if not (asked.replies or output.passages or output.passages_dropped):
+        return item
+    passages = item.prompt.passages[: -output.passages_dropped or None] + output.passages
+    return replace(
+        item, prompt=replace(item.prompt, passages=passages, history=item.prompt.history + asked.replies)
+    )
+
+
+def _score(built: BuiltScorer, answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+    try:
+        results = list(built.scorer.score(answers, ask)) if answers else []
+        if len(results) != len(answers):
+            raise ValueError(f"{len(results)} scores for {len(answers)} answers")
+        return [_checked(result) for result in results]
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        log.debug("The scorer raised", exc_info=True)
+        return [Failure(one_line(error))] * len(answers)
+
+
+def _checked(result: Score | Failure) -> Score | Failure:
+    if isinstance(result, Failure):
+        return result
+    if not all(map(math.isfinite, chain(result.values.values(), *result.stats.values()))):
+        return Failure("A score is not a finite number.")
+    try:
+        as_read_back((result.reason, result.stats, result.details), _ScoreParts)
+    except UNSTORABLE as error:
+        return Failure(f"Its score can't be stored: {error}.")
+    return result
+
+
+def _corrected(item: ScoredItem, correction: Correction | None) -> ScoredItem:
+    if correction is None or correction.correct is None or CORRECTED_SCORE not in item.scores:
+        return item
+    verdict = "right" if correction.correct else "wrong"
+    note = f": {correction.note}" if correction.note else ""
+    return replace(
+        item,
+        scores={**item.scores, CORRECTED_SCORE: int(correction.correct)},
+        reason=f"Marked {verdict} by {correction.by or 'a person'}{note}. The scorer said: {item.reason}",
+        corrected=True,
+    )
