@@ -72,6 +72,12 @@ def no_real_account(monkeypatch):
 
 
 @pytest.fixture
+def short_waits(monkeypatch):
+    """The waits between tries, and no others, shrink."""
+    monkeypatch.setattr("harness_adapters.openai.connection.random.uniform", lambda low, high: 0.01)
+
+
+@pytest.fixture
 def chat():
     return Scripted.chat
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import Decoding, Failure, Generate, Prompt, Shot
-from harness_adapters.openai.wording import after_start
+from harness_adapters.openai.messages import after_start
 
 START = "The battle of Hastings was won by"
 
@@ -96,6 +96,14 @@ def test_a_stray_letter_among_the_candidates_does_not_overrule_the_reply(serve, 
     scores = tops({"It": 0.999, "A": 0.001}, {" is": 0.9, "'s": 0.1}, {" B": 0.9, " C": 0.1})
     [result] = ask(serve(lambda body: chat("It is B", logprobs=scores)), choices(1))
     assert (result.text, result.logprobs) == ("It is B", (None, None, None))
+
+
+@pytest.mark.parametrize("reply", ["I think the answer is A", "I'd say A", "A guess would be I"])
+def test_a_word_that_is_also_a_letter_is_not_taken_for_the_choice(serve, chat, ask, reply):
+    scores = tops({reply[0]: 0.9, "B": 0.1}, {reply[1:]: 0.9, ".": 0.1})
+    request = Generate("", Prompt("q"), Decoding(max_tokens=8), tuple("ABCDEFGHIJ"))
+    [result] = ask(serve(lambda body: chat(reply, logprobs=scores)), [request])
+    assert (result.text, set(result.logprobs)) == (reply, {None})
 
 
 @pytest.mark.parametrize("logprobs", [None, {"content": []}, tops({"B": 1.0}), "refused"])

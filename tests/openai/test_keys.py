@@ -1,13 +1,14 @@
 """The key opens the server, and goes nowhere else."""
 
 import base64
+import json
 import logging
 from urllib.parse import quote
 
 import pytest
 
 from harness import InputError, open_model
-from harness_adapters.openai.address import Address
+from harness_adapters.openai.endpoint import Endpoint
 
 KEY = "Zq8/x+0123456789abcdefSECRET"
 PLAIN = "Zq8x0123456789abcdefSECRET"
@@ -50,9 +51,29 @@ def test_the_key_reaches_no_file_log_or_message(
     assert [part for part in ("Zq8", "SECRET", login[:12]) if part in everything] == []
 
 
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"api_key": KEY},
+        {"user": PLAIN},
+        {"provider": {"headers": {"Authorization": f"Bearer {KEY}"}}},
+        {"fallbacks": [{"model": "other", "type": PLAIN, "x-portkey": "Zq8short-SECRET"}]},
+    ],
+)
+def test_a_key_in_extra_is_sent_and_reaches_no_file_or_site(serve, evaluate, cli, tmp_path, extra, status):
+    server = serve(lambda body: (status, f"Paris {json.dumps(extra)}"))
+    done = evaluate(server.url, 2, "-M", f"extra={json.dumps(extra | {'reasoning_effort': 'low'})}")
+    assert extra.items() <= server.seen[0].body.items()
+    assert cli("leaderboard", "--out", "site").status == 0 or status == 400
+    stored = " ".join(path.read_text(errors="replace") for path in tmp_path.rglob("*") if path.is_file())
+    assert "Zq8" not in stored + done.out + done.err
+    assert '"low"' in stored
+
+
 def test_a_key_quoted_in_part_is_hidden():
-    address = Address.read("http://127.0.0.1:1/v1", "OPENAI_API_KEY")
-    assert address.message("Incorrect key: sk-proj-ab****wxyz") == "Incorrect key: [hidden]"
+    endpoint = Endpoint.read("http://127.0.0.1:1/v1", "OPENAI_API_KEY")
+    assert endpoint.redact_message("Incorrect key: sk-proj-ab****wxyz") == "Incorrect key: [hidden]"
 
 
 def test_a_stand_in_for_a_key_does_not_change_answers(serve, evaluate, monkeypatch):

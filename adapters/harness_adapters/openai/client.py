@@ -1,4 +1,4 @@
-"""One try at a request, through the official client. This is imported only when there is one to send."""
+"""One attempt at a request, through the official client. It is imported only when a request must be sent."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -10,41 +10,41 @@ import aiohttp
 import httpx2
 import openai
 
-from harness_adapters.openai.address import Address
-from harness_adapters.openai.connection import Connection, Service
-from harness_adapters.openai.faults import Cause, RequestError, cause_of, error_words, retry_after
+from harness_adapters.openai.connection import Connection, ServerState
+from harness_adapters.openai.endpoint import Endpoint
+from harness_adapters.openai.errors import Cause, RequestError, cause_of, error_message, retry_after
 from harness_adapters.openai.parameters import Body
-from harness_adapters.openai.replies import Reply, read_reply
+from harness_adapters.openai.responses import ApiResponse, parse_response
 
 _MOST_BYTES = 128 << 20
 _ERROR_CHARACTERS = 20_000
 
 
 @asynccontextmanager
-async def connect(service: Service) -> AsyncIterator[Connection]:
-    address = service.address
+async def connect(server: ServerState) -> AsyncIterator[Connection]:
+    endpoint = server.endpoint
     for name in list(logging.root.manager.loggerDict):
         if name.startswith(("openai", "httpx")):
-            logging.getLogger(name).addFilter(address)
+            logging.getLogger(name).addFilter(endpoint)
     async with openai.AsyncOpenAI(
-        base_url=address.url,
-        default_query=address.query,
-        default_headers={"Authorization": f"Basic {address.login}"} if address.login else None,
-        # The client insists on a key, which most servers of one's own don't ask for.
-        api_key=address.key or "none",
+        base_url=endpoint.url,
+        default_query=endpoint.query,
+        default_headers={"Authorization": f"Basic {endpoint.login}"} if endpoint.login else None,
+        # The client insists on a key, which most self-hosted servers don't need.
+        api_key=endpoint.key or "none",
         max_retries=0,
         timeout=httpx2.Timeout(None, connect=5.0),
         # The default transport's pool slows down with hundreds of connections.
         http_client=openai.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=service.concurrency),
-            trust_env=not address.loopback,
+            limits=httpx2.Limits(max_connections=server.concurrency),
+            trust_env=not endpoint.loopback,
             event_hooks={"response": [_limit_size]},
         ),
     ) as client:
-        yield Connection(service, partial(_send, client, address))
+        yield Connection(server, partial(_send, client, endpoint))
 
 
-async def _send(client: openai.AsyncOpenAI, address: Address, path: str, body: Body) -> Reply:
+async def _send(client: openai.AsyncOpenAI, endpoint: Endpoint, path: str, body: Body) -> ApiResponse:
     try:
         # The typed methods spend more time on checking a body than this one does on the whole request.
         response = await client.post(path, cast_to=httpx2.Response, body=body)
@@ -56,19 +56,24 @@ async def _send(client: openai.AsyncOpenAI, address: Address, path: str, body: B
         # The client calls a dropped connection a timeout; the transport's own error tells them apart.
         reason = (error.__cause__ and error.__cause__.__cause__) or error
         refused = isinstance(reason, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
-        words = address.message(f"The connection failed: {type(reason).__name__}: {reason}.")
-        raise RequestError(Cause.UNREACHABLE if refused else Cause.PASSING, words) from None
-    if response.is_success and (reply := read_reply(response.content, path)):
-        return reply
-    status, words = response.status_code, address.message(error_words(response.text)[:_ERROR_CHARACTERS])
-    raise RequestError(cause_of(status, words), words, status, retry_after(response.headers))
+        message = endpoint.redact_message(f"The connection failed: {type(reason).__name__}: {reason}.")
+        raise RequestError(Cause.UNREACHABLE if refused else Cause.TRANSIENT, message) from None
+    if response.is_success and (parsed := parse_response(response.content, path)):
+        if parsed.choices and (problem := parsed.choice.problem):
+            raise RequestError(Cause.TRANSIENT, endpoint.redact_message(problem))
+        return parsed
+    message = error_message(response.text)[:_ERROR_CHARACTERS]
+    cause = cause_of(response.status_code, message)
+    raise RequestError(
+        cause, endpoint.redact_message(message), response.status_code, retry_after(response.headers)
+    )
 
 
 async def _limit_size(response: httpx2.Response) -> None:
-    response.stream = _Limited(response.stream)
+    response.stream = _LimitedStream(response.stream)
 
 
-class _Limited(httpx2.AsyncByteStream):
+class _LimitedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 
@@ -76,7 +81,9 @@ class _Limited(httpx2.AsyncByteStream):
         size = 0
         async for chunk in self._stream:
             if (size := size + len(chunk)) > _MOST_BYTES:
-                raise RequestError(Cause.REJECTED, f"The reply is over the limit of {_MOST_BYTES >> 20} MiB.")
+                raise RequestError(
+                    Cause.REJECTED, f"The response is over the limit of {_MOST_BYTES >> 20} MiB."
+                )
             yield chunk
 
     async def aclose(self) -> None:

@@ -1,22 +1,22 @@
-"""Log-probabilities of given text, from a completions server that echoes its prompt with their scores."""
+"""Log-probabilities of a given text, from a completions server that supports `echo`."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
 from harness import Logprobs, Output, Prompt, total_tokens
 from harness_adapters.openai.connection import Post
-from harness_adapters.openai.faults import Cause, RequestError
-from harness_adapters.openai.spending import estimate_tokens
-from harness_adapters.openai.window import split_point, within_window
+from harness_adapters.openai.cost import estimate_tokens
+from harness_adapters.openai.errors import Cause, RequestError
+from harness_adapters.openai.truncation import fit_to_context, split_point
 
 PROBE = Logprobs("", Prompt.raw("Once upon a time there"), (" was a king",))
 
-_SHORTEST_WINDOW = 64
+_SHORTEST_TEXT = 64
 _NO_START = "The server adds no start token, so a text with no context was scored after a line break."
 
 
 @dataclass(frozen=True)
-class _Echo:
+class _EchoedPrompt:
     tokens: list[str]
     logprobs: list[float | None]
     greedy: list[bool]
@@ -27,25 +27,25 @@ class _Echo:
 @dataclass
 class EchoScorer:
     _opening: str | None = None
-    """What stands before a text that has no context, as nothing scores a prompt's first token."""
+    """Put before a text that has no context, since a prompt's first token gets no log-probability."""
 
     async def answer(self, post: Post, request: Logprobs) -> Output:
         if not request.rolling:
-            return await within_window(request.prompt, partial(self._score, post, request.continuations))
+            return await fit_to_context(request.prompt, partial(self._score, post, request.continuations))
         outputs = [await self._rolling(post, "", text) for text in request.continuations]
         # The windows are not those of a local model, so the method keeps the two apart.
-        return replace(_side_by_side(outputs), method="echo", style="raw")
+        return replace(_combined(outputs), method="echo", style="raw")
 
     async def _rolling(self, post: Post, context: str, text: str) -> Output:
         """A text that overflows is halved, and each half is read after as much text as it has itself."""
         try:
             return await self._score(post, (text,), Prompt.raw(context))
         except RequestError as error:
-            if error.cause is not Cause.TOO_LONG or len(text) < _SHORTEST_WINDOW:
+            if error.cause is not Cause.TOO_LONG or len(text) < _SHORTEST_TEXT:
                 raise
         middle = split_point(text)
         first = await self._rolling(post, context[-middle:], text[:middle])
-        both = _side_by_side([first, await self._rolling(post, text[:middle], text[middle:])])
+        both = _combined([first, await self._rolling(post, text[:middle], text[middle:])])
         logprob = sum(each or 0.0 for each in both.logprobs)
         return replace(both, logprobs=(logprob,), lengths=(sum(both.lengths),), greedy=(all(both.greedy),))
 
@@ -53,7 +53,7 @@ class EchoScorer:
         context = text = prompt.as_text()
         if not text.strip():
             context = await self._open(post) + text
-        # Offsets in a reply go wrong with start tokens and split characters, so tokens are compared.
+        # Offsets in a response go wrong with start tokens and split characters, so tokens are compared.
         wholes = [await _echo(post, context + continuation) for continuation in continuations]
         alone = [await _echo(post, context.rstrip())] if context.strip() else []
         before = alone[0].tokens if alone else wholes[0].tokens[:1]
@@ -91,17 +91,17 @@ def preview_scoring(request: Logprobs) -> Output:
     return Output(prompt=context, style="raw", tokens_in=sum(map(estimate_tokens, texts)))
 
 
-async def _echo(post: Post, text: str) -> _Echo:
+async def _echo(post: Post, text: str) -> _EchoedPrompt:
     """The prompt's own tokens and scores. Many servers take `echo` and score only what they write."""
     # Some servers take a limit of 0 tokens for no limit.
-    reply = await post("completions", {"prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1})
-    scores = reply.choice.logprobs
+    response = await post("completions", {"prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1})
+    scores = response.choice.logprobs
     tokens, logprobs = (scores.tokens or [], scores.token_logprobs or []) if scores else ([], [])
-    count = len(tokens) - (1 if reply.tokens_out is None else reply.tokens_out)
-    echoed = text.strip() in (reply.choice.written or "")
+    count = len(tokens) - (1 if response.tokens_out is None else response.tokens_out)
+    echoed = text.strip() in (response.choice.content or "")
     # A start token may be counted and not shown.
     if not (
-        scores and echoed and len(logprobs) == len(tokens) and count >= max(1, (reply.tokens_in or 0) - 1)
+        scores and echoed and len(logprobs) == len(tokens) and count >= max(1, (response.tokens_in or 0) - 1)
     ):
         raise RequestError(
             Cause.REJECTED, "The server gave no log-probabilities for the prompt's own tokens."
@@ -111,14 +111,14 @@ async def _echo(post: Post, text: str) -> _Echo:
         bool(top and logprob is not None and logprob >= max(top.values()))
         for logprob, top in zip(logprobs[:count], tops, strict=False)
     ]
-    return _Echo(tokens[:count], logprobs[:count], greedy, reply.tokens_in, reply.tokens_out)
+    return _EchoedPrompt(tokens[:count], logprobs[:count], greedy, response.tokens_in, response.tokens_out)
 
 
 def _shared(a: list[str], b: list[str]) -> int:
     return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
-def _side_by_side(outputs: list[Output]) -> Output:
+def _combined(outputs: list[Output]) -> Output:
     return Output(
         logprobs=tuple(output.logprobs[0] for output in outputs),
         lengths=tuple(output.lengths[0] for output in outputs),

@@ -4,10 +4,10 @@ import math
 
 from harness import Embed, Output, total_tokens
 from harness_adapters.openai.connection import Post
-from harness_adapters.openai.faults import Cause, RequestError
-from harness_adapters.openai.replies import Reply
-from harness_adapters.openai.spending import estimate_tokens
-from harness_adapters.openai.window import split_point
+from harness_adapters.openai.cost import estimate_tokens
+from harness_adapters.openai.errors import Cause, RequestError
+from harness_adapters.openai.responses import ApiResponse
+from harness_adapters.openai.truncation import split_point
 
 _LONGEST = 8000
 """Tokens, as estimated. OpenAI takes 8,192."""
@@ -20,29 +20,31 @@ _FULL_WINDOWS = {
 
 async def embed(post: Post, request: Embed) -> Output:
     """The mean of the windows' directions, weighted by their lengths, as a unit vector."""
-    paid: list[Reply] = []
+    paid: list[ApiResponse] = []
     # The API refuses an empty text.
     windows = await _windows(post, request.text or " ", paid)
     weighted = [[length * each for each in _unit(vector)] for length, vector in windows]
     return Output(
         vector=tuple(_unit([sum(column) for column in zip(*weighted, strict=True)])),
-        tokens_in=total_tokens(reply.tokens_in for reply in paid),
+        tokens_in=total_tokens(response.tokens_in for response in paid),
         tokens_out=0,
     )
 
 
-async def _windows(post: Post, text: str, paid: list[Reply]) -> list[tuple[int, list[float]]]:
+async def _windows(post: Post, text: str, paid: list[ApiResponse]) -> list[tuple[int, list[float]]]:
     if estimate_tokens(text) <= _LONGEST:
         try:
-            reply = await post("embeddings", {"input": text, "encoding_format": "float"})
+            response = await post("embeddings", {"input": text, "encoding_format": "float"})
         except RequestError as error:
             if error.cause is not Cause.TOO_LONG or len(text) < _SHORTEST:
                 raise
         else:
-            paid.append(reply)
-            count = reply.tokens_in or 0
-            if reply.data and (count not in _FULL_WINDOWS or len(text.encode(errors="replace")) < count - 2):
-                return [(len(text), reply.data[0].embedding)]
+            paid.append(response)
+            count = response.tokens_in or 0
+            if response.data and (
+                count not in _FULL_WINDOWS or len(text.encode(errors="replace")) < count - 2
+            ):
+                return [(len(text), response.data[0].embedding)]
     middle = split_point(text)
     return await _windows(post, text[:middle], paid) + await _windows(post, text[middle:], paid)
 

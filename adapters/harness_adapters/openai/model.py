@@ -1,9 +1,10 @@
 """`openai:NAME`: a model behind OpenAI's API, at OpenAI or on any compatible server."""
 
+import asyncio
 import importlib
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,19 +22,29 @@ from harness import (
     Result,
 )
 from harness.files import fingerprint
-from harness_adapters.openai.address import OPENAI, Address
-from harness_adapters.openai.batch import answer_all
-from harness_adapters.openai.connection import Post, Service
+from harness_adapters.openai.connection import Post, ServerState
+from harness_adapters.openai.cost import SpendingLimit, estimate_tokens
 from harness_adapters.openai.echo import PROBE, EchoScorer, preview_scoring
 from harness_adapters.openai.embedding import embed
-from harness_adapters.openai.faults import Cause, RequestError
+from harness_adapters.openai.endpoint import OPENAI, Endpoint, redact_extra
+from harness_adapters.openai.errors import Cause, RequestError
+from harness_adapters.openai.executor import answer_all
 from harness_adapters.openai.generation import Generator
-from harness_adapters.openai.parameters import Parameters
-from harness_adapters.openai.spending import Allowance, estimate_tokens
+from harness_adapters.openai.parameters import Body, RequestParameters
+from harness_adapters.openai.responses import ApiResponse
 
-# Bumped when the same request is put or read differently, so that stored outputs are not reused.
-_WORDING = 1
-_OURS = {"model", "messages", "prompt", "stream", "n", "echo", "max_tokens", "max_completion_tokens"}
+# Bumped when the same request is sent or read differently, so that stored outputs are not reused.
+_REQUEST_VERSION = 2
+_RESERVED_FIELDS = {
+    "model",
+    "messages",
+    "prompt",
+    "stream",
+    "n",
+    "echo",
+    "max_tokens",
+    "max_completion_tokens",
+}
 
 
 class OpenAIModel:
@@ -55,43 +66,44 @@ class OpenAIModel:
         extra: dict[str, Any] | None = None,
     ) -> None:
         if not name.strip():
-            raise InputError("openai: needs the model's name, as in openai:gpt-4o-mini.")
+            raise InputError("openai: needs the model's name, as in openai:gpt-5.4-mini.")
         if method == "likelihood" and api == "chat":
             raise InputError("A chat gives no likelihoods. Add -M api=completions, or leave the method out.")
-        if taken := sorted(_OURS.intersection(extra or {})):
+        if taken := sorted(_RESERVED_FIELDS.intersection(extra or {})):
             raise InputError(f"The option extra can't set {taken[0]}, which the task decides. Leave it out.")
         for option, value in {"concurrency": concurrency, "timeout": timeout, "max_cost": max_cost}.items():
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"The option {option} takes a number above 0, not {value:g}.")
         self._prices = _prices(price_in, price_out, needed=max_cost is not None)
-        allowance = Allowance(self._prices, max_cost) if self._prices and max_cost else None
-        address = Address.read(base_url, key_env)
-        self._service = Service(name, address, Parameters(extra or {}), allowance, concurrency, timeout)
+        spending = SpendingLimit(self._prices, max_cost) if self._prices and max_cost else None
+        endpoint = Endpoint.read(base_url, key_env, extra or {})
+        parameters = RequestParameters(extra or {}, is_openai=endpoint.shown == OPENAI)
+        self._server = ServerState(name, endpoint, parameters, spending, concurrency, timeout)
         self._api, self._method = api, method
         self._generator = Generator(
-            self._service, api == "chat", "" if method == "auto" or method == "likelihood" else method
+            self._server, api == "chat", "" if method == "auto" or method == "likelihood" else method
         )
         self._scorer = EchoScorer()
 
     @property
     def supports(self) -> Collection[str]:
-        return _Kinds(lambda: self._gives_likelihoods)
+        return _SupportedKinds(lambda: self._gives_likelihoods)
 
     def identity(self) -> Mapping[str, Any]:
-        service = self._service
+        server = self._server
         return {
-            "endpoint": service.address.fingerprint,
-            "name": service.name,
+            "endpoint": server.endpoint.fingerprint,
+            "name": server.name,
             "api": self._api,
             "method": self._method,
-            "extra": fingerprint(service.parameters.extra),
-            "wording": _WORDING,
+            "extra": fingerprint(server.parameters.extra),
+            "version": _REQUEST_VERSION,
         }
 
     def profile(self) -> Profile:
-        address, extra = self._service.address, self._service.parameters.extra
-        settings = {"endpoint": address.shown, "api": self._api}
-        settings |= {name: address.message(str(value)) for name, value in extra.items()}
+        endpoint, extra = self._server.endpoint, self._server.parameters.extra
+        settings = {"endpoint": endpoint.shown, "api": self._api}
+        settings |= {name: str(value) for name, value in redact_extra(extra).items()}
         return Profile(settings, prices=self._prices)
 
     def preview(self, requests: Sequence[Request]) -> Iterator[Result]:
@@ -104,24 +116,45 @@ class OpenAIModel:
             else:
                 yield Output(prompt=request.text, tokens_in=estimate_tokens(request.text))
 
+    def check(self, requests: Sequence[Request]) -> None:
+        if self._api != "chat" and any(
+            isinstance(each, Generate | Logprobs) and each.prompt.tools for each in requests
+        ):
+            raise InputError("The completions API takes no tools. Leave out -M api=completions.")
+
     def load(self) -> None:
-        address = self._service.address
-        if address.shown == OPENAI and not address.key:
-            raise InputError(f"Set {address.key_env} to your key, or name another server with --base-url.")
+        endpoint = self._server.endpoint
+        if endpoint.shown == OPENAI and not endpoint.key:
+            raise InputError(f"Set {endpoint.key_env} to your key, or name another server with --base-url.")
         importlib.import_module("harness_adapters.openai.client")
 
     def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
         self.load()
-        return answer_all(self._service, self._answer, requests)
+        # Each call has its own event loop, and a lock serves only one.
+        self._generator.probe_lock = asyncio.Lock()
+        return answer_all(self._server, self._answer, requests)
 
     async def _answer(self, post: Post, request: Request) -> Result:
+        responses: list[ApiResponse] = []
+
+        async def recording(path: str, body: Body) -> ApiResponse:
+            responses.append(response := await post(path, body))
+            return response
+
         if isinstance(request, Generate):
-            return await self._generator.answer(post, request)
-        if isinstance(request, Logprobs):
-            return await self._scorer.answer(post, request)
-        if isinstance(request, Embed):
-            return await embed(post, request)
-        return Failure("OpenAI's API has no classifiers.")
+            output = await self._generator.answer(recording, request)
+        elif isinstance(request, Logprobs):
+            output = await self._scorer.answer(recording, request)
+        elif isinstance(request, Embed):
+            output = await embed(recording, request)
+        else:
+            return Failure("OpenAI's API has no classifiers.")
+        system = (responses[-1].system_fingerprint if responses else "") or ""
+        return replace(
+            output,
+            served_model=self._server.served_model,
+            system_fingerprint=self._server.endpoint.redact_message(system),
+        )
 
     @cached_property
     def _gives_likelihoods(self) -> bool:
@@ -132,7 +165,7 @@ class OpenAIModel:
             try:
                 return await self._answer(post, request)
             except RequestError as error:
-                # A passing fault must not decide how a whole run is scored.
+                # A transient error must not decide how a whole run is scored.
                 if error.cause is not Cause.REJECTED:
                     raise HaltError(
                         f"{error} If it can't echo a prompt, add -M method=top_logprobs."
@@ -141,14 +174,14 @@ class OpenAIModel:
 
         self.load()
         try:
-            [(_, result)] = answer_all(self._service, probe, [PROBE])
+            [(_, result)] = answer_all(self._server, probe, [PROBE])
         except HaltError as halt:
             raise InputError(f"Could not find out whether the server scores prompts. {halt}") from None
         return isinstance(result, Output)
 
 
 @dataclass(frozen=True)
-class _Kinds(Collection[str]):
+class _SupportedKinds(Collection[str]):
     """Asks the server about log-probabilities only when a task wants them."""
 
     gives_likelihoods: Callable[[], bool]

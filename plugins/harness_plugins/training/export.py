@@ -9,7 +9,7 @@ import msgspec
 
 from harness import InputError, Prompt
 from harness.files import replacing
-from harness_adapters.openai.spending import estimate_input
+from harness_adapters.openai.cost import estimate_input
 from harness_plugins.training.plan import plan
 from harness_plugins.training.rows import Example, Pair
 

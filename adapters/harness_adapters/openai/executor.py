@@ -1,4 +1,4 @@
-"""Works through many requests at once, and hands each result to a caller that is not asynchronous."""
+"""Runs many requests concurrently, and yields the results to a synchronous caller."""
 
 import asyncio
 import queue
@@ -7,28 +7,28 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
 from harness import Decoding, Embed, Failure, Generate, HaltError, InputError, Prompt, Request, Result
-from harness_adapters.openai.address import OPENAI
-from harness_adapters.openai.connection import Connection, Post, Service
-from harness_adapters.openai.cuts import CutWatch
-from harness_adapters.openai.faults import Cause, RequestError
+from harness_adapters.openai.connection import Connection, Post, ServerState
+from harness_adapters.openai.endpoint import OPENAI
+from harness_adapters.openai.errors import Cause, RequestError
+from harness_adapters.openai.truncation import TruncationDetector
 
 Answerer = Callable[[Post, Request], Awaitable[Result]]
 
-_SUSPICIOUS = 8
+_FAILURES_BEFORE_PROBE = 8
 """After so many failures in a row, a trivial request tells bad items from a bad server."""
 
 
 def answer_all(
-    service: Service, answer: Answerer, requests: Sequence[Request]
+    server: ServerState, answer: Answerer, requests: Sequence[Request]
 ) -> Iterator[tuple[int, Result]]:
-    """Each position and result as it comes. An error that stops all is raised after the last reply."""
+    """Each position and result as it comes. A fatal error is raised after the last response."""
     from harness_adapters.openai.client import connect
 
     results: queue.SimpleQueue[tuple[int, Result] | None] = queue.SimpleQueue()
 
     async def work() -> None:
-        async with connect(service) as connection:
-            await _Batch(connection, answer, requests, results.put).run()
+        async with connect(server) as connection:
+            await _WorkerPool(connection, answer, requests, results.put).run()
 
     # The loop has its own thread, as a notebook's thread runs one already.
     loop = asyncio.new_event_loop()
@@ -45,7 +45,7 @@ def answer_all(
         loop.close()
 
 
-class _Batch:
+class _WorkerPool:
     def __init__(
         self,
         connection: Connection,
@@ -57,23 +57,25 @@ class _Batch:
         self._left, self._unfinished = enumerate(requests), len(requests)
         self._failures = 0
         # OpenAI itself refuses what is too long, so checks there would only cost money.
-        self._cuts = CutWatch(trusted=connection.service.address.shown == OPENAI)
-        # There are more workers than places, as a refused request waits without one.
-        count = min(len(requests), 2 * connection.service.concurrency + 16)
+        self._truncation = TruncationDetector(trusted=connection.server.endpoint.shown == OPENAI)
+        # There are more workers than slots, as a rate-limited request waits without one.
+        count = min(len(requests), 2 * connection.server.concurrency + 16)
         self._workers = [asyncio.create_task(self._work()) for _ in range(count)]
 
     async def run(self) -> None:
         await asyncio.gather(*self._workers, return_exceptions=True)
         if isinstance(error := self._connection.stopped, HaltError | InputError):
             raise error from None
-        if error:  # Another library's words may hold the URL.
-            raise HaltError(self._connection.service.address.message(f"{type(error).__name__}: {error}"))
+        if error:  # Another library's message may hold the URL.
+            raise HaltError(
+                self._connection.server.endpoint.redact_message(f"{type(error).__name__}: {error}")
+            )
 
     async def _work(self) -> None:
         connection = self._connection
         try:
             for position, request in self._left:
-                post = partial(self._cuts.post, partial(connection.post, position))
+                post = partial(self._truncation.post, partial(connection.post, position))
                 try:
                     result = await self._answer(post, request)
                     self._failures = 0
@@ -83,7 +85,7 @@ class _Batch:
                 self._emit((position, result))
                 self._unfinished -= 1
                 if self._unfinished and self._failures == min(
-                    _SUSPICIOUS, connection.service.concurrency + 1
+                    _FAILURES_BEFORE_PROBE, connection.server.concurrency + 1
                 ):
                     await self._check_server(request)
         except Exception as error:
@@ -104,5 +106,5 @@ class _Batch:
                 raise InputError(f"No answer of that length fits. Lower -T max_tokens. {error}") from None
             if error.cause is Cause.REJECTED:
                 raise InputError(f"Even a trivial request is refused. Check the options. {error}") from None
-            raise self._connection.dead(error) from None
+            raise self._connection.server_down(error) from None
         self._failures = 0

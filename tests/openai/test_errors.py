@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness import Decoding, Failure, Generate, HaltError, InputError, Output, Passage, Prompt, Shot
-from harness_adapters.openai.faults import Cause, cause_of, error_words, retry_after
+from harness_adapters.openai.errors import Cause, cause_of, error_message, retry_after
 
 
 def questions(count, **decoding):
@@ -19,12 +19,6 @@ def questions(count, **decoding):
 
 def last(body):
     return body["messages"][-1]["content"]
-
-
-@pytest.fixture
-def short_waits(monkeypatch):
-    """The waits between tries, and no others, shrink."""
-    monkeypatch.setattr("harness_adapters.openai.connection.random.uniform", lambda low, high: 0.01)
 
 
 def test_a_refused_request_waits_as_long_as_it_is_asked_to(serve, ask):
@@ -207,7 +201,7 @@ def test_a_refused_stop_is_applied_on_our_side(serve, ask):
 
 def test_a_copy_of_the_request_in_an_error_names_no_parameter():
     body = {"detail": [{"loc": ["body", "messages"], "msg": "bad", "input": {"temperature": 0}}]}
-    assert "temperature" not in error_words(json.dumps(body))
+    assert "temperature" not in error_message(json.dumps(body))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-"""How many requests may be out at once, learned from the server's replies.
+"""Adaptive concurrency: how many requests may be in flight, learnt from the server's responses.
 
-Each request takes a place. Replies add places and refusals take them away, but never below the
-number that the server has lately kept busy. A refused request's place stays shut for as long as a
-reply takes, and requests start at even steps. So one rule fills a server of fixed capacity, and
-paces one that limits its rate. With less than one place, requests go singly with gaps between them.
+Each request takes a slot. Responses add slots and refusals (429, 503) take them away, but never below
+the number that the server has lately kept busy. A refused request's slot stays closed for as long as a
+response takes, and requests start at even intervals. So one rule fills a server of fixed capacity, and
+paces one that limits its rate. With less than one slot, requests go singly with gaps between them.
 """
 
 import asyncio
@@ -16,21 +16,21 @@ from collections import deque
 _START = 16
 _FEWEST = 0.002
 _GROWTH = 0.05
-"""Places added for each reply once the server has refused. It is also the share refused from then on."""
+"""Slots added for each reply once the server has refused. It is also the share refused from then on."""
 _CALM_REPLIES = 16
-"""Places grow fast again only after time for so many replies with no refusal."""
+"""Slots grow fast again only after time for so many replies with no refusal."""
 _CATCH_UP = 0.06
 """Seconds that starts may make up for. Any more, and a limit with no burst would see two requests at once."""
 _ALONE = 1.0
 """The first request goes alone for so many seconds: a wrong key or parameter is then refused just once."""
 
 
-class Pace:
+class RateLimiter:
     """Lives in one event loop, whose clock it reads."""
 
     def __init__(self, most: int) -> None:
         self.most = most
-        self.places = 1.0
+        self.concurrency = 1.0
         self.slowest = 0.0
         """The longest that a reply has taken."""
         self._pauses = 0
@@ -50,7 +50,7 @@ class Pace:
         self._loop.call_later(_ALONE, self._open)
 
     async def enter(self, rank: int) -> None:
-        """Wait for a place. The lowest rank goes first, so that what was begun is finished."""
+        """Wait for a slot. The lowest rank goes first, so that what was begun is finished."""
         turn = self._loop.create_future()
         heapq.heappush(self._waiting, (rank, next(self._order), turn))
         self._admit()
@@ -75,18 +75,18 @@ class Pace:
         self._replies.append((now, seconds))
         self._busy += seconds
         self._forget(now)
-        # A server that queues never refuses: its replies only get slower, and more places would not help.
+        # A server that queues never refuses: its replies only get slower, and more slots would not help.
         queued = seconds > max(5.0, 3 * self._fastest)
         # A request refused near the end would wait for longer than all the others take.
-        ending = len(self._waiting) <= min(self.most / 2, self.places * self._wait / self._typical)
+        ending = len(self._waiting) <= min(self.most / 2, self.concurrency * self._wait / self._typical)
         calm = now - self._last_refusal > max(
-            2 * self._horizon(), _CALM_REPLIES * self._typical / self.places
+            2 * self._horizon(), _CALM_REPLIES * self._typical / self.concurrency
         )
         if not queued and not ending:
-            self.places = min(self.most, self.places + self._step() * (1 if calm else _GROWTH))
+            self.concurrency = min(self.most, self.concurrency + self._step() * (1 if calm else _GROWTH))
 
     def refused(self, wait: float) -> bool:
-        """Learn from a refusal that asks for `wait` seconds, and give up the request's place.
+        """Learn from a refusal that asks for `wait` seconds, and give up the request's slot.
 
         Gives whether it counts against the request, which it does not while all are being refused.
         """
@@ -95,9 +95,11 @@ class Pace:
         self._forget(now)
         kept_busy = self._busy / max(min(self._horizon(), now - self._started), 1e-3)
         # A server that has stopped answering says nothing about its size: everything waits instead.
-        silent = now - self._last_reply > max(2 * self._typical / min(self.places, 1), min(wait / 2, 1.0))
+        silent = now - self._last_reply > max(
+            2 * self._typical / min(self.concurrency, 1), min(wait / 2, 1.0)
+        )
         if not silent:
-            self.places = max(_FEWEST, self.places - self._step(), min(self.places, kept_busy))
+            self.concurrency = max(_FEWEST, self.concurrency - self._step(), min(self.concurrency, kept_busy))
         if now >= self._paused_until and (silent or (not self._typical and self._taken == 1)):
             self._paused_until = now + max(wait, 0.25 * 2**self._pauses)
             self._pauses += 1
@@ -109,7 +111,7 @@ class Pace:
         return self._pauses - (self._loop.time() < self._paused_until)
 
     def _step(self) -> float:
-        return min(1.0, self.places / 4)
+        return min(1.0, self.concurrency / 4)
 
     def _horizon(self) -> float:
         """Long enough to hold several replies, and both halves of a rate limit's cycle."""
@@ -121,13 +123,13 @@ class Pace:
 
     def _open(self) -> None:
         if not self._typical:
-            self.places, self._next_start = min(self.most, _START), -math.inf
+            self.concurrency, self._next_start = min(self.most, _START), -math.inf
             self._admit()
 
     def _admit(self) -> None:
         if self._timer:
             self._timer.cancel()
-        while self._waiting and self._taken < max(1, int(self.places)):
+        while self._waiting and self._taken < max(1, int(self.concurrency)):
             now = self._loop.time()
             if (delay := max(self._paused_until, self._next_start) - now) > 0:
                 self._timer = self._loop.call_later(delay + 1e-4, self._admit)
@@ -137,5 +139,5 @@ class Pace:
                 self._taken += 1
                 turn.set_result(None)
                 # Somewhat shorter than even steps, as replies come unevenly; a late timer is made up for.
-                gap = self._spread / (self.places + max(0.0, self.places - 1) / 8)
+                gap = self._spread / (self.concurrency + max(0.0, self.concurrency - 1) / 8)
                 self._next_start = max(self._next_start, now - min(gap + 0.01, _CATCH_UP)) + gap

@@ -1,11 +1,13 @@
-"""Where the server is and what opens it, kept apart from what may be shown or stored."""
+"""A server's URL and credentials, and the redaction that keeps them out of what is shown or stored."""
 
 import base64
 import hashlib
 import logging
 import os
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness import InputError
@@ -16,10 +18,12 @@ _CREDENTIAL_NAME = re.compile(r"key|token|secret|sig|auth|pass|code|cred", re.IG
 # Servers quote a key with its middle starred out, which no search for the whole key finds.
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{4,}")
 _KEY_IN_PATH = re.compile(rf"{_KEY_SHAPE.pattern}|(?=.*\d)[\w.:=+-]{{20,}}")
+# Any text in `extra` may be a key, so only that of these fields is shown.
+_PUBLIC_FIELDS = {"reasoning_effort", "effort", "verbosity", "service_tier", "tool_choice", "type"}
 
 
 @dataclass(frozen=True)
-class Address:
+class Endpoint:
     shown: str
     """The URL without anything that may be a key."""
     fingerprint: str
@@ -32,11 +36,11 @@ class Address:
     query: dict[str, str] = field(repr=False)
     key: str = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
-    """Longest first, so that hiding one leaves no rest of another."""
+    """Longest first, so that hiding one leaves no part of another."""
 
     @classmethod
-    def read(cls, base_url: str | None, key_env: str) -> "Address":
-        """The given URL, else the environment's, else OpenAI's own."""
+    def read(cls, base_url: str | None, key_env: str, extra: Mapping[str, Any] = {}) -> "Endpoint":
+        """The given URL, else the environment's, else OpenAI's own. `extra` may hold more credentials."""
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):
             raise InputError(
                 "key_env takes the name of an environment variable, in capitals, and not the key."
@@ -59,7 +63,7 @@ class Address:
         account, _, host = parts.netloc.rpartition("@")
         user, _, password = (unquote(part) for part in account.partition(":"))
         login = base64.b64encode(f"{user}:{password}".encode()).decode() if account else ""
-        found = {key, password or user, login}
+        found = {key, password or user, login, *_credentials_in(extra)}
         found |= {value or name for name, value in query.items() if name != "api-version"}
         found |= {segment for segment in path.split("/") if _KEY_IN_PATH.fullmatch(segment)}
         secrets = tuple(sorted((each for each in found if len(each) >= 4), key=len, reverse=True))
@@ -80,13 +84,13 @@ class Address:
             secrets=secrets,
         )
 
-    def message(self, text: str) -> str:
-        """A server's or library's words as one short printable line with no key in it."""
+    def redact_message(self, text: str) -> str:
+        """A server's or library's message as one short printable line with no key in it."""
         line = " ".join(_KEY_SHAPE.sub(_HIDDEN, _hide(text, self.secrets)).split())
         return "".join(filter(str.isprintable, line))[:400]
 
-    def answer(self, text: str) -> str:
-        """A model's text with no key in it. Short stand-ins for a key, such as "EMPTY", are words too."""
+    def redact_output(self, text: str) -> str:
+        """A model's text with no key in it. A short placeholder key, such as "EMPTY", may be a real word."""
         return _hide(text, tuple(secret for secret in self.secrets if len(secret) >= 12))
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -95,9 +99,30 @@ class Address:
         return True
 
 
+def redact_extra(value: Any, name: str = "") -> Any:
+    """The option `extra` as it may be stored: its structure, numbers, flags and known public text."""
+    if isinstance(value, Mapping):
+        return {key: redact_extra(each, key) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact_extra(each, name) for each in value]
+    is_public = name in _PUBLIC_FIELDS and re.fullmatch(r"[a-z_]{1,20}", str(value))
+    return _HIDDEN if isinstance(value, str) and not is_public else value
+
+
+def _credentials_in(value: Any, path: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, each in value.items():
+            yield from _credentials_in(each, f"{path}.{name}")
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _credentials_in(each, path)
+    elif isinstance(value, str) and (_CREDENTIAL_NAME.search(path) or _KEY_IN_PATH.fullmatch(value)):
+        yield value.removeprefix("Bearer ")
+
+
 def _hide(text: str, secrets: tuple[str, ...]) -> str:
     for secret in secrets:
-        # In a URL or in JSON, any of a key's marks may be escaped.
+        # In a URL or in JSON, any of a key's punctuation may be escaped.
         spellings = (c if c.isalnum() else rf"(?:\\?{re.escape(c)}|%{ord(c):02x}|\+)" for c in secret)
         text = re.sub("".join(spellings), _HIDDEN, text, flags=re.IGNORECASE)
     return text

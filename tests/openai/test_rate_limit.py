@@ -1,4 +1,4 @@
-"""The pace against simulated servers, on a simulated clock: no real time passes or is measured."""
+"""The limiter against simulated servers, on a simulated clock: no real time passes or is measured."""
 
 import asyncio
 import math
@@ -9,7 +9,7 @@ from collections import deque
 import pytest
 
 from harness_adapters.openai.connection import backoff
-from harness_adapters.openai.pacing import Pace
+from harness_adapters.openai.rate_limit import RateLimiter
 
 
 class Skipping(selectors.DefaultSelector):
@@ -67,26 +67,26 @@ def simulate(admits, items=2000, latency=0.2, wait=lambda now: 1.0, spread=0.0):
     chance = random.Random(1)
     random.seed(1)
 
-    async def ask(pace, clock, rank):
+    async def ask(limiter, clock, rank):
         nonlocal busy, refused
         tries = 0
         while tries < 10:
-            await pace.enter(rank)
+            await limiter.enter(rank)
             await asyncio.sleep(0.001)
             if admits(clock(), busy):
                 busy += 1
                 await asyncio.sleep(seconds := latency * chance.uniform(1 - spread, 1 + spread))
                 busy -= 1
-                pace.replied(seconds)
-                return pace.leave()
+                limiter.replied(seconds)
+                return limiter.leave()
             refused += 1
-            tries += pace.refused(wait(clock()))
+            tries += limiter.refused(wait(clock()))
             await asyncio.sleep(backoff(tries, wait(clock())))
         raise AssertionError("a request was refused ten times")
 
     async def everything():
-        pace, clock = Pace(256), asyncio.get_running_loop().time
-        await asyncio.gather(*(ask(pace, clock, rank) for rank in range(items)))
+        limiter, clock = RateLimiter(256), asyncio.get_running_loop().time
+        await asyncio.gather(*(ask(limiter, clock, rank) for rank in range(items)))
         return clock()
 
     with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
