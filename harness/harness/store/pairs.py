@@ -1,12 +1,14 @@
-"""Two runs' answers to one item, as a judge or a rater is shown them."""
+"""Items and answers as a judge or a rater is shown them: nothing names a model or gives a grade."""
 
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from harness.files import fingerprint
-from harness.prompts import Prompt
-from harness.store.jsonfiles import read_lines
-from harness.store.records import Input
+from harness.prompts import Message, Prompt, ToolCall
+from harness.store.records import ScoredItem
 from harness.store.run import Run
 
 Side = Literal["a", "b"]
@@ -15,7 +17,17 @@ OPPOSITE: dict[Winner, Winner] = {"a": "b", "b": "a", "tie": "tie"}
 
 
 @dataclass(frozen=True, slots=True)
+class Turn:
+    """A message of a conversation as plain text, with its tool calls written out."""
+
+    role: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Pair:
+    """Two runs' answers to one item."""
+
     id: str
     question: str
     """With the task's instruction and passage, but no shots and nothing retrieved."""
@@ -26,36 +38,82 @@ class Pair:
     cluster: str
     shown: str
     """Changes with either run's answer, but not with the order in which the runs are named."""
+    before: tuple[Turn, ...] = ()
+    """The system prompt and earlier turns, as far as they are the same in both runs."""
+    after: tuple[Turn, ...] = ()
+    """Tool calls and results that follow the question."""
+    a_turns: tuple[Turn, ...] = ()
+    b_turns: tuple[Turn, ...] = ()
+    """The rest of each run's earlier turns, where the models wrote their own earlier replies."""
 
     def answers(self, first: Side) -> tuple[str, str]:
         return (self.a, self.b) if first == "a" else (self.b, self.a)
 
+    def own_turns(self, first: Side) -> tuple[tuple[Turn, ...], tuple[Turn, ...]]:
+        return (self.a_turns, self.b_turns) if first == "a" else (self.b_turns, self.a_turns)
+
 
 def pairs_of(a: Run, b: Run) -> list[Pair]:
     """The items that both finished runs answered, in the first one's order."""
-    others = {item.id: item.output for item in b.items()}
-    prompts = _prompts(a), _prompts(b)
+    others = {item.id: item for item in b.items() if item.output is not None}
+    wordings = questions_of(a), questions_of(b)
     pairs = []
     for item in a.items():
         if item.output is None or (other := others.get(item.id)) is None:
             continue
-        # A leading space would give a base model away.
-        one, other = item.output.strip(), other.strip()
         # Where only one run was given the passage, both answers are read against it.
-        wordings = (_asked(each.get(item.id, Prompt(item.question))) for each in prompts)
-        question = max(wordings, key=lambda text: (len(text), text))
-        shown = fingerprint([item.question, item.answer_start, {a.id: one, b.id: other}])
+        question = max((each.get(item.id, item.question) for each in wordings), key=lambda q: (len(q), q))
+        # A system prompt that differs is part of what is being compared, and would tell the runs apart.
+        system = item.system if item.system == other.system else ""
+        mine, theirs = turns_of(item.history, system), turns_of(other.history, system)
+        shared = sum(takewhile(bool, map(Turn.__eq__, mine, theirs)))
+        own = mine[shared:], theirs[shared:]
+        answers = answer_of(item), answer_of(other)
+        written = {
+            run.id: "\n".join([*(turn.text for turn in turns), answer])
+            for run, turns, answer in zip((a, b), own, answers, strict=True)
+        }
         pairs.append(
-            Pair(item.id, question, item.answer_start, tuple(item.expected), one, other, item.cluster, shown)
+            Pair(
+                item.id,
+                question,
+                item.answer_start,
+                tuple(item.expected),
+                *answers,
+                item.cluster,
+                fingerprint([item.question, item.answer_start, written]),
+                mine[:shared],
+                turns_of(item.tool_turns),
+                *own,
+            )
         )
     return pairs
 
 
-def _prompts(run: Run) -> dict[str, Prompt]:
-    """An imported run has none."""
-    path = run.folder / "inputs.jsonl"
-    return {each.item.id: each.item.prompt for each in read_lines(path, Input)} if path.exists() else {}
+def questions_of(run: Run) -> dict[str, str]:
+    """By item, the last user turn without shots or retrieved passages. An imported run has none."""
+
+    def asked(prompt: Prompt) -> str:
+        return "\n\n".join(filter(None, (prompt.instruction, prompt.context, prompt.question)))
+
+    inputs = run.inputs() if (run.folder / "inputs.jsonl").exists() else []
+    return {each.item.id: asked(each.item.prompt) for each in inputs}
 
 
-def _asked(prompt: Prompt) -> str:
-    return "\n\n".join(filter(None, (prompt.instruction, prompt.context, prompt.question)))
+def answer_of(item: ScoredItem) -> str:
+    """The answer and its tool calls, without the reasoning. A leading space would give a base model away."""
+    return _with_calls((item.output or "").strip(), item.tool_calls)
+
+
+def turns_of(messages: Iterable[Message], system: str = "") -> tuple[Turn, ...]:
+    turns = (Turn(each.role, _with_calls(each.content.strip(), each.tool_calls)) for each in messages)
+    return (Turn("system", system), *turns) if system else tuple(turns)
+
+
+def call_text(call: ToolCall) -> str:
+    raw = call.arguments
+    return f"{call.name}({raw if isinstance(raw, str) else json.dumps(dict(raw), ensure_ascii=False)})"
+
+
+def _with_calls(text: str, calls: Sequence[ToolCall]) -> str:
+    return "\n".join(filter(None, [text, *(f"Tool call: {call_text(call)}" for call in calls)]))

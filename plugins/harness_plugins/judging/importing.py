@@ -11,7 +11,7 @@ from harness.comparison import Contest, contest
 from harness.errors import unknown
 from harness.store import DEFAULT_RUNS, RunName
 from harness.store.pairs import Winner
-from harness.store.ratings import Rating, add_ratings, ratings_path, read_ratings
+from harness.store.ratings import Rating, add_ratings, rating_key, ratings_path, read_ratings
 from harness_plugins.judging.desk import rater_name
 from harness_plugins.judging.rivals import find_rivals
 
@@ -64,7 +64,7 @@ def import_ratings(
             )
         who = rater_name(row.text("rater") or rater or Path(table.source).stem)
         rating = Rating(a, b, row.id, who, _winner(row, meanings), shown[row.id])
-        earlier, place = ratings.setdefault(rating.key, (rating, row))
+        earlier, place = ratings.setdefault(rating_key(rating), (rating, row))
         if earlier.winner != rating.winner:
             raise InputError(
                 f"{row.where} and {place.where} give {who} two verdicts on one item. "
@@ -137,10 +137,14 @@ def _store(path: Path, ratings: Sequence[Rating]) -> None:
             f"That makes more than the limit of {_MAX_RATERS:,} raters, of whom each two are compared. "
             "Check the rater column, or keep those who rated most."
         )
-    stored = {rating.key: favourite(rating) for rating in earlier}
-    new = [each for each in ratings if each.key not in stored or stored[each.key] != favourite(each)]
+    stored = {rating_key(rating): favourite(rating) for rating in earlier}
+    new = [
+        each
+        for each in ratings
+        if rating_key(each) not in stored or stored[rating_key(each)] != favourite(each)
+    ]
     add_ratings(path, new)
-    replaced = sum(each.key in stored for each in new)
+    replaced = sum(rating_key(each) in stored for each in new)
     log.info(
         "Imported %d ratings: %d new, %d in place of earlier ones.",
         len(ratings),
