@@ -31,7 +31,9 @@ def api_messages(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     converted: list[dict[str, Any]] = []
     unanswered: list[str] = []
     for number, message in enumerate(messages):
-        sent = {key: message[key] for key in ("role", "content", "reasoning_content") if key in message}
+        sent: dict[str, Any] = {
+            key: message[key] for key in ("role", "content", "reasoning_content") if key in message
+        }
         if calls := message.get("tool_calls"):
             # Mistral takes only ids of nine letters and digits.
             sent["tool_calls"] = [_api_call(call, f"c{number:04}{at:04}") for at, call in enumerate(calls)]
