@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import harness
 from harness_plugins.training.fast import unpadding
-from harness_plugins.training.memory import measure_memory
+from harness_plugins.training.session import measure_memory
 
 # On a GPU the default is bfloat16, whose rounding is far above these tolerances.
 EXACT = {"dtype": "float32"}
@@ -215,7 +215,7 @@ def test_recomputing_activations_changes_no_loss(data, tiny_model, tmp_path, bui
     options = {"steps": 3, "batch_size": 4, "learning_rate": 0.01, "checkpoints": 1, **EXACT}
     kept = harness.train("sft", tiny_model(), data["sft"], tmp_path / "kept", **options)
     assert not built("sft", tiny_model(), data["sft"]).args.gradient_checkpointing
-    monkeypatch.setattr("harness_plugins.training.memory._KEPT_STATES", 10**9)
+    monkeypatch.setattr("harness_plugins.training.session._KEPT_STATES", 10**9)
     assert built("sft", tiny_model(), data["sft"]).args.gradient_checkpointing
     again = harness.train("sft", tiny_model(), data["sft"], tmp_path / "again", **options)
     assert again.lineage.losses == pytest.approx(kept.lineage.losses, rel=1e-5)

@@ -8,7 +8,7 @@ import harness
 from harness import Prompt
 from harness_plugins.training.chats import last_answer
 from harness_plugins.training.rows import Document, Example
-from harness_plugins.training.tokens import Encoder
+from harness_plugins.training.tokenization import RowTokenizer
 from harness_plugins.training.trainers import fill_passes
 
 TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", "Who?"), ("assistant", "Me")]
@@ -21,7 +21,7 @@ def codecs(tiny_model):
 
 def shown(codec, example, max_length=200, counts=None):
     """Each row's text, and the text of its tokens that have a loss."""
-    rows = Encoder(codec, max_length, Counter() if counts is None else counts).labelled(example)
+    rows = RowTokenizer(codec, max_length, Counter() if counts is None else counts).labelled(example)
     decode = codec.tokenizer.decode
     return [(decode(tokens), decode(labels[labels != -100])) for tokens, labels in rows]
 
@@ -78,7 +78,7 @@ def test_a_cut_answer_is_counted_and_does_not_teach_stopping(codecs):
 
 @given(st.lists(st.text("ab 北\n", min_size=1), min_size=1, max_size=5), st.integers(2, 20))
 def test_packing_predicts_every_token_once(codecs, texts, length):
-    encoder = Encoder(codecs[False], length, Counter())
+    encoder = RowTokenizer(codecs[False], length, Counter())
     blocks = encoder.blocks(list(encoder.stream(map(Document, texts))))
     assert all(2 <= len(block) <= length for block in blocks)
     predicted = codecs[False].tokenizer.decode([token for block in blocks for token in block[1:]])

@@ -124,19 +124,19 @@ def test_a_model_learns_what_evaluation_then_asks_at_each_checkpoint(cli, data, 
 def test_each_checkpoint_is_evaluated_before_training_goes_on(
     data, tiny_model, tmp_path, monkeypatch, method
 ):
-    from harness_plugins.training.output import Output
+    from harness_plugins.training.output import OutputFolder
 
     # GPT-2 has dropout, so the random state matters too.
     given = method, tiny_model("gpt2"), data[method]
     options = {"epochs": 2, "batch_size": 4, "checkpoints": 3, "learning_rate": 0.003, "dtype": "float32"}
     whole = harness.train(*given, tmp_path / "whole", **options)
-    runs, saved, scored = tmp_path / "runs", Output.saved, {}
+    runs, saved, scored = tmp_path / "runs", OutputFolder.saved, {}
 
     def watched(output, lineage, keep):
         scored[lineage.step] = {run.manifest.model.profile.step for run in harness.list_runs(runs)}
         saved(output, lineage, keep)
 
-    monkeypatch.setattr(Output, "saved", watched)
+    monkeypatch.setattr(OutputFolder, "saved", watched)
     paused = harness.train(*given, tmp_path / "out", eval="askhist_cloze", eval_limit=2, runs=runs, **options)
     assert scored == {2: set(), 4: {None, 2}, 6: {None, 2, 4}}
     assert [run.manifest.model.profile.step for run in paused.runs] == [None, 2, 4, 6]
@@ -188,7 +188,7 @@ def test_a_prompt_that_fills_the_limit_is_dropped_and_counted(data, table, tiny_
         ("sft", True, "transformers.Trainer._save_rng_state", 3),
         ("dpo", True, "transformers.Trainer._save_rng_state", 2),
         ("kto", False, "transformers.Trainer._save_rng_state", 1),
-        ("dpo", False, "harness_plugins.training.output.Output.finish", 1),
+        ("dpo", False, "harness_plugins.training.output.OutputFolder.finish", 1),
     ],
 )
 def test_an_interrupted_training_ends_as_an_unbroken_one(

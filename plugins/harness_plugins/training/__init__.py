@@ -18,6 +18,6 @@ def harness_functions() -> Entries:
     return {
         "train": f"{__name__}.api:train",
         "export_openai": f"{__name__}.export:export_openai",
-        "Recipe": f"{__name__}.recipe:Recipe",
+        "Recipe": f"{__name__}.plan:Recipe",
         "Data": f"{__name__}.data:Data",
     }

@@ -1,22 +1,26 @@
-"""`harness.train`."""
+"""`harness.train`: plans a training, runs what is left of it, and evaluates its checkpoints."""
 
 import gc
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness import InputError, Run
+from harness import Contestant, InputError, Run, evaluate, planning
 from harness.devices import choose_device, choose_dtype
 from harness.errors import require_extra
 from harness.files import fingerprint
+from harness.runner import close_model
 from harness.store import DEFAULT_RUNS, Lineage, locked
-from harness_plugins.training.curves import Curves
-from harness_plugins.training.output import Output
+from harness.terminal import format_value
+from harness_plugins.training.output import OutputFolder
 from harness_plugins.training.parents import describe_parent, open_parent, refuse_own_ancestor
-from harness_plugins.training.plan import Plan, plan
+from harness_plugins.training.plan import TrainingPlan, plan
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Trained:
     lineage: Lineage
     checkpoints: Sequence[Path]
     reused: bool
-    """The folder held this very training, so nothing was done."""
+    """The folder already held this training, so nothing was done."""
     runs: Sequence[Run] = ()
 
 
@@ -43,15 +47,21 @@ def train(
     runs: str | Path = DEFAULT_RUNS,
     **options: Any,
 ) -> Trained:
-    """Train `model` on `data` into the folder `out`, or go on with that, or find it done.
+    """Train `model` on `data` into the folder `out`.
 
-    The options are those of `harness train METHOD`. `data` is a path, hf:NAME, a `Table`, or a list of those
-    and of rows. `overwrite` allows replacing what `out` holds, if that is not this very training. The tasks
-    in `eval` are run on the parent and on each checkpoint as it is made. Bad input raises `InputError`.
+    `options` are the other options of `harness train METHOD`. Bad input raises `InputError`.
+
+    Args:
+        model: The model to start from: a folder, a hub name, or an earlier output.
+        data: A path, hf:NAME, a `Table`, dicts, a DataFrame, a Dataset, or a list of tables and rows.
+        out: The folder to write. The same command resumes the training, or finds it finished.
+        overwrite: Replace another training in that folder.
+        eval: Tasks to run on the parent model and on each checkpoint.
+        eval_limit: Use only so many items of those tasks.
     """
-    planned, output = plan(method, data, **options), Output(Path(out).expanduser())
+    planned, output = plan(method, data, **options), OutputFolder(Path(out).expanduser())
     parent = open_parent(model, model_options, "float32")
-    # It is only looked at. Left open, it would have a second copy of the weights kept for it.
+    # Only its description is needed here. While it is open, a second copy of the weights is kept for it.
     parent.close()
     refuse_own_ancestor(output.folder, parent.source)
     if model_options.get("base") and parent.source.is_adapter and not planned.settings.full:
@@ -70,35 +80,37 @@ def train(
         series=output.folder.resolve().name,
         origin=planned.origin,
     )
-    curves = None
+    evaluator = None
     if eval and is_first_process():
-        curves = Curves(
+        evaluator = CheckpointEvaluator(
             eval, str(model), model_options, {"limit": eval_limit, "runs": runs, "device": device}
         )
     reused = output.finished(lineage) is not None
     if not reused:
         output.check(lineage, overwrite)
-        _fit(planned, lineage, output, overwrite, model, model_options, choose_device(device), curves)
+        _fit(planned, lineage, output, overwrite, model, model_options, choose_device(device), evaluator)
     finished = output.finished(lineage)
     assert finished
     checkpoints = output.checkpoints()
-    return Trained(output.folder, finished, checkpoints, reused, curves.extend(checkpoints) if curves else ())
+    return Trained(
+        output.folder, finished, checkpoints, reused, evaluator.extend(checkpoints) if evaluator else ()
+    )
 
 
 def is_first_process() -> bool:
-    """Under `accelerate launch` every process runs the command, and the first one speaks for them."""
+    """Under `accelerate launch` every process runs the command, and only the first one reports."""
     return os.environ.get("RANK", "0") == "0"
 
 
 def _fit(
-    planned: Plan,
+    planned: TrainingPlan,
     lineage: Lineage,
-    output: Output,
+    output: OutputFolder,
     overwrite: bool,
     model: str | Path,
     model_options: Mapping[str, Any],
     device: str,
-    curves: Curves | None,
+    evaluator: "CheckpointEvaluator | None",
 ) -> None:
     require_extra("train", "trl", "peft", "datasets")
     given = planned.settings
@@ -118,19 +130,60 @@ def _fit(
 
     import torch
 
-    from harness_plugins.training.fitting import fit
-    from harness_plugins.training.session import Session
+    from harness_plugins.training.loop import fit
+    from harness_plugins.training.session import TrainingSession
 
     # Other processes would time out while they waited for an evaluation.
-    between = curves if os.environ.get("WORLD_SIZE", "1") == "1" else None
+    between = evaluator if os.environ.get("WORLD_SIZE", "1") == "1" else None
     with locked(output.lock, str(output.folder)) if is_first_process() else nullcontext():
         # Another command may have written the folder while this one waited.
         while not output.finished(lineage):
             output.check(lineage, overwrite)
-            fit(planned.recipe, Session(settings, parent, device, output, lineage), pausing=bool(between))
+            fit(
+                planned.recipe,
+                TrainingSession(settings, parent, device, output, lineage),
+                pausing=bool(between),
+            )
             # A trainer refers to itself, so its weights would otherwise stay beside the next model's.
             gc.collect()
             torch.cuda.empty_cache()
             if not between:
                 return
             between.extend(output.checkpoints())
+
+
+@dataclass(frozen=True)
+class CheckpointEvaluator:
+    """`--eval`: the tasks' scores on the parent and on each checkpoint."""
+
+    tasks: Any
+    parent: str
+    model_options: Mapping[str, Any]
+    options: Mapping[str, Any]
+    """For `evaluate`."""
+    _runs: list[Run] = field(default_factory=list)
+    _done: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        # Report a misspelt task now, and not after hours of training.
+        for job in planning.plan(
+            self.tasks, self.parent, model_options=self.model_options, **self.options
+        ).jobs:
+            close_model(job.model)
+
+    def extend(self, checkpoints: Sequence[Path]) -> list[Run]:
+        """Evaluate the models that are new, and give the runs of all so far."""
+        shared = {
+            name: value for name, value in self.model_options.items() if name not in ("revision", "base")
+        }
+        models = {self.parent: self.model_options, **{str(each): {} for each in checkpoints}}
+        if new := [Contestant(spec, own) for spec, own in models.items() if spec not in self._done]:
+            runs = evaluate(self.tasks, new, model_options=shared, **self.options)
+            self._runs.extend(runs)
+            self._done.update(models)
+            for run in runs:
+                if run.complete:
+                    metric = run.summary.definitions[0]
+                    value = format_value(run.metrics[metric.name].value, metric)
+                    log.info("%s on %s: %s %s", run.model, run.task, metric.name, value)
+        return self._runs

@@ -1,25 +1,58 @@
-"""Reads what `--data` names as examples, pairs or documents."""
+"""Reads `--data` as examples, pairs or documents, and splits and samples rows."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import random
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from harness import InputError, Item, Prompt, Row, Table
 from harness.documents import formatted_document, read_documents
+from harness.files import fingerprint
 from harness.options import refuse_unknown
 from harness.planning import build_task, find_tasks
 from harness.tables import clean_text
 from harness_plugins.training.chats import last_answer, turns_in
 from harness_plugins.training.rows import Document, Example, Pair, Turn
-from harness_plugins.training.settings import Wording
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Prompted = TypeVar("Prompted", Example, Pair)
 
 _MESSAGES = ("conversations", "conversation")
-_AS_IT_IS = Wording()
 _AROUND_THE_QUESTION = ("context", "answer_start", "system", "history")
+
+
+@dataclass(frozen=True)
+class PromptOptions:
+    """How rows become prompts, as with the options of the same names in `harness eval`.
+
+    Args:
+        columns: Our names for the table's columns, such as prompt=Q,completion=A.
+        template: A Jinja template over a row's cells, which makes its prompt.
+        instruction: Text that stands before every prompt.
+        chat: Use the model's chat template, where it has one.
+        task: Read the tables as this task does, and learn its prompts and expected answers.
+    """
+
+    columns: Mapping[str, str] | None = None
+    template: str | None = None
+    instruction: str = ""
+    chat: bool = True
+    task: str | None = None
+    task_options: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "task_options", self.task_options or None)
+        if self.task_options and not self.task:
+            raise InputError("-T sets options of --task, and no task is named. Name one, or leave -T out.")
+
+
+_DEFAULT_OPTIONS = PromptOptions()
 
 
 @dataclass(frozen=True)
@@ -27,19 +60,24 @@ class Data:
     """One or more tables, or rows made in Python. Nothing is read until it is asked for."""
 
     parts: Sequence[Table | Example | Pair | Document]
-    wording: Wording
+    prompt_options: PromptOptions
 
     @classmethod
-    def of(cls, given: Any, wording: Wording = _AS_IT_IS) -> Self:
+    def of(cls, given: Any, prompt_options: PromptOptions = _DEFAULT_OPTIONS) -> Self:
         # What the trainers call the prompt, the table reader knows as the question.
-        names = {"question" if name == "prompt" else name: to for name, to in (wording.columns or {}).items()}
+        names = {
+            "question" if name == "prompt" else name: to
+            for name, to in (prompt_options.columns or {}).items()
+        }
         parts = [
-            Table(each, names, wording.template, split="train") if isinstance(each, str | Path) else each
+            Table(each, names, prompt_options.template, split="train")
+            if isinstance(each, str | Path)
+            else each
             for each in (given if isinstance(given, list | tuple) else [given])
         ]
         if not parts or not all(isinstance(each, Table | Example | Pair | Document) for each in parts):
             raise InputError("The data is empty or of an unknown kind. Name a table, or give a list of rows.")
-        return cls(parts, wording)
+        return cls(parts, prompt_options)
 
     @property
     def sources(self) -> list[str]:
@@ -66,7 +104,7 @@ class Data:
         ]
 
     def documents(self) -> list[Document]:
-        if self.wording.task or self.wording.template or self.wording.instruction:
+        if self.prompt_options.task or self.prompt_options.template or self.prompt_options.instruction:
             raise InputError("Documents have no prompts. Leave out --task, --template and --instruction.")
         return [
             document
@@ -81,8 +119,8 @@ class Data:
             yield part
 
     def _examples(self, table: Table, labels: bool | None) -> list[Example]:
-        if self.wording.task:
-            return self._task_examples(table, self.wording.task)
+        if self.prompt_options.task:
+            return self._task_examples(table, self.prompt_options.task)
         label = ["label"] if labels or (labels is None and table.column("label")) else []
         answer = next((name for name in ("completion", "output", "expected") if table.column(name)), None)
         if not answer and table.column("messages", _MESSAGES):
@@ -103,9 +141,9 @@ class Data:
 
     def _task_examples(self, table: Table, name: str) -> list[Example]:
         """The prompts that a task would ask about these rows, with the answers that it would expect."""
-        given: dict[str, Any] = {"data": table, "shots": 0, **(self.wording.task_options or {})}
-        given |= {"instruction": self.wording.instruction} if self.wording.instruction else {}
-        given |= {} if self.wording.chat else {"chat": False}
+        given: dict[str, Any] = {"data": table, "shots": 0, **(self.prompt_options.task_options or {})}
+        given |= {"instruction": self.prompt_options.instruction} if self.prompt_options.instruction else {}
+        given |= {} if self.prompt_options.chat else {"chat": False}
         examples = []
         for entry in find_tasks(name):
             ready = build_task(entry, given)
@@ -114,7 +152,7 @@ class Data:
         return examples
 
     def _pairs(self, table: Table) -> Iterator[Pair]:
-        if self.wording.task:
+        if self.prompt_options.task:
             raise InputError(
                 "A task has no rejected answers. Leave out --task, and word prompts with --template."
             )
@@ -145,20 +183,25 @@ class Data:
             return self._from_turns((*asked, ("assistant", completion)), row)
         question, start = row.text("question"), row.text("answer_start")
         prompt = Prompt(
-            question, start, self.wording.instruction, row.text("context"), chat=self.wording.chat
+            question,
+            start,
+            self.prompt_options.instruction,
+            row.text("context"),
+            chat=self.prompt_options.chat,
         )
         return Example(prompt, completion)
 
     def _from_turns(self, turns: Sequence[Turn], row: Row) -> Example:
         # As in `Prompt`, the instruction opens the first question.
         opening = next(
-            (i for i, (role, _) in enumerate(turns) if role == "user" and self.wording.instruction), None
+            (i for i, (role, _) in enumerate(turns) if role == "user" and self.prompt_options.instruction),
+            None,
         )
         turns = [
-            (role, f"{self.wording.instruction}\n\n{text}" if i == opening else text)
+            (role, f"{self.prompt_options.instruction}\n\n{text}" if i == opening else text)
             for i, (role, text) in enumerate(turns)
         ]
-        return last_answer(turns, self.wording.chat, row.where)
+        return last_answer(turns, self.prompt_options.chat, row.where)
 
 
 def example_of(item: Item, table: Table) -> Example:
@@ -207,3 +250,38 @@ def _documents(table: Table) -> list[Document]:
     if not (found := [Document(text) for each in texts if (text := clean_text(each))]):
         raise InputError(f"{table.source} holds no text. Add documents to it.")
     return found
+
+
+def replay_size(own: int, share: float) -> int:
+    """How much to add to `own` so that it makes up `share` of the whole. A share is never rounded to none."""
+    return max(1, round(own * share / (1 - share))) if share else 0
+
+
+def drawn(pool: Sequence[T], seed: int) -> Iterator[T]:
+    """Random rows without end. None comes twice before all have come once."""
+    generator = random.Random(seed)
+    yield from generator.sample(pool, len(pool))
+    log.warning("The replay data is too small for its share, so it is repeated.")
+    while True:
+        yield from generator.sample(pool, len(pool))
+
+
+def replayed(pool: Sequence[T], own: int, share: float, seed: int) -> list[T]:
+    return list(islice(drawn(pool, seed), replay_size(own, share)))
+
+
+def split(rows: Sequence[Prompted], share: float) -> tuple[list[Prompted], list[Prompted]]:
+    """A share of the prompts with their rows, and the others. Neither is empty if there are two prompts.
+
+    It goes by what the prompts say, so another command, seed or order of rows finds the same parts.
+    """
+    keys = [fingerprint([each.prompt.context, each.prompt.question]) for each in rows]
+    prompts = sorted(set(keys))
+    size = round(len(prompts) * share)
+    if 0 < share < 1:
+        size = min(max(size, 1), len(prompts) - 1)
+    first = set(prompts[:size])
+    return (
+        [each for each, key in zip(rows, keys, strict=True) if key in first],
+        [each for each, key in zip(rows, keys, strict=True) if key not in first],
+    )

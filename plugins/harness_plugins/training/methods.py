@@ -1,4 +1,4 @@
-"""The built-in trainers. Each reads and mixes its rows, and leaves the slow imports to `builders`."""
+"""The built-in trainers. Each reads and mixes its rows, and leaves the slow imports to `trainers`."""
 
 import math
 from collections.abc import Callable
@@ -6,13 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from harness import InputError
-from harness_plugins.training.data import Data
-from harness_plugins.training.mixing import replayed, split
-from harness_plugins.training.recipe import Recipe
-from harness_plugins.training.settings import check_positive, check_share
+from harness_plugins.training.data import Data, replayed, split
+from harness_plugins.training.plan import Recipe, check_positive, check_share
 
 if TYPE_CHECKING:
-    from harness_plugins.training.session import Session
+    from harness_plugins.training.session import TrainingSession
 
 _PREFERENCE_RATE = 5e-5
 _MOST_REPLAY = 0.99
@@ -147,10 +145,10 @@ def _replay_share(replay: Data | None, share: float | None, usual: float) -> flo
     return share
 
 
-def _builder(name: str, *arguments: Any, **options: Any) -> Callable[["Session"], Any]:
-    def build(session: "Session") -> Any:
-        from harness_plugins.training import builders
+def _builder(name: str, *arguments: Any, **options: Any) -> Callable[["TrainingSession"], Any]:
+    def build(session: "TrainingSession") -> Any:
+        from harness_plugins.training import trainers
 
-        return getattr(builders, name)(session, *arguments, **options)
+        return getattr(trainers, name)(session, *arguments, **options)
 
     return build

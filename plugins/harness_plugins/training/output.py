@@ -29,7 +29,7 @@ _OF_A_MODEL = (
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFolder:
     folder: Path
 
     @property

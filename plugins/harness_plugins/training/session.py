@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import datasets
+import torch
 from accelerate import PartialState
+from accelerate.utils import gather_object
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, set_seed
 
@@ -18,9 +20,8 @@ from harness.errors import one_line
 from harness.store import Lineage
 from harness_adapters.local.codec import Codec
 from harness_adapters.lora.model import TunedModel
-from harness_plugins.training.memory import Memory, measure_memory
-from harness_plugins.training.output import Output
-from harness_plugins.training.settings import Settings
+from harness_plugins.training.output import OutputFolder
+from harness_plugins.training.plan import TrainingSettings
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,14 @@ T = TypeVar("T")
 
 _USUAL_BATCH = 8
 _STEPS_AN_EPOCH = 10
+# What a layer keeps of each token, in hidden states.
+_KEPT_STATES = 18
+# A trained weight's gradient, Adam's two moments, and its copy in 16 bits.
+_TRAINING_BYTES = 14
+# Wide feed-forward layers keep twice the usual states, and the backward pass needs room too.
+_GPU_MARGIN = 3
+_GPU_PASS_LEAST, _GPU_PASS_MOST = 2048, 16384
+_CPU_BYTES, _CPU_PASS = 4 << 30, 512
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,12 @@ class Batching:
 
 
 @dataclass
-class Session:
-    settings: Settings
+class TrainingSession:
+    settings: TrainingSettings
     """With the learning rate and the precision filled in."""
     parent: TunedModel
     device: str
-    output: Output
+    output: OutputFolder
     lineage: Lineage
     counts: Counter[str] = field(default_factory=Counter)
     """Whatever is counted here is reported, and stored in the lineage."""
@@ -60,7 +69,7 @@ class Session:
         return self.parent.codec
 
     @cached_property
-    def memory(self) -> Memory:
+    def memory(self) -> "MemoryBudget":
         return measure_memory(self._network, str(self.settings.dtype), on_gpu=self.device == "cuda")
 
     def batching(self, rows: int, together: range | None = None) -> Batching:
@@ -198,3 +207,25 @@ class Session:
             log.warning("Rows dropped because the prompt fills the length limit: %d.", dropped)
         if cut := self.counts["cut"]:
             log.warning("Rows whose answer is cut at the length limit: %d.", cut)
+
+
+@dataclass(frozen=True)
+class MemoryBudget:
+    tokens: int
+    """A larger pass must compute its activations again in the backward pass."""
+    pass_tokens: int
+    """This many keep the device busy. More would only take memory."""
+
+
+def measure_memory(network: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
+    shape = network.config.get_text_config()
+    token_bytes = shape.num_hidden_layers * shape.hidden_size * _KEPT_STATES * getattr(torch, dtype).itemsize
+    if not on_gpu:
+        return MemoryBudget(_CPU_BYTES // token_bytes, _CPU_PASS)
+    # All processes must split a step alike, so the smallest card decides.
+    card = min(gather_object([torch.cuda.get_device_properties().total_memory]))
+    held = sum(
+        each.nbytes + each.numel() * _TRAINING_BYTES * each.requires_grad for each in network.parameters()
+    )
+    tokens = (card - held) // _GPU_MARGIN // token_bytes
+    return MemoryBudget(tokens, min(max(tokens, _GPU_PASS_LEAST), _GPU_PASS_MOST))

@@ -6,8 +6,7 @@ import torch
 from peft import PeftModel
 
 from harness_plugins.training.fast.head import replace_head
-from harness_plugins.training.fast.layers import replace_layers
-from harness_plugins.training.fast.norms import replace_norms
+from harness_plugins.training.fast.layers import replace_layers, replace_norms
 from harness_plugins.training.fast.unpadding import unpad
 
 # Attention's inputs and output, which stay padded on a GPU, among all that a layer keeps of a token.

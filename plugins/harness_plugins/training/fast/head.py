@@ -8,7 +8,7 @@ import torch
 from trl.trainer.utils import FusedCausalLMOutput
 
 from harness_plugins.training.fast.layers import linear
-from harness_plugins.training.tokens import UNSCORED
+from harness_plugins.training.tokenization import IGNORE_INDEX
 
 _WORDS_AT_ONCE = 2048
 
@@ -34,7 +34,7 @@ def replace_head(network: Any) -> bool:
 def _scored(network: Any, inputs: dict[str, torch.Tensor]) -> Any:
     # A row's last token is only predicted.
     read = {"input_ids": inputs["input_ids"][:, :-1], "attention_mask": inputs["attention_mask"][:, 1:]}
-    scored = inputs["labels"][:, 1:] != UNSCORED
+    scored = inputs["labels"][:, 1:] != IGNORE_INDEX
     states = network.base_model(**read, use_cache=False).last_hidden_state[scored]
     head, targets = network.get_output_embeddings(), inputs["labels"][:, 1:][scored]
     if head.weight.requires_grad:
@@ -42,7 +42,9 @@ def _scored(network: Any, inputs: dict[str, torch.Tensor]) -> Any:
         log_probs = -torch.nn.functional.cross_entropy(logits, targets, reduction="none")
         likeliest = logits.argmax(1) == targets
     else:
-        log_probs, likeliest = _Frozen.apply(states.to(head.weight.dtype), head.weight, head.bias, targets)
+        log_probs, likeliest = _FrozenHead.apply(
+            states.to(head.weight.dtype), head.weight, head.bias, targets
+        )
     # trl only logs these two, and they would cost more passes over the vocabulary.
     unknown = torch.full(scored.shape, torch.nan)
     return FusedCausalLMOutput(
@@ -54,7 +56,7 @@ def _scored(network: Any, inputs: dict[str, torch.Tensor]) -> Any:
     )
 
 
-class _Frozen(torch.autograd.Function):
+class _FrozenHead(torch.autograd.Function):
     """A softmax summed over slices of the vocabulary.
 
     The gradient at a state is the target's weights less the mean weights under the softmax. That mean is

@@ -1,4 +1,4 @@
-"""Linear layers that add their LoRA in place, and on a CPU use the engine's matrix kernel both ways."""
+"""Faster layers: a LoRA added in place, oneDNN's matrix product on a CPU, and a fused RMS norm."""
 
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from peft.tuners import lora
 from transformers.pytorch_utils import Conv1D
 
 from harness_adapters.engine import kernel
+from harness_adapters.engine.fusions import copies
 
 
 def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
@@ -36,7 +37,7 @@ def _weight(layer: torch.nn.Module) -> torch.Tensor:
 def _plain(layer: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
     if not _suits_kernel(inputs):
         return type(layer).forward(layer, inputs)
-    return _Linear.apply(inputs, _weight(layer), layer.bias)
+    return _OneDnnLinear.apply(inputs, _weight(layer), layer.bias)
 
 
 def _adapted(layer: Any, inputs: torch.Tensor) -> torch.Tensor:
@@ -47,10 +48,10 @@ def _adapted(layer: Any, inputs: torch.Tensor) -> torch.Tensor:
     down, up = layer.lora_A[name].weight, layer.lora_B[name].weight
     if (dtype := base.weight.dtype) != torch.float32:
         inputs, down, up = inputs.to(dtype), down.to(dtype), up.to(dtype)
-    return _Adapted.apply(inputs, _weight(base), base.bias, down, up, layer.scaling[name])
+    return _LoraLinear.apply(inputs, _weight(base), base.bias, down, up, layer.scaling[name])
 
 
-class _Linear(torch.autograd.Function):
+class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
@@ -70,7 +71,7 @@ class _Linear(torch.autograd.Function):
         )
 
 
-class _Adapted(torch.autograd.Function):
+class _LoraLinear(torch.autograd.Function):
     """A frozen layer and its LoRA, added in place where peft makes three more tensors of that size."""
 
     @staticmethod
@@ -99,3 +100,31 @@ class _Adapted(torch.autograd.Function):
         if ctx.needs_input_grad[0]:
             of_inputs = linear(wide, weight.T).addmm_(of_narrow, down).view(*gradient.shape[:-1], -1)
         return of_inputs, None, None, of_narrow.T @ rows, (narrow.T @ wide).T, None
+
+
+def replace_norms(network: torch.nn.Module) -> None:
+    """Replace frozen float32 copies of Llama's RMS norm. In 16 bits, ours would round differently."""
+    for layer in network.modules():
+        same = copies(layer, "LlamaRMSNorm", "variance_epsilon")
+        if same and layer.weight.dtype == torch.float32 and not layer.weight.requires_grad:
+            layer.forward = partial(_normed, layer)
+
+
+def _normed(layer: torch.nn.Module, hidden_states: torch.Tensor) -> torch.Tensor:
+    return _RMSNorm.apply(layer.weight, layer.variance_epsilon, hidden_states)
+
+
+class _RMSNorm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: torch.Tensor, epsilon: float, inputs: torch.Tensor) -> torch.Tensor:
+        length = torch.linalg.vector_norm(inputs, dim=-1, keepdim=True)
+        scale = length.square_().div_(len(weight)).add_(epsilon).rsqrt_()
+        ctx.save_for_backward(weight, inputs, scale)
+        return (inputs * scale).mul_(weight)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[None, None, torch.Tensor]:
+        weight, inputs, scale = ctx.saved_tensors
+        weighted = gradient * weight
+        along = (weighted * inputs).sum(-1, keepdim=True).mul_(scale.square()).div_(-len(weight))
+        return None, None, weighted.addcmul_(inputs, along).mul_(scale)

@@ -12,14 +12,14 @@ from harness_adapters.engine.jobs import Tokens
 from harness_adapters.local.codec import Codec
 from harness_plugins.training.rows import Document, Example
 
-UNSCORED = -100
+IGNORE_INDEX = -100
 """The label of a token that has no loss."""
 
 _MARK = "ANSWERMARK"
 
 
 @dataclass(frozen=True)
-class Encoder:
+class RowTokenizer:
     codec: Codec
     max_length: int
     counts: Counter[str]
@@ -50,7 +50,7 @@ class Encoder:
             if (encoded := self.answers(turn.prompt, turn.completion)) is None:
                 break
             prompt, (answer,) = encoded
-            labels = np.concatenate([np.full_like(prompt, UNSCORED), answer])
+            labels = np.concatenate([np.full_like(prompt, IGNORE_INDEX), answer])
             if rows and np.array_equal(rows[-1][0], prompt[: len(rows[-1][0])]):
                 before = rows.pop()[1]
                 labels[: len(before)] = before

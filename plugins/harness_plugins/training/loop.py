@@ -16,8 +16,8 @@ from transformers import TrainerCallback
 from harness import InputError
 from harness.progress import Advance, progress
 from harness.store import Lineage, read_lineage
-from harness_plugins.training.recipe import Recipe
-from harness_plugins.training.session import Session
+from harness_plugins.training.plan import Recipe
+from harness_plugins.training.session import TrainingSession
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _STEPS_BETWEEN_SNAPSHOTS = 50
 _TIMINGS = ("runtime", "per_second", "preparation_time")
 
 
-def fit(recipe: Recipe, session: Session, *, pausing: bool) -> None:
+def fit(recipe: Recipe, session: TrainingSession, *, pausing: bool) -> None:
     """Go on from the last snapshot to the end, or with `pausing` only to the next checkpoint."""
     # The precision is --dtype's, whatever `accelerate config` was told.
     with _quietly(), patch_environment(accelerate_mixed_precision="no"):
@@ -45,7 +45,9 @@ def fit(recipe: Recipe, session: Session, *, pausing: bool) -> None:
                     + f"Go on in the same way, or delete {session.output.folder} to start again."
                 )
             log.info("Going on from step %d of %d.", earlier.step, earlier.steps)
-        watcher = _Watcher(session, plan, evaluates=trainer.eval_dataset is not None, pausing=pausing)
+        watcher = _CheckpointCallback(
+            session, plan, evaluates=trainer.eval_dataset is not None, pausing=pausing
+        )
         trainer.add_callback(watcher)
         with watcher.shown:
             # With no step left, the trainer would take one more.
@@ -66,8 +68,8 @@ def _best_step(lineage: Lineage, measure: str | None) -> int:
     return max(scores, key=lambda step: (scores[step][measure], -scores[step]["loss"]))
 
 
-class _Watcher(TrainerCallback):
-    def __init__(self, session: Session, plan: Lineage, *, evaluates: bool, pausing: bool) -> None:
+class _CheckpointCallback(TrainerCallback):
+    def __init__(self, session: TrainingSession, plan: Lineage, *, evaluates: bool, pausing: bool) -> None:
         self.session, self.plan, self.evaluates = session, plan, evaluates
         self.pausing, self.paused = pausing, False
         self.shown = ExitStack()
