@@ -32,6 +32,12 @@ class Metric:
         """Whether it is shown in percent, and its differences in points."""
         return self.percent and self.bounds == (0, 1)
 
+    def is_wrong(self, score: float | None) -> bool:
+        """Whether an item with this score counts as wrong."""
+        if score is None:
+            return False
+        return score < self.pass_mark if self.pass_mark is not None else score == (self.better == "lower")
+
     @property
     def source(self) -> str:
         return self.of or self.name

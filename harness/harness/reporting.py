@@ -30,9 +30,9 @@ def report(runs: Sequence[Run], json: bool, comparisons: Sequence[Any] = ()) -> 
             print_line()
             print_comparisons(comparisons)
     for run in runs:
-        if not run.complete:
+        if run.summary.failed:
             log.warning("%s", failure_line(run))
-    return int(not all(run.complete for run in runs))
+    return int(any(run.summary.failed for run in runs))
 
 
 def print_runs(runs: Sequence[Run], *, primary_only: bool = False) -> None:
@@ -45,7 +45,7 @@ def print_runs(runs: Sequence[Run], *, primary_only: bool = False) -> None:
         for metric in run.summary.definitions[: 1 if primary_only else None]:
             estimate = run.metrics[metric.name]
             if metric.name != "no_answer" or estimate.value:
-                count = estimate.n if run.complete else f"{estimate.n} of {run.summary.n}, incomplete"
+                count = _count(run, estimate.n)
                 rows.append(
                     [
                         *lead,
@@ -56,7 +56,13 @@ def print_runs(runs: Sequence[Run], *, primary_only: bool = False) -> None:
                     ]
                 )
                 lead = ["", "", ""]
-    print_table(["Run", "Task", "Model", "Metric", "Value", "95% interval", "Items"], rows)
+    print_table(["Run", "Task", "Model", "Metric", "Value", "95% confidence interval", "Items"], rows)
+
+
+def _count(run: Run, scored: int) -> str:
+    if run.complete:
+        return str(scored)
+    return f"{scored} of {run.manifest.task.n}, {'incomplete' if run.summary.failed else 'stopped early'}"
 
 
 def print_breakdown(run: Run) -> None:
@@ -109,9 +115,14 @@ def _notes(run: Run) -> Iterator[str]:
         "Stored outputs reused": summary.reused,
         "Items with no answer": summary.no_answer,
         "Answers that reached max_tokens": summary.cut_short,
-        "Shots dropped to fit the window": summary.shots_dropped,
-        "Passages dropped to fit the window": summary.passages_dropped,
+        "Shots dropped to fit the context length": summary.shots_dropped,
+        "Passages dropped to fit the context length": summary.passages_dropped,
         "Verdicts corrected by a person": summary.corrected,
     }
     yield from (f"{what}: {count:,}." for what, count in counts.items() if count)
+    if revision := run.manifest.model.profile.revision:
+        yield f"Hub revision {revision}."
+    if summary.served_model:
+        yield f'The server answered as "{summary.served_model}".'
     yield from summary.notes
+    yield from dict.fromkeys(metric.unreliable for metric in summary.definitions if metric.unreliable)

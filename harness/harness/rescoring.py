@@ -1,43 +1,69 @@
 """Scoring a run again from its folder alone, and correcting its verdicts."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, unknown
+from harness.files import fingerprint
 from harness.garbage_collection import without_full_collections
 from harness.options import as_json, refuse_unknown
 from harness.planning.scorers import build_scorer, check_scorers, stored_scorer
-from harness.planning.tasks import scorer_list
+from harness.planning.tasks import build_task, find_tasks, items_fingerprint, scorer_list
 from harness.run_scoring import score_run
 from harness.runner import CachedRunner, Results
-from harness.store.corrections import CORRECTED_SCORE, add_correction, subject_of
+from harness.store.corrections import add_correction, subject_of
 from harness.store.outputs import read_outputs
-from harness.store.records import FORMAT, Correction, Input, now
+from harness.store.records import FORMAT, Correction, Input, Stopping, TaskRecord, now
 from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run
+from harness.tasks import Item
+
+log = logging.getLogger(__name__)
+
+_REFERENCES = ("expected", "group", "tags", "right", "fields", "unanswerable", "rubric", "expected_calls")
 
 
-@without_full_collections()
 def rescore(
     run: RunName,
     *,
     runs: str | Path = DEFAULT_RUNS,
     task_options: Mapping[str, Any] = {},
+    grader: str | None = None,
+    encoding: str | None = None,
     device: str | None = None,
     base_url: str | None = None,
+    fresh: bool = False,
 ) -> Run:
-    """Score stored outputs again.
+    """Score stored outputs again, with the expected answers that the run's data file has now.
 
     `task_options` may add `scorers`, keep `only_scorers`, change their options, or name the `primary`.
+
+    Args:
+        grader: A chat model that grades prose answers, in place of the local entailment model.
     """
-    found = Run(find_run(run, runs).folder)
-    runner = CachedRunner(found.folder.resolve().parent, {"device": device, "base_url": base_url})
+    options = {**task_options, **{k: v for k, v in {"grader": grader, "encoding": encoding}.items() if v}}
+    return _rescore(find_run(run, runs), options, {"device": device, "base_url": base_url}, fresh=fresh)
+
+
+@without_full_collections()
+def _rescore(
+    run: Run,
+    task_options: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    *,
+    reread: bool = True,
+    fresh: bool = False,
+) -> Run:
+    found = Run(run.folder)
+    runner = CachedRunner(found.folder.resolve().parent, shared, fresh)
     with found.writing(), closing(runner):
-        inputs = found.inputs()
+        inputs, task = found.inputs(), found.manifest.task
+        if reread:
+            inputs, task = _with_current_references(found, inputs, task_options)
         items = [each.item for each in inputs]
-        task = found.manifest.task
         stored = {scorer.name: scorer for scorer in task.scorers}
         names = [
             *(scorer_list(task_options, "only_scorers") or stored),
@@ -50,7 +76,9 @@ def rescore(
             for name in names
         ]
         scorers = list({each.record.name: each for each in built}.values())
-        known = {"scorers", "only_scorers", "primary"}.union(*(scorer.record.options for scorer in scorers))
+        known = {"scorers", "only_scorers", "primary", "encoding"}.union(
+            *(scorer.record.options for scorer in scorers)
+        )
         refuse_unknown(task_options, known, "scorer option", found.id)
 
         asked = {name for each in inputs for name in each.keys}
@@ -58,7 +86,7 @@ def rescore(
         stays = any(task.primary in each.metrics for each in task.scorers if each.name in names)
         primary = task_options.get("primary", task.primary if stays else "")
         primary = check_scorers(scorers, items, asked, primary, task.name)
-        results = _stored_results(found, inputs)
+        results, stopping = _stored_results(found, inputs)
 
         options = {
             **task.options,
@@ -66,7 +94,7 @@ def rescore(
         }
         task = replace(task, scorers=[scorer.record for scorer in scorers], primary=primary, options=options)
         manifest = replace(found.manifest, task=task, format=FORMAT)
-        return score_run(found, manifest, inputs, results, scorers, runner)
+        return score_run(found, manifest, inputs, results, scorers, runner, stopping)
 
 
 def correct(
@@ -83,16 +111,93 @@ def correct(
     scored = next((each for each in found.items() if each.id == item), None)
     if scored is None:
         raise unknown("item", item, (each.id for each in found.items()), f"run {found.id}")
-    if CORRECTED_SCORE not in scored.scores:
+    metric = found.right_or_wrong_metric
+    if metric is None or metric.better != "higher" or metric.name not in scored.scores:
         raise InputError(
-            f"Item {item} has no right-or-wrong verdict to correct. Choose one with an accuracy."
+            f"Item {item} has no right-or-wrong verdict to correct. Choose one with an accuracy or a grade."
         )
     subject = next(subject_of(each.item) for each in found.inputs() if each.item.id == item)
-    add_correction(found, Correction(item, scored.output or "", right, by, note, subject, now()))
-    return rescore(found)
+    add_correction(
+        found, Correction(item, scored.output or "", right, by, note, subject, now(), (metric.name,))
+    )
+    return _rescore(found, {}, {}, reread=False)
 
 
-def _stored_results(run: Run, inputs: Sequence[Input]) -> Results:
+def _with_current_references(
+    run: Run, inputs: list[Input], given: Mapping[str, Any]
+) -> tuple[list[Input], TaskRecord]:
+    """The stored items with what their rows now expect. An output holds only for the question that it had."""
+    task = run.manifest.task
+    rows = [] if inputs[0].item.identity else _current_items(run, given)
+    by_id = {(item.id, _asked(item)): item for item in rows}
+    # Rows that have no ids are numbered, so one new row renumbers those below it.
+    by_question = {_asked(item): item for item in rows}
+    updated, gone = [], 0
+    for each in inputs if rows else ():
+        asked = _asked(each.item)
+        row = by_id.get((each.item.id, asked)) or by_question.get(asked)
+        gone += row is None
+        references = {name: getattr(row, name) for name in _REFERENCES} if row else {}
+        updated.append(replace(each, item=replace(each.item, **references)))
+    if gone:
+        log.warning(
+            "The data no longer asks %d questions of run %s, so those keep their stored expected answers. "
+            "`harness eval` asks the new ones.",
+            gone,
+            run.id,
+        )
+    if not rows or not (changed := sum(old != new for old, new in zip(inputs, updated, strict=True))):
+        return inputs, task
+    log.info("The data has new expected answers or groups for %d items of run %s.", changed, run.id)
+    # Retrieval adds `right_sources` after the items' fingerprint is taken.
+    items = [replace(each.item, right_sources=None) for each in updated]
+    return updated, replace(task, fingerprint=items_fingerprint(items))
+
+
+def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
+    """What the user's own data or task file gives today. Nothing where the run had neither, or it is gone."""
+    task = run.manifest.task
+    start = run.folder.resolve().parent / task.working_folder if task.working_folder else Path.cwd()
+    place = str(task.options.get("data") or (task.spec if task.spec.endswith((".yaml", ".yml")) else ""))
+    if not place or place.startswith(("hf:", "bundled:")):
+        return ()
+    # A workbook's sheet or a folder's split may follow a colon.
+    if not any(
+        (start / Path(each).expanduser()).exists() for each in (place, place.rpartition(":")[0] or place)
+    ):
+        log.warning("%s is gone, so run %s keeps its stored expected answers.", place, run.id)
+        return ()
+    options = {name: value for name, value in task.options.items() if "scorers" not in name}
+    options |= {
+        "shots": 0,
+        "limit": None,
+        "first": None,
+        **{name: given[name] for name in ["encoding"] if name in given},
+    }
+    with chdir(start if start.is_dir() else "."):
+        try:
+            entries = find_tasks(task.spec or task.name)
+        except InputError:
+            log.warning(
+                "The task %s is not at hand, so run %s keeps its stored expected answers.", task.name, run.id
+            )
+            return ()
+        return build_task(next((e for e in entries if e.name == task.name), entries[0]), options).task.items
+
+
+def _asked(item: Item) -> tuple[Any, ...]:
+    prompt = item.prompt
+    return (
+        prompt.question,
+        prompt.answer_start,
+        prompt.context,
+        fingerprint(prompt.history),
+        item.choices,
+        item.sample,
+    )
+
+
+def _stored_results(run: Run, inputs: Sequence[Input]) -> tuple[Results, Stopping | None]:
     """The outputs, and what only the last scoring knows: why others failed, the time, and the reuse."""
     keys = {key for each in inputs for key in each.keys.values()}
     results = Results(read_outputs(run.log, keys))
@@ -100,7 +205,7 @@ def _stored_results(run: Run, inputs: Sequence[Input]) -> Results:
         summary = run.summary
         failed = run.items(failed=True) if summary.failed else []
     except InputError:  # Unfinished or damaged, so there are no scores to lose.
-        return results
+        return results, None
     errors = {item.id: item.error or "" for item in failed}
     for each in inputs:
         if each.item.id in errors:
@@ -110,6 +215,6 @@ def _stored_results(run: Run, inputs: Sequence[Input]) -> Results:
             f"{run.log} lacks outputs that were scored, so those scores would be lost. "
             "Restore it, or run its `harness eval` command again."
         )
-    return replace(
-        results, reused=summary.reused, load_seconds=summary.seconds.load, model_seconds=summary.seconds.model
-    )
+    results.reused = summary.reused
+    results.load_seconds, results.model_seconds = summary.seconds.load, summary.seconds.model
+    return results, summary.stopping

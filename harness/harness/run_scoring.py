@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -14,9 +14,9 @@ from harness.planning.scorers import BuiltScorer
 from harness.requests import Failure, Output
 from harness.runner import Results
 from harness.scoring import Answer, Ask, Report, Score
-from harness.store.corrections import CORRECTED_SCORE, gather_corrections
+from harness.store.corrections import gather_corrections
 from harness.store.jsonfiles import UNSTORABLE, as_read_back
-from harness.store.records import Correction, Input, Manifest, ScoredItem
+from harness.store.records import Correction, Input, Manifest, ScoredItem, Stopping
 from harness.store.run import Run
 from harness.summary import scored_item, summarise
 from harness.tasks import Item
@@ -27,6 +27,14 @@ _NOT_STORED = "No output is stored. Run `harness eval` again."
 _ScoreParts = tuple[str, Mapping[str, Sequence[float]], Mapping[str, Any]]
 
 
+@dataclass(frozen=True)
+class ScoredItems:
+    items: Sequence[ScoredItem]
+    metrics: Sequence[Sequence[Metric]]
+    """Those of each scorer."""
+    reports: Sequence[Report]
+
+
 @without_full_collections()
 def score_run(
     run: Run,
@@ -35,10 +43,23 @@ def score_run(
     results: Results,
     scorers: Sequence[BuiltScorer],
     ask: Ask,
+    stopping: Stopping | None = None,
     *,
     save_inputs: bool = True,
 ) -> Run:
-    """Score the items that have all their outputs, apply people's corrections, and save the run."""
+    """Score a run's items, sum them up, and save the run."""
+    scored = score_items(run, inputs, results, scorers, ask)
+    for built, metrics in zip(scorers, scored.metrics, strict=True):
+        manifest = _with_metrics(manifest, built, [metric.name for metric in metrics])
+    metrics = list(chain.from_iterable(scored.metrics))
+    summary = summarise(manifest, inputs, results, scored.items, metrics, scored.reports, stopping)
+    return run.save_scores(manifest, scored.items, summary, inputs if save_inputs else ())
+
+
+def score_items(
+    run: Run, inputs: Sequence[Input], results: Results, scorers: Sequence[BuiltScorer], ask: Ask
+) -> ScoredItems:
+    """Score the items that have all their outputs, and apply people's corrections."""
     errors: dict[str, str] = {}
     outputs: dict[str, dict[str, Output]] = {}
     for each in inputs:
@@ -51,7 +72,7 @@ def score_run(
 
     scores: dict[str, list[Score]] = {item.id: [] for item in sent}
     reports: list[Report] = []
-    metrics: list[Metric] = []
+    metrics: list[Sequence[Metric]] = []
     for built in scorers:
         reads = built.scorer.reads
         readable = [
@@ -68,9 +89,7 @@ def score_run(
                 scored.append((answer, score))
         if scored and built.scorer.reports:
             reports += built.scorer.reports(*zip(*scored, strict=True))
-        if found := next((score.metrics for _, score in scored), ()):
-            manifest = _with_metrics(manifest, built, [metric.name for metric in found])
-        metrics += found or built.scorer.metrics
+        metrics.append(next((score.metrics for _, score in scored), ()) or built.scorer.metrics)
 
     items = [
         scored_item(item, each, outputs[item.id], scores[item.id], errors.get(item.id))
@@ -78,9 +97,7 @@ def score_run(
     ]
     answered = {each.item.id: (each.item, shown.output) for each, shown in zip(inputs, items, strict=True)}
     corrections = gather_corrections(run, answered)
-    items = [_corrected(item, corrections.get(item.id)) for item in items]
-    summary = summarise(manifest, inputs, results, items, metrics, reports)
-    return run.save_scores(manifest, items, summary, inputs if save_inputs else ())
+    return ScoredItems([_corrected(item, corrections.get(item.id)) for item in items], metrics, reports)
 
 
 def _with_metrics(manifest: Manifest, built: BuiltScorer, names: Sequence[str]) -> Manifest:
@@ -129,13 +146,15 @@ def _checked(result: Score | Failure) -> Score | Failure:
 
 
 def _corrected(item: ScoredItem, correction: Correction | None) -> ScoredItem:
-    if correction is None or correction.correct is None or CORRECTED_SCORE not in item.scores:
+    if correction is None or correction.correct is None:
+        return item
+    if not (names := {"accuracy", "correctness", *correction.metrics} & item.scores.keys()):
         return item
     verdict = "right" if correction.correct else "wrong"
     note = f": {correction.note}" if correction.note else ""
     return replace(
         item,
-        scores={**item.scores, CORRECTED_SCORE: int(correction.correct)},
+        scores={**item.scores, **dict.fromkeys(names, int(correction.correct))},
         reason=f"Marked {verdict} by {correction.by or 'a person'}{note}. The scorer said: {item.reason}",
         corrected=True,
     )

@@ -8,7 +8,7 @@ from harness.metrics import NO_ANSWER, Metric
 from harness.requests import Output, total_tokens
 from harness.runner import Results
 from harness.scoring import Report, Score
-from harness.store.records import Input, Manifest, ScoredItem, Seconds, Summary
+from harness.store.records import Input, Manifest, ScoredItem, Seconds, Stopping, Summary
 from harness.tasks import Item
 
 _METHODS = {"generate": "reply", "logprobs": "likelihood"}
@@ -72,6 +72,7 @@ def summarise(
     items: Sequence[ScoredItem],
     metrics: Sequence[Metric],
     reports: Sequence[Report],
+    stopping: Stopping | None = None,
 ) -> Summary:
     from harness.statistics.intervals import estimates
 
@@ -117,6 +118,7 @@ def summarise(
             results.model_seconds,
             sum(stored.seconds for stored in results.outputs.values()),
         ),
+        stopping=stopping,
         served_model=next((output.served_model for output in outputs if output.served_model), ""),
         system_fingerprints=sorted({output.system_fingerprint for output in outputs} - {""}),
         notes=sorted({note for output in outputs for note in output.notes}),

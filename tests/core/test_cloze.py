@@ -44,7 +44,7 @@ def test_a_hub_style_folder_runs_with_a_column_mapping(cli):
 
 @pytest.mark.parametrize("chat", [False, True])
 def test_a_checkpoint_gets_the_chat_template_only_when_asked(cli, tiny_model, chat):
-    [run] = harness.evaluate("askhist_cloze", tiny_model(chat=True), limit=2, task_options={"chat": chat})
+    [run] = harness.evaluate("askhist_cloze", tiny_model(chat=True), first=2, task_options={"chat": chat})
     first, asked = run.items()[0], askhist_cloze().items[0].prompt
     assert first.prompt.endswith(asked.answer_start)
     assert (f"{asked.question} {asked.answer_start}" not in first.prompt) == chat

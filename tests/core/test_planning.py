@@ -121,12 +121,12 @@ def outputs(quiz, text, **options):
 
 
 def test_saved_answers_match_by_id_in_any_order_and_a_missing_one_fails(cli, quiz):
-    run, found = outputs(quiz, "id,output\nq2,c\nq0,a", limit=3)
+    run, found = outputs(quiz, "id,output\nq2,c\nq0,a", first=3)
     assert (found, run.summary.failed) == (["a", None, "c"], 1)
 
 
 def test_saved_answers_match_by_order_and_an_empty_one_scores_zero(cli, quiz):
-    run, found = outputs(quiz, "output\n100\n\n102", limit=3)
+    run, found = outputs(quiz, "output\n100\n\n102", first=3)
     assert (found, run.summary.no_answer, run.complete) == (["100", "", "102"], 1, True)
     assert run.metrics["accuracy"].value == pytest.approx(2 / 3)
 
@@ -147,7 +147,7 @@ def test_answers_numbered_from_0_go_by_their_numbers(cli, quiz):
 def test_answers_to_items_past_the_limit_are_not_given_to_the_first(cli, quiz):
     quiz.write_text("question,expected\nOne?,1\nTwo?,2\nThree?,3")
     with pytest.raises(harness.InputError, match="No id"):
-        outputs(quiz, "id,output\n3,c", limit=1)
+        outputs(quiz, "id,output\n3,c", first=1)
 
 
 @pytest.mark.parametrize(
@@ -185,20 +185,20 @@ def test_samples_need_an_answer_each(cli, quiz):
 
 def test_an_output_of_endless_brackets_is_only_a_wrong_answer(cli, quiz):
     reply = "[" * 300 + "]" * 300
-    run, found = outputs(quiz, f"output\n{reply}", limit=1)
+    run, found = outputs(quiz, f"output\n{reply}", first=1)
     assert (found, run.complete) == ([reply], True)
 
 
 def test_two_copies_of_an_answers_file_have_different_short_ids(cli, quiz):
     for name in "ab":
         Path(f"{name}.csv").write_text("output\n100")
-    runs = harness.evaluate("short_qa", ["answers:a.csv", "answers:b.csv"], data=quiz, limit=1)
+    runs = harness.evaluate("short_qa", ["answers:a.csv", "answers:b.csv"], data=quiz, first=1)
     assert [harness.find_run(run.id[:10]).model for run in runs] == ["answers:a.csv", "answers:b.csv"]
 
 
 def test_a_task_file_keeps_words_that_yaml_would_read_as_flags_or_numbers(cli):
     Path("rows.csv").write_text("text,label\nRain,no\nSun,yes\nSpy,007")
-    Path("mine.yaml").write_text("task: classify\ndata: rows.csv\nlabels: [yes, no, 007]\nchat: no\nlimit: 2")
+    Path("mine.yaml").write_text("task: classify\ndata: rows.csv\nlabels: [yes, no, 007]\nchat: no\nfirst: 2")
     [run] = harness.evaluate("mine.yaml", "reference")
     assert [item.output for item in run.items()] == ["no", "yes"]
     assert "yes, no, 007." in run.items()[0].prompt
@@ -216,7 +216,7 @@ def test_short_qa_says_that_it_leaves_out_an_answers_start(cli, quiz, start, sai
     [
         ("--task askhist_cloze --model reference -T primary=logprob", "primary metric logprob"),
         ("--task askhist_cloze --model reference -T only_scorers=expected_logprob", "primary metric logprob"),
-        ("--task style --model answers:out.csv --limit 1 -T scorers=overlap", "needs expected answers"),
+        ("--task style --model answers:out.csv --first 1 -T scorers=overlap", "needs expected answers"),
         ("--task style --model out.csv", "answers:out.csv"),
     ],
 )
@@ -247,7 +247,7 @@ def test_two_items_with_one_prompt_keep_their_own_saved_answers(cli, quiz):
 
 def test_scoring_saved_answers_imports_no_model_library(cli):
     script = (
-        "import sys, harness; harness.evaluate('askhist_cloze', 'answers:out.csv', limit=1);"
+        "import sys, harness; harness.evaluate('askhist_cloze', 'answers:out.csv', first=1);"
         "assert not {'torch', 'transformers', 'scipy.stats', 'pandas'} & set(sys.modules)"
     )
     Path("out.csv").write_text("output\nHannibal")

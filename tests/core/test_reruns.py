@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -46,7 +48,7 @@ def test_evaluating_again_says_that_its_own_settings_replace_those_of_rescoring(
 
 
 def test_a_correction_holds_wherever_the_same_item_has_the_same_answer(parrot, cli, quiz):
-    small = parrot("--limit", 4).run
+    small = parrot("--first", 4).run
     cli("correct", small["id"], "q1", "right")
     assert accuracy(parrot().run) == accuracy(parrot("--model", "parrot:twin").json["runs"][1]) == 0.6
     assert parrot("-M", "suffix=?").run["corrected"] == 0
@@ -57,10 +59,10 @@ def test_a_correction_holds_wherever_the_same_item_has_the_same_answer(parrot, c
 
 
 def test_the_latest_correction_stands_in_whichever_run_it_was_made(parrot, cli):
-    small = parrot("--limit", 4).run["id"]
+    small = parrot("--first", 4).run["id"]
     cli("correct", small, "q1", "right")
     cli("correct", parrot().run["id"], "q1", "undo")
-    assert accuracy(parrot().run) == accuracy(parrot("--limit", 4).run) == 0.5
+    assert accuracy(parrot().run) == accuracy(parrot("--first", 4).run) == 0.5
 
 
 def test_a_later_models_answer_budget_is_refused_before_the_first_loads(parrot):
@@ -205,3 +207,60 @@ def test_a_run_with_half_a_file_hides_no_other_and_rescoring_mends_it(parrot, cl
     path.write_bytes(path.read_bytes()[:-30])
     assert whole in cli("show", "--json").json["runs"]
     assert cli("rescore", hurt["id"], "--json").json["runs"][0]["metrics"] == hurt["metrics"]
+
+
+def test_after_a_small_fresh_run_a_larger_one_holds_no_older_output(parrot):
+    sampled = ["-T", "temperature=1"]
+    parrot(*sampled)
+    small = parrot(*sampled, "--fresh", "--limit", 3).asked
+    assert sorted(small + parrot(*sampled, "--limit", 8).asked + parrot(*sampled).asked) == [
+        f"q{n}" for n in range(10)
+    ]
+
+
+def test_fresh_on_one_task_leaves_a_complete_run_of_another_alone(parrot, cli, parrot_command):
+    parrot()
+    cli(*parrot_command[:4], "askhist_cloze", "--model", "parrot", "--first", 1, "--fresh")
+    assert parrot().asked == []
+
+
+def test_a_copy_of_a_runs_folder_reuses_the_same_outputs_whatever_its_file_times(parrot):
+    sampled = ["-T", "temperature=1"]
+    old = Path(parrot(*sampled, "--first", 6).run["folder"])
+    new = harness.Run(Path(parrot(*sampled, "--first", 5, "--fresh").run["folder"]))
+    shutil.rmtree("runs/.fresh")
+    os.utime(old / "outputs.jsonl", (2e9, 2e9))
+    again = harness.Run(Path(parrot(*sampled, "--first", 4).run["folder"]))
+    assert [item.output for item in again.items()] == [item.output for item in new.items()[:4]]
+
+
+def test_rescoring_reads_new_aliases_from_the_sheet_even_after_the_project_moves(cli, monkeypatch):
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    Path("q.csv").write_text("question,answer\nWho wrote it?,Mark Twain\nWhere?,Ohio")
+    [run] = harness.evaluate("short_qa", lambda prompt: "Samuel Clemens", data="q.csv")
+    Path("q.csv").write_text(
+        "question,answer\nWhen?,1884\nWho wrote it?,Mark Twain|Samuel Clemens\nWhere?,Ohio"
+    )
+    monkeypatch.chdir("..")
+    Path("old").rename("new")
+    assert accuracy(cli("rescore", run.folder.name, "--runs", "new/runs", "--json").json["runs"][0]) == 0.5
+    Path("new/q.csv").unlink()
+    again = cli("rescore", run.folder.name, "--runs", "new/runs", "--json")
+    assert (accuracy(again.json["runs"][0]), "is gone" in again.err) == (0.5, True)
+
+
+def test_a_server_that_now_serves_another_model_never_adds_to_the_old_outputs(cli):
+    def evaluate(served, first):
+        Path("served").write_text(served)
+        task = harness.Task([harness.Item(name, name, "a") for name in "ab"])
+        return harness.evaluate(
+            task,
+            lambda _: harness.Output("a", served_model=Path("served").read_text()),
+            model_options={"version": "1"},
+            first=first,
+        )
+
+    evaluate("base.gguf", 1)
+    with pytest.raises(harness.InputError, match=r"base\.gguf"):
+        evaluate("tuned.gguf", 2)

@@ -59,7 +59,7 @@ def test_a_repeated_command_asks_nothing_and_names_the_same_run(parrot):
 
 
 def test_a_larger_limit_asks_only_the_new_items(parrot):
-    assert parrot("--limit", 7).asked == [f"q{n}" for n in range(7)]
+    assert parrot("--first", 7).asked == [f"q{n}" for n in range(7)]
     assert parrot().asked == ["q7", "q8", "q9"]
 
 
@@ -131,7 +131,7 @@ def test_what_failed_afresh_is_never_filled_in_with_an_old_output(parrot, cli):
 def test_a_new_run_takes_the_outputs_that_replaced_older_ones(parrot):
     sampled = ["-T", "temperature=1"]
     for limit in range(2, 7):
-        log = Path(parrot(*sampled, "--limit", limit, "--fresh").run["folder"], "outputs.jsonl")
+        log = Path(parrot(*sampled, "--first", limit, "--fresh").run["folder"], "outputs.jsonl")
         os.utime(log, (limit, limit))  # A coarse file clock could give them all one time.
     latest = [item.output for item in harness.Run(log.parent).items()]
     assert [item["output"] for item in items_of(parrot(*sampled).run)][:6] == latest
@@ -244,7 +244,7 @@ def test_two_commands_on_one_run_ask_each_item_once(cli, parrot_command):
 
 def test_a_full_disk_gets_one_line_and_the_run_resumes(parrot, parrot_command):
     def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 
     long = ["-M", "suffix=" + " x" * 500]
     full = subprocess.run(
@@ -307,7 +307,7 @@ def test_model_text_cannot_steer_the_terminal(parrot, cli):
 
 def test_a_run_from_a_later_release_is_refused_by_name(parrot, cli):
     manifest = Path(parrot().run["folder"], "manifest.json")
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 3'))
     result = cli("show")
     assert result.status == 2
     assert "later release" in result.err

@@ -80,7 +80,7 @@ def test_an_edited_adapter_reuses_no_outputs(cli, monkeypatch, own_registry, pro
             "askhist_cloze",
             "--model",
             "fixed:Hannibal",
-            "--limit",
+            "--first",
             1,
         ]
         found.append(cli("eval", *command, "--json").json["runs"][0]["metrics"]["accuracy"]["value"])

@@ -9,5 +9,5 @@ def test_all_three_keep_the_contract():
 
 
 def test_an_error_of_25_years_scores_a_half(tmp_path):
-    [run] = harness.evaluate("years", "guess:478", limit=1, runs=tmp_path)
+    [run] = harness.evaluate("years", "guess:478", first=1, runs=tmp_path)
     assert run.metrics["closeness"].value == 0.5

@@ -1,23 +1,21 @@
 """`harness correct`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from harness import flags
 from harness.reporting import report
 from harness.rescoring import correct
-from harness.store.run import DEFAULT_RUNS
 
 
+@flags.command_for(correct, without=["right"])
 def command(
     run: str,
     item: str,
     verdict: Literal["right", "wrong", "undo"],
     /,
     *,
-    by: str = "",
-    note: str = "",
-    runs: flags.Runs = DEFAULT_RUNS,
     json: flags.Json = False,
+    **options: Any,
 ) -> int:
     """Overrule the verdict on one item. The correction is marked, and survives rescoring.
 
@@ -29,5 +27,5 @@ def command(
         note: Why.
     """
     right = None if verdict == "undo" else verdict == "right"
-    done = correct(run, item, right, by=by, note=note, runs=runs)
+    done = correct(run, item, right, **options)
     return report([done], json)

@@ -1,5 +1,7 @@
 """`harness rescore`."""
 
+from typing import Any
+
 from harness import flags
 from harness.errors import InputError
 from harness.reporting import report
@@ -7,15 +9,9 @@ from harness.rescoring import rescore
 from harness.store.run import DEFAULT_RUNS, find_run
 
 
-def command(
-    *run: str,
-    task_option: flags.TaskOptions = (),
-    device: flags.Device = None,
-    base_url: flags.BaseUrl = None,
-    runs: flags.Runs = DEFAULT_RUNS,
-    json: flags.Json = False,
-) -> int:
-    """Score stored outputs again, without the model.
+@flags.command_for(rescore)
+def command(*run: str, runs: flags.Runs = DEFAULT_RUNS, json: flags.Json = False, **options: Any) -> int:
+    """Score stored outputs again, without the model, against the expected answers that the data file has now.
 
     -T scorers=NAME adds a scorer, and -T only_scorers=NAME drops the others.
 
@@ -24,7 +20,6 @@ def command(
     """
     if not run:
         raise InputError("Name a run to score again. `harness show` lists them.")
-    options = flags.pairs(task_option, "-T")
     found = [find_run(name, runs) for name in run]
-    done = [rescore(each, task_options=options, device=device, base_url=base_url) for each in found]
+    done = [rescore(each, **options) for each in found]
     return report(done, json)

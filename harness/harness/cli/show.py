@@ -1,11 +1,15 @@
 """`harness show`."""
 
+from typing import Any
+
 from harness import flags
 from harness.errors import InputError
 from harness.reporting import print_breakdown, print_notes, print_runs
 from harness.store.records import ScoredItem
 from harness.store.run import DEFAULT_RUNS, Run, find_run, list_runs
 from harness.terminal import print_json, print_line
+
+_FINDINGS = {"claims": "Claims", "answer_claims": "Its claims", "criteria": "Criteria"}
 
 
 def command(
@@ -55,17 +59,33 @@ def command(
         print_line(f"{len(listed)} of {found[0].summary.n} items of run {found[0].id}.")
 
 
+def _finding(found: Any) -> str:
+    """One of a grader's findings. Another scorer may keep anything under the same key."""
+    if not isinstance(found, dict):
+        return str(found)
+    reason = f" ({found['reason']})" if found.get("reason") else ""
+    return f"{found.get('verdict', '')}: {found.get('text', '')}{reason}"
+
+
 def _print_item(item: ScoredItem, run: Run) -> None:
     primary = run.summary.primary
     fields = {
+        "System": item.system,
+        "Earlier": "\n".join(f"{turn.role}: {turn.as_text()}" for turn in item.history),
         "Asked": " ".join(filter(None, (item.question, item.answer_start))),
-        "Output": None if item.output is None else item.output.strip() or "(empty)",
+        "Tool use": "\n".join(f"{turn.role}: {turn.as_text()}" for turn in item.tool_turns),
+        "Reasoning": item.reasoning,
+        "Output": None
+        if item.output is None
+        else item.output.strip() or ("" if item.tool_calls else "(empty)"),
+        "Tool calls": "\n".join(call.as_text() for call in item.tool_calls),
         "Expected": " | ".join(item.expected),
         "Reason": item.reason,
+        **{title: "\n".join(map(_finding, item.details.get(key, ()))) for key, title in _FINDINGS.items()},
         "Error": item.error,
     }
     print_line(f"{item.id}  {primary} {item.scores[primary]:.4g}" if primary in item.scores else item.id)
     for name, text in fields.items():
         if text:
-            print_line(f"  {name + ':':<10}" + text.replace("\n", "\n" + " " * 12))
+            print_line(f"  {name + ':':<12}" + text.replace("\n", "\n" + " " * 14))
     print_line()

@@ -1,5 +1,6 @@
 """A job is one task for one model: its requests and scorers, built once and checked."""
 
+import os.path
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -44,6 +45,11 @@ class Job:
     """The answers exist already, and go by the item and not by the prompt."""
     run: Run
     """Where its results go. The same command always names the same run."""
+    compared: bool = False
+    """The command has another job with the same items."""
+    baseline: str = ""
+    """The run of the first such job, unless that is this one."""
+    margin: str | float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ def plan(
     system: str | Sequence[str] | None = None,
     grader: str | None = None,
     encoding: str | None = None,
+    margin: str | float | None = None,
     task_options: Mapping[str, Any] = {},
     model_options: Mapping[str, Any] = {},
     dtype: str | None = None,
@@ -87,6 +94,8 @@ def plan(
         shots: How many few-shot examples stand before each question.
         system: A system prompt, in place of the data's own. Give it twice to compare two.
         grader: A chat model that grades prose answers, in place of the local entailment model.
+        margin: The largest difference that does not matter, in the metric's unit: 0.02 or 2% for a rate.
+            It allows the verdict "equivalent".
     """
     if Path(runs).exists() and not Path(runs).is_dir():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
@@ -96,7 +105,11 @@ def plan(
     flags = {"data": data, "limit": limit, "first": first, "shots": shots, "grader": grader}
     flags |= {"encoding": encoding, "system": systems[0] if len(systems) == 1 else None}
     given = {**task_options, **{name: value for name, value in flags.items() if value is not None}}
-    tasks = [build_task(entry, given) for name in _several(task, "task") for entry in find_tasks(name)]
+    tasks = [
+        replace(build_task(entry, given), spec=str(name) if isinstance(name, str | Path) else "")
+        for name in _several(task, "task")
+        for entry in find_tasks(name)
+    ]
     _check_task_options(tasks, given)
 
     contestants = _share_options(contestants, model_options)
@@ -114,7 +127,30 @@ def plan(
             executor = extension.executor(executor, contestant)
         for variant in _with_system_prompts(contestant, systems):
             jobs += [builder.job(each, variant, backend, executor) for each in tasks]
-    return Plan(jobs, extensions, runner)
+    return Plan(_with_baselines(jobs, margin), extensions, runner)
+
+
+def rivals(jobs: Sequence[Job]) -> list[list[Job]]:
+    """The jobs that are compared with each other, the baseline first.
+
+    They are those of one task, or where there is only one model, those on the same items.
+    """
+    one_model = len({job.contestant.name for job in jobs}) == 1
+    groups: dict[tuple[str, ...], dict[Run, Job]] = {}
+    for job in jobs:
+        key = job.task.fingerprint, job.task.primary, "" if one_model else job.task.name
+        groups.setdefault(key, {}).setdefault(job.run, job)
+    return [list(group.values()) for group in groups.values()]
+
+
+def _with_baselines(jobs: Sequence[Job], margin: str | float | None) -> list[Job]:
+    firsts = {job.run: group[0].run for group in rivals(jobs) if len(group) > 1 for job in group}
+    return [
+        replace(job, compared=True, baseline="" if first == job.run else first.folder.name, margin=margin)
+        if (first := firsts.get(job.run))
+        else job
+        for job in jobs
+    ]
 
 
 def eval_option_classes() -> list[type[Any]]:
@@ -143,7 +179,7 @@ class _JobBuilder:
             contestant = describe_model(contestant, model)
             # Saved answers are whole replies, so only a stop that the user asks for cuts them.
             stop = task.decoding.stop if "stop" in built.options else ()
-            task = replace(task, decoding=replace(task.decoding, stop=stop, first_line=False))
+            task = replace(task, decoding=replace(task.decoding, stop=stop))
 
         key = id(built), frozenset(model.supports), recorded
         if task.items is not built.task.items or not (recorded or task is built.task):
@@ -185,6 +221,8 @@ class _JobBuilder:
             options=as_json(options),
             shots=built.task.shots,
             origin=built.origin,
+            spec=built.spec,
+            working_folder=os.path.relpath(Path.cwd(), self._runner.folder.resolve()),
             max_tokens_chosen=not built.task.decoding.default_budget,
         )
 

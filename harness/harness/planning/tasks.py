@@ -88,6 +88,8 @@ class BuiltTask:
     """The options that it takes, its scorers' aside."""
     defaults: frozenset[str]
     """The options that its presets set."""
+    spec: str = ""
+    """What `--task` named, unless that was a Python object."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -123,7 +125,7 @@ def build_task(entry: Entry, given: Mapping[str, Any]) -> BuiltTask:
     target = entry.load()
     factory, options, defaults = _unfold(target, given)
     own = set(option_names(factory))
-    if "limit" in own and "first" in options and "first" not in own:
+    if "limit" in own and options.get("first") and "first" not in own:
         # A factory that applies the limit itself, as lm-eval's do, takes its first rows.
         options["limit"] = options.pop("first")
     if options.get("data") is not None and not isinstance(options["data"], Table):

@@ -95,7 +95,7 @@ class CachedRunner:
 
     def uncached(self, contestant: Contestant, requests: Mapping[str, Request], into: Run) -> list[Request]:
         """The requests that `run` would send to the model."""
-        if self.fresh:
+        if self.fresh and contestant.fingerprint not in self.refreshed:
             return list(requests.values())
         own, borrowed = OutputCache(self.folder, contestant.fingerprint, into).read(requests)
         return [each for key, each in requests.items() if key not in own and key not in borrowed]

@@ -9,7 +9,6 @@ from harness.store.records import Correction
 from harness.store.run import Run
 from harness.tasks import Item, identity_of
 
-CORRECTED_SCORE = "accuracy"
 _LOG = "corrections.jsonl"
 
 

@@ -45,6 +45,10 @@ class TaskRecord:
     """The distribution and version that it comes from."""
     max_tokens_chosen: bool = False
     """The user or a task file set `max_tokens`, so a reply that it cuts is scored as it stands."""
+    spec: str = ""
+    """What `--task` named."""
+    working_folder: str = ""
+    """Where the relative paths in `spec` and `options` start, from the runs folder."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Manifest:
     model: Contestant
     baseline: str = ""
     """The id of the run that `eval` compared this one with."""
+    margin: str | float | None = None
+    """The `--margin` of that comparison."""
     format: int = FORMAT
 
 
@@ -193,6 +199,8 @@ class Correction:
     subject: str = ""
     """A hash of the item, by which other runs know it for one of theirs."""
     created: str = ""
+    metrics: tuple[str, ...] = ()
+    """What it sets beside accuracy and correctness."""
     format: int = FORMAT
 
 

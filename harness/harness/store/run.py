@@ -13,7 +13,8 @@ import msgspec
 
 from harness.errors import InputError, unknown
 from harness.files import fingerprint, replacing
-from harness.metrics import Estimate
+from harness.metrics import Estimate, Metric
+from harness.store import display
 from harness.store.jsonfiles import json_lines, json_text, read_json, read_lines, write_json, write_lines
 from harness.store.locks import locked
 from harness.store.records import FORMAT, Input, Manifest, ScoredItem, Summary
@@ -56,15 +57,42 @@ class Run:
         items = read_lines(self.folder / "items.jsonl", ScoredItem)
         if not (wrong or failed):
             return items
-        verdict = "accuracy" if "accuracy" in self.metrics else self.summary.primary
-        scores = {item.scores[verdict] for item in items if verdict in item.scores}
-        better = next((each.better for each in self.summary.definitions if each.name == verdict), None)
-        if wrong and better and (better == "neither" or not scores or not scores <= {0, 1}):
+        metric = self.right_or_wrong_metric
+        if wrong and metric is None and self.summary.definitions:
             raise InputError(f"{self.task} scores answers by degree, so none is plainly wrong. Use --items.")
-        bad = int(better == "lower")
         return [
-            item for item in items if (wrong and item.scores.get(verdict) == bad) or (failed and item.error)
+            item
+            for item in items
+            if (failed and item.error) or (wrong and metric and metric.is_wrong(item.scores.get(metric.name)))
         ]
+
+    @cached_property
+    def right_or_wrong_metric(self) -> Metric | None:
+        """The metric by which `show --wrong` and `correct` take an answer to be right or wrong."""
+        defined = {metric.name: metric for metric in self.summary.definitions}
+        primary = defined.get(self.summary.primary)
+        if primary and primary.pass_mark is not None:
+            return primary
+        if "accuracy" in defined:
+            return defined["accuracy"]
+        if primary and primary.better != "neither":
+            scores = {item.scores[primary.name] for item in self.items() if primary.name in item.scores}
+            if scores and scores <= {0, 1}:
+                return primary
+        return next((metric for metric in defined.values() if metric.pass_mark is not None), None)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each item and a column for each metric."""
+        return display.data_frame(self)
+
+    def __repr__(self) -> str:
+        try:
+            return display.as_text(self)
+        except (InputError, OSError):
+            return f"<Run {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
 
     def inputs(self) -> list[Input]:
         """The items as the task gave them, with the keys of their requests."""
@@ -91,7 +119,13 @@ class Run:
     @property
     def complete(self) -> bool:
         """Whether every item has a score, so that the run can be ranked."""
-        return self.finished and not self.summary.failed
+        return self.finished and not self.summary.failed and not self.stopped_early
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether --until-verdict left some of its items out."""
+        stopping = self.summary.stopping if self.finished else None
+        return stopping is not None and self.summary.n < stopping.total
 
     @property
     def metrics(self) -> Mapping[str, Estimate]:
