@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from harness.metrics import Metric
-from harness.statistics.differences import interval
 from harness.statistics.intervals import estimates
+from harness.statistics.paired import holm, interval, p_values
 from harness.statistics.sample import sample_of
-from harness.statistics.significance import holm, p_values
 
 TRIALS = 400
 SLACK = 0.027

@@ -59,9 +59,9 @@ def test_json_gives_b_against_a_with_the_primary_metric_first(evaluated, command
 def test_lost_items_are_shown_with_both_outputs_as_plain_text(evaluated, command):
     _, out, _ = command(evaluated(6).id, evaluated(5, wrong="[red]who\x1b[2J").id)
     assert "Lost on accuracy: 1 of 20 items" in out
-    assert "a (1): 1905" in out
-    assert "b (0): [red]who\\x1b[2J" in out
-    assert "unclear on accuracy" in out
+    assert "right6.jsonl (1): 1905" in out
+    assert "right5.jsonl (0): [red]who\\x1b[2J" in out
+    assert "on short_qa is unclear: accuracy" in out
     assert "more items" in out
 
 
@@ -79,9 +79,9 @@ def test_another_metric_can_decide(evaluated, command):
     assert 'Did you mean "accuracy"' in err
 
 
-def test_several_verdicts_are_repeated_in_one_table_at_the_end(evaluated, command):
+def test_several_verdicts_share_one_table(evaluated, command):
     _, out, _ = command(evaluated(10).id, evaluated(18).id, evaluated(9).id)
-    rows = [line.split() for line in out.strip().splitlines()[-2:]]
+    rows = [line.split() for line in out.splitlines() if line.startswith("short_qa")]
     assert [(row[1], row[-1]) for row in rows] == [
         ("answers:right18.jsonl", "better"),
         ("answers:right9.jsonl", "unclear"),
@@ -92,9 +92,7 @@ def test_eval_with_several_models_ends_with_the_verdict(evaluated, capsys):
     evaluated(5), evaluated(13)
     models = ["answers:right5.jsonl", "answers:right13.jsonl"]
     assert main(["eval", "--task", "short_qa", "--data", "questions.jsonl", "--model", *models]) == 0
-    assert (
-        capsys.readouterr().out.strip().splitlines()[-1].startswith("Verdict: b is better than a on accuracy")
-    )
+    assert f"\n{models[1]} is better than {models[0]} on short_qa: accuracy" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -148,13 +146,13 @@ def test_other_prompt_styles_and_shots_are_said_beside_the_verdict(stored, comma
     assert "number of shots differs: 0 in a, 5 in b" in out
 
 
-def test_incomplete_and_unfinished_runs_get_no_verdict(stored, command):
+def test_unfinished_runs_and_those_in_which_all_items_failed_get_no_verdict(stored, command):
     stored("a", SCORES)
     b = stored("b", SCORES)
-    b.save_scores(b.manifest, b.items(), replace(b.summary, failed=2))
+    b.save_scores(b.manifest, b.items(), replace(b.summary, failed=20))
     status, _, err = command("a", "b")
     assert status == 2
-    assert "2 of its 20 items failed" in err
+    assert "All 20 items of run b failed" in err
     (b.folder / "summary.json").unlink()
     assert "not finished" in command("b", "a")[2]
 
@@ -183,6 +181,6 @@ def test_one_run_is_not_enough(stored, command):
 
 
 def test_two_items_are_not_said_to_show_a_difference_that_they_just_missed(evaluated, capsys):
-    runs = [evaluated(right, limit=2) for right in (0, 2)]
+    runs = [evaluated(right, first=2) for right in (0, 2)]
     assert main(["compare", *(run.id for run in runs)]) == 0
     assert "too few to show any difference reliably" in capsys.readouterr().out

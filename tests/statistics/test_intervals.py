@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from harness.metrics import Metric
-from harness.statistics.intervals import estimates, rate, student
+from harness.statistics.intervals import estimates, rate, t_quantile
 
 RATE, BY_GROUP, UNBOUNDED = Metric("m"), Metric("m", over_groups=True), Metric("m", bounds=(None, None))
 
@@ -26,8 +26,8 @@ def test_right_or_wrong_scores_get_wilsons_interval(scored, right, n):
 
 
 def test_students_percentile_is_close_to_scipys():
-    freedoms = [1, 1.3, 1.6, 2, 3, 5, 10, 100, 1e5]
-    assert [student(each) for each in freedoms] == pytest.approx(stats.t.ppf(0.975, freedoms), rel=1e-3)
+    freedoms = [1, 1.3, 1.6, 2, 3, 5, 10, 29, 45, 100, 1e5]
+    assert [t_quantile(each) for each in freedoms] == pytest.approx(stats.t.ppf(0.975, freedoms), rel=1e-3)
 
 
 def test_an_unbounded_mean_gets_students_interval(scored):

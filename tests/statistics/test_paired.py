@@ -7,13 +7,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness.comparison import compare
+from harness.comparison import Scored, all_pairs, compare
 from harness.metrics import Metric
-from harness.statistics.differences import interval, reach
 from harness.statistics.intervals import estimates
-from harness.statistics.pairwise import all_pairs
+from harness.statistics.paired import fixed_tests, holm, interval, mcnemar, p_values, power_analysis, wilcoxon
 from harness.statistics.sample import sample_of
-from harness.statistics.significance import holm, p_values
 
 UNBOUNDED = Metric("m", bounds=(None, None))
 
@@ -109,15 +107,26 @@ def test_holms_correction_steps_down():
     assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
 
 
-def test_a_narrow_win_is_unclear_among_several_runs(stored):
+def test_a_pair_has_one_p_in_any_company_and_a_narrow_win_among_several_gets_a_caution(stored):
     before, after = changed(6, 0, 100)
-    first, _ = compare(stored("a", before), stored("b", after), stored("c", before))
-    assert (first.p_unadjusted, first.p, first.verdict) == (
-        pytest.approx(1 / 32),
-        pytest.approx(1 / 16),
-        "unclear",
-    )
-    assert first.low <= 0
+    a, b, c = stored("a", before), stored("b", after), stored("c", before)
+    [alone], (among, _) = compare(a, b), compare(a, b, c)
+    assert (among.p, among.low, among.verdict) == (alone.p, alone.low, "better")
+    assert (among.p, among.p_unadjusted, among.p_holm) == pytest.approx((1 / 32, 1 / 32, 1 / 16))
+    assert all_pairs(Metric("m"), [Scored.of(run) for run in (a, b, c)]).verdict[0][1] == "better"
+    assert ("Holm" in among.notes[0], alone.notes) == (True, ())
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(0, 0), (1, 0), (4, 4), (900, 0), (400, 470), (5000, 4940)])
+def test_mcnemars_p_is_the_binomial_tests(gained, lost):
+    expected = stats.binomtest(gained, gained + lost).pvalue if gained else 1
+    assert mcnemar(np.array(gained), np.array(lost)) == pytest.approx(expected, rel=1e-8, abs=1e-300)
+
+
+def test_wilcoxons_test_ranks_each_clusters_mean_change_and_drops_zeros():
+    steps = np.array([0.1, 0.3, -0.5, 0, 0.7, 0.9])
+    expected = stats.wilcoxon([0.2, -0.5, 0.7, 0.9])
+    assert wilcoxon(np.zeros(6), steps, np.array([0, 0, 1, 2, 3, 4])) == (expected.statistic, expected.pvalue)
 
 
 def test_items_needed_follow_the_textbook_formula_for_paired_rates(between):
@@ -167,7 +176,7 @@ def test_all_pairs_gives_the_verdicts_of_comparing_each_two(stored, kind):
         "f1": lambda skill: random.poisson([4 * skill, 1, 1], (60, 3)),
     }[kind]
     runs = [stored(f"r{index}", draw(skill), metric) for index, skill in enumerate([0.3, 0.32, 0.5, 0.8])]
-    table = all_pairs(metric, [run.items() for run in runs])
+    table = all_pairs(metric, [Scored.of(run) for run in runs])
     for a, first in enumerate(runs):
         found = [compare(first, second)[0] for second in runs]
         assert table.verdict[a] == [each.verdict for each in found]
@@ -177,7 +186,7 @@ def test_all_pairs_gives_the_verdicts_of_comparing_each_two(stored, kind):
 
 def test_all_pairs_uses_only_the_items_that_two_runs_share(scored):
     low, high = scored([0] * 10 + [1] * 10), scored([1] * 20)
-    table = all_pairs(Metric("m"), [low, high[:10], high[10:], []])
+    table = all_pairs(Metric("m"), [Scored(items) for items in (low, high[:10], high[10:], [])])
     assert table.difference[0] == [0, 1, 0, None]
     assert table.verdict[0] == ["unclear", "better", "unclear", "unclear"]
     assert table.difference[1][2] is None
@@ -197,8 +206,8 @@ def test_empty_and_overflowing_statistics_give_finite_numbers_or_none(scored, ro
     p = p_values([a, b], np.array([0]), np.array([1]))[0]
     ends = interval(a, b, p)
     numbers = [p, *(ends or ()), *(end for each in found for end in (each.low, each.high) if end is not None)]
-    if ends and p >= 0.05:
-        numbers += astuple(reach(a, b, ends, 1))
+    if ends and p >= 0.05 and (test := fixed_tests([(a, b)])[0]):
+        numbers += astuple(power_analysis(test))
     assert all(map(math.isfinite, numbers))
 
 

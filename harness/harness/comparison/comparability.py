@@ -17,12 +17,17 @@ _ITEM_FIELDS = {
 
 def comparable_key(run: Run) -> Hashable:
     """Equal for finished runs whose primary metrics can be compared. It reads no items."""
+    return run.manifest.task.fingerprint, scoring_key(run)
+
+
+def scoring_key(run: Run) -> Hashable:
+    """Equal for finished runs whose primary metrics are scored in the same way."""
     task, summary = run.manifest.task, run.summary
     scorers = tuple((each.name, each.fingerprint) for each in task.scorers if summary.primary in each.metrics)
-    return task.fingerprint, summary.method, summary.primary, scorers
+    return summary.method, summary.primary, scorers
 
 
-def obstacle(a: Run, b: Run) -> str | None:
+def why_incomparable(a: Run, b: Run) -> str | None:
     """Why the runs can't be compared and what to do about it, in one line; None if they can."""
     for run in (a, b):
         if not run.finished:
@@ -32,50 +37,97 @@ def obstacle(a: Run, b: Run) -> str | None:
                 f"Run {run.id} was imported without its items, so it has no paired verdict. "
                 "Import it with its samples, or evaluate the model here."
             )
-        if run.summary.failed:
+        if run.summary.failed == run.summary.n:
             return (
-                f"Run {run.id} is incomplete: {run.summary.failed} of its {run.summary.n} items failed. "
-                "Run its `harness eval` command again, which asks only for those."
+                f"All {run.summary.n} items of run {run.id} failed. "
+                f"`harness show {run.id} --failed` says why, and `harness eval` tries them again."
             )
+    one, other = a.manifest.model, b.manifest.model
+    served = a.summary.served_model
+    same_server = one.spec != other.spec and one.profile.settings == other.profile.settings
+    if served and served == b.summary.served_model and same_server:
+        return (
+            f'{a.model} and {b.model} were both answered by "{served}": the server ignores the name that it '
+            "is asked for. Serve each model in turn or on its own port (llama-server tells two files of one "
+            "name apart only with --alias), and run the second again with --fresh."
+        )
     difference = next(_differences(a, b), None)
     return difference and f"Runs {a.id} and {b.id} can't be compared: {difference}"
 
 
+def why_unranked(run: Run) -> str | None:
+    """Why a finished run's primary metric must not be ranked beside full runs; None if it may be."""
+    summary = run.summary
+    if summary.stopping and summary.n < summary.stopping.total:
+        return f"stopped early, after {summary.n:,} of {summary.stopping.total:,} items"
+    if any(each.name == summary.primary and each.unreliable for each in summary.definitions):
+        return "its grader failed its controls"
+    return None
+
+
+def same_items(a: Run, b: Run) -> bool:
+    """Whether two finished runs have the same items, even if a template words each question differently."""
+    first, second = a.manifest.task, b.manifest.task
+    if first.fingerprint == second.fingerprint:
+        return True
+    if (first.n, first.data) != (second.n, second.data):
+        return False
+    ones, others = a.items(), {item.id: item for item in b.items()}
+    # Ids are often row numbers, so only expected answers that vary can show the rows to be the same.
+    return len({tuple(item.expected) for item in ones}) > 1 and all(
+        (other := others.get(item.id))
+        and (item.expected, item.group, item.cluster) == (other.expected, other.group, other.cluster)
+        and item.question != other.question
+        for item in ones
+    )
+
+
+def display_names(a: Run, b: Run) -> tuple[str, str]:
+    """The models' names, with the task or the run where it is one model twice."""
+    if a.model != b.model:
+        return a.model, b.model
+    one, other = (a.task, b.task) if a.task != b.task else (f"run {a.id[:10]}", f"run {b.id[:10]}")
+    return f"{a.model} ({one})", f"{b.model} ({other})"
+
+
 def caveats(a: Run, b: Run) -> list[str]:
-    """Differences that belong to the contestants, yet could explain a verdict."""
+    """Differences in how the runs were made that could explain a verdict."""
+    name_a, name_b = display_names(a, b)
     sides = {
         "prompt style": (a.summary.style or "none", b.summary.style or "none"),
         "number of shots": (a.manifest.task.shots, b.manifest.task.shots),
-        "number of shots dropped to fit the window": (a.summary.shots_dropped, b.summary.shots_dropped),
+        "number of shots dropped to fit the context": (a.summary.shots_dropped, b.summary.shots_dropped),
         "number of verdicts corrected by a person": (a.summary.corrected, b.summary.corrected),
     }
     if not (a.summary.style and b.summary.style):
-        del sides["prompt style"]  # Saved answers don't say how their prompts were put.
+        del sides["prompt style"]  # Saved answers don't say how they were prompted.
     notes = [
-        f"The {what} differs: {one} in a, {other} in b."
+        f"The {what} differs: {one} in {name_a}, {other} in {name_b}."
         for what, (one, other) in sides.items()
         if one != other
     ]
+    if a.manifest.task.fingerprint != b.manifest.task.fingerprint:
+        notes.append("The questions are worded differently. Items are paired by id and expected answer.")
     origins = {scorer.name: scorer.origin for scorer in a.manifest.task.scorers}
     for scorer in b.manifest.task.scorers:
         if (origin := origins.get(scorer.name)) not in (None, scorer.origin):
             notes.append(
-                f"The {scorer.name} scorer came from {origin} in a and {scorer.origin} in b. "
-                "`harness rescore` scores both with the installed one."
+                f"The {scorer.name} scorer came from {origin} in {name_a} and {scorer.origin} in {name_b}. "
+                "Score both with the installed one: harness rescore RUN"
             )
     scored = {name for run in (a, b) for scorer in run.manifest.task.scorers for name in scorer.options}
-    options = (
+    one, other = (
         {name: value for name, value in run.manifest.task.options.items() if name not in scored}
         for run in (a, b)
     )
-    if settings := _changed_options(*options):
+    if settings := _changed_options(one, other, (name_a, name_b)):
         notes.append(f"The task's options differ: {settings}.")
     return notes
 
 
 def _differences(a: Run, b: Run) -> Iterator[str]:
     first, second = a.manifest.task, b.manifest.task
-    if first.fingerprint != second.fingerprint:
+    if not same_items(a, b):
         if first.name != second.name:
             yield f"their tasks differ ({first.name} and {second.name}). Evaluate both models on one task."
         yield f"{_item_difference(a.items(), b.items())}. Evaluate both with the same --data, --limit and -T."
@@ -86,27 +138,30 @@ def _differences(a: Run, b: Run) -> Iterator[str]:
         )
     for one in first.scorers:
         for other in second.scorers:
-            if difference := _scorer_difference(one, other):
+            if difference := _scorer_difference(one, other, display_names(a, b)):
                 yield f"{difference}. Give both the same settings with `harness rescore`."
 
 
-def _scorer_difference(one: ScorerRecord, other: ScorerRecord) -> str | None:
+def _scorer_difference(one: ScorerRecord, other: ScorerRecord, names: tuple[str, str]) -> str | None:
     if one.name != other.name:
         both = [name for name in one.metrics if name in other.metrics]
         return f"{both[0]} comes from different scorers ({one.name} and {other.name})" if both else None
     if one.fingerprint == other.fingerprint:
         return None
-    if settings := _changed_options(dict(one.options), dict(other.options)):
+    if settings := _changed_options(dict(one.options), dict(other.options), names):
         return f"the {one.name} scorer's settings differ ({settings})"
     return f"the {one.name} scorer's version, or a model or file that it reads, changed between them"
 
 
-def _changed_options(one: dict[str, object], other: dict[str, object]) -> str:
+def _changed_options(one: dict[str, object], other: dict[str, object], names: tuple[str, str]) -> str:
     def shown(options: dict[str, object], name: str) -> str:
         return _quoted(options[name]) if name in options else "unset"
 
     changed = [name for name in one | other if one.get(name) != other.get(name)]
-    return "; ".join(f"{name} is {shown(one, name)} in a and {shown(other, name)} in b" for name in changed)
+    return "; ".join(
+        f"{name} is {shown(one, name)} in {names[0]} and {shown(other, name)} in {names[1]}"
+        for name in changed
+    )
 
 
 def _item_difference(a: Sequence[ScoredItem], b: Sequence[ScoredItem]) -> str:

@@ -1,177 +1,202 @@
-"""Each run against the first, paired by item, on every metric that they share."""
+"""Stored runs against their baseline, on every metric that they share."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from harness.comparison.comparability import caveats, obstacle
-from harness.comparison.results import ChangedItem, Comparison
+from harness.comparison.comparability import same_items, scoring_key, why_incomparable
+from harness.comparison.items import Margin, compare_items, parse_margin
+from harness.comparison.results import Comparison, by_pair
+from harness.comparison.scored import Scored
 from harness.errors import InputError, unknown
 from harness.garbage_collection import without_full_collections
-from harness.statistics.differences import interval, reach
-from harness.statistics.formulas import Array
-from harness.statistics.sample import Sample, sample_of, shared
-from harness.statistics.significance import RESAMPLES, holm, p_values, takes_mcnemar
-from harness.statistics.signs import wilcoxon
-from harness.statistics.verdicts import change_of, verdict_of
-from harness.store.records import ScoredItem
-from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run
+from harness.statistics.intervals import ALPHA
+from harness.statistics.paired import holm
+from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run, list_runs
 
-
-@dataclass(frozen=True)
-class _Side:
-    """One run's part in a comparison on one metric."""
-
-    run: Run
-    items: Mapping[str, ScoredItem]
-    sample: Sample
-
-    def scores(self) -> Array:
-        """Each item's own score: the scorer's, or else the metric over that item alone."""
-        source = self.sample.metric.source
-        alone = zip(self.sample.ids, self.sample.apply(self.sample.rows).tolist(), strict=True)
-        return np.array([self.items[name].scores.get(source, value) for name, value in alone])
+log = logging.getLogger(__name__)
 
 
 @without_full_collections()
 def compare(
-    *runs: RunName | Sequence[RunName], runs_dir: str | Path = DEFAULT_RUNS, metric: str | None = None
+    *runs: RunName | Sequence[RunName],
+    runs_dir: str | Path = DEFAULT_RUNS,
+    metric: str | None = None,
+    margin: Margin = None,
 ) -> list[Comparison]:
-    """Each run against the first. For each, the task's primary metric, or else `metric`, comes first."""
+    """Each run against the first, or against the first of its task where the runs cover several tasks.
+
+    A model's name stands for its run of each task. For each pair, the metric that decides comes first:
+    `metric`, or else the task's primary one. `margin`, such as 0.02 or "2%", adds the verdict "equivalent".
+    """
     names = [name for each in runs for name in ([each] if isinstance(each, Run | str | Path) else each)]
     if len(names) < 2:
         raise InputError("Name at least two runs: first the baseline, then those to compare with it.")
-    base, *others = (find_run(name, runs_dir) for name in names)
-    for other in others:
-        if reason := obstacle(base, other):
+    pairs = [(base, other) for base, *others in _find_tasks(names, runs_dir) for other in others]
+    for base, other in pairs:
+        if reason := why_incomparable(base, other):
             raise InputError(reason)
-    decider = metric or base.summary.primary
-    items = [{item.id: item for item in run.items()} for run in (base, *others)]
-    results: list[list[Comparison]] = [[] for _ in others]
-    for definition in sorted(base.summary.definitions, key=lambda each: each.name != decider):
-        samples = [
-            sample_of(definition, list(scored.values())) if definition in run.summary.definitions else None
-            for run, scored in zip((base, *others), items, strict=True)
-        ]
-        pairs = {
-            index: (_Side(base, items[0], both[0]), _Side(other, items[index + 1], both[1]))
-            for index, other in enumerate(others)
-            if (both := _paired(samples[0], samples[index + 1]))
-        }
-        for index, comparison in zip(pairs, _family(list(pairs.values()), decider), strict=True):
-            results[index].append(comparison)
-    noted = (_noted(base, other, found, metric) for other, found in zip(others, results, strict=True))
-    return [comparison for found in noted for comparison in found]
+    scored = cache(Scored.of)
+    return _with_holm(each for a, b in pairs for each in _compare_pair(scored(a), scored(b), metric, margin))
+
+
+@without_full_collections()
+def against_baseline(
+    runs: Sequence[Run], metric: str | None = None, margin: Margin = None
+) -> list[Comparison]:
+    """The verdicts among one command's runs. A pair that can't be compared is logged and left out.
+
+    On each task, every run is set against the first. A model's runs of two tasks that have the same items
+    and scorers, such as two prompts, are set against each other too.
+    """
+    tasks = _by_task({run.id: run for run in runs}.values())
+    pairs = [(base, other) for base, *others in tasks for other in others]
+    for at, task in enumerate(tasks):
+        for run in task:
+            earlier = (each for before in tasks[:at] for each in before if _is_other_prompt(each, run))
+            if first := next(earlier, None):
+                pairs.append((first, run))
+    scored = cache(Scored.of)
+    found: list[Comparison] = []
+    for a, b in pairs:
+        try:
+            if reason := why_incomparable(a, b):
+                raise InputError(reason)
+            found += _compare_pair(scored(a), scored(b), metric, margin)
+        except InputError as error:
+            log.warning("No verdict on %s for %s: %s", b.task, b.model, error)
+    return _with_holm(found)
 
 
 def regressions(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Those in which a run is worse on the metric that decides. A check that can't fail is refused."""
-    deciding = [each for each in comparisons if each.decides and each.definition.better != "neither"]
-    for each in comparisons:
-        if not any(other.b == each.b for other in deciding):
-            usable = [
-                one.metric for one in comparisons if one.b == each.b and one.definition.better != "neither"
-            ]
-            advice = (
-                f"Name one with --metric: {', '.join(usable)}." if usable else "They share none that can."
-            )
+    """The deciding comparisons that `--fail-if-worse` does not pass. A check that can't fail is refused."""
+    if not comparisons:
+        raise InputError("--fail-if-worse has no verdict to check. Give a baseline and a model to compare.")
+    for pair in by_pair(comparisons):
+        usable = [each for each in pair if each.definition.better != "neither"]
+        if not any(each.decides for each in usable):
+            names = ", ".join(each.metric for each in usable)
+            advice = f"Name one with --metric: {names}." if usable else "They share none that can."
             raise InputError(
-                f"Runs {each.a} and {each.b} have no deciding metric that can get worse. {advice}"
+                f"Runs {pair[0].a} and {pair[0].b} have no deciding metric that can get worse. {advice}"
             )
-    return [each for each in deciding if each.verdict == "worse"]
+    return [each for each in comparisons if each.decides and not each.passes]
 
 
-def _noted(a: Run, b: Run, found: Sequence[Comparison], asked: str | None) -> list[Comparison]:
-    """Two runs' comparisons, with what else should be known about them."""
+def _by_task(runs: Iterable[Run]) -> list[list[Run]]:
+    tasks: dict[tuple[str, str], list[Run]] = {}
+    for run in runs:
+        tasks.setdefault((run.task, run.manifest.task.fingerprint), []).append(run)
+    return list(tasks.values())
+
+
+def _is_other_prompt(a: Run, b: Run) -> bool:
+    if a.model != b.model or not (a.finished and b.finished):
+        return False
+    return scoring_key(a) == scoring_key(b) and same_items(a, b)
+
+
+def _find_tasks(names: Sequence[RunName], folder: str | Path) -> list[list[Run]]:
+    """The runs to compare on each task, the baseline first."""
+    try:
+        runs = [find_run(name, folder) for name in names]
+    except InputError:
+        if not (tasks := _tasks_of_models(names, folder)):
+            raise
+        return tasks
+    tasks = _by_task(runs)
+    return tasks if min(map(len, tasks)) > 1 else [runs]
+
+
+def _tasks_of_models(names: Sequence[RunName], folder: str | Path) -> list[list[Run]]:
+    """The tasks on which each of these models has one run. Empty unless all the names are models'."""
+    if any(isinstance(name, Run) for name in names):
+        return []
+    models = [Path(str(name)).absolute() for name in names]
+    stored = [run for run in list_runs(folder) if Path(run.model).absolute() in models]
+    found, partial = [], []
+    for task in _by_task(stored):
+        owned = [[run for run in task if Path(run.model).absolute() == model] for model in models]
+        if not all(owned):
+            partial.append(task[0])
+        elif several := next((runs for runs in owned if len(runs) > 1), None):
+            raise InputError(
+                f'The model "{several[0].model}" has {len(several)} runs of {task[0].task} '
+                f"({', '.join(run.id for run in several[-6:])}). Name the runs by their ids."
+            )
+        else:
+            found.append([run for [run] in owned])
+    for run in partial if found else ():
+        log.warning("Left out %s on %d items, which not every model has run.", run.task, run.manifest.task.n)
+    return found
+
+
+def _compare_pair(a: Scored, b: Scored, asked: str | None, margin: Margin) -> list[Comparison]:
+    assert a.run and b.run
+    decider = asked or a.run.summary.primary
+    definitions = sorted(a.run.summary.definitions, key=lambda each: each.name != decider)
+    found = []
+    for metric in definitions:
+        # The margin is in the deciding metric's unit, which only other rates share.
+        takes_margin = metric.name == decider or (metric.is_rate and definitions[0].is_rate)
+        if each := compare_items(metric, a, b, parse_margin(margin, metric) if takes_margin else None):
+            found.append(each if metric.name == decider else replace(each, decides=False, changed=()))
     compared = [each.metric for each in found]
-    skipped = [name for name in a.metrics if name in b.metrics and name not in compared]
-    notes = caveats(a, b)
-    if not asked and a.summary.primary not in compared:
-        notes.append(f"The runs don't share a's primary metric, {a.summary.primary}.")
+    skipped = [name for name in a.run.metrics if name in b.run.metrics and name not in compared]
+    notes = [*(found[0].notes if found else ()), *_disagreement(found)]
+    if decider not in compared and not asked:
+        notes.append(f"The runs don't share the baseline's primary metric, {decider}.")
     if skipped:
-        whole = any(each.name in skipped and not each.per_item for each in a.summary.definitions)
-        how = "only as a whole, not item by item" if whole else "on different tokens or items"
+        how = "on different tokens or items"
+        if any(each.name in skipped and not each.per_item for each in definitions):
+            how = "only as a whole, not item by item"
+        elif a.stopping or b.stopping:
+            how = "in a way that --until-verdict can't test"
         notes.append(f"Not compared, as the runs measure them {how}: {', '.join(skipped)}.")
     if not found or asked in skipped:
         advice = notes[-1] if skipped else "Give both the same scorers with `harness rescore`."
-        raise InputError(f"Runs {a.id} and {b.id} can't be compared on {asked or 'any metric'}. {advice}")
+        raise InputError(
+            f"Runs {a.run.id} and {b.run.id} can't be compared on {asked or 'any metric'}. {advice}"
+        )
     if asked and asked not in compared:
-        raise unknown("metric", asked, compared, f"runs {a.id} and {b.id}")
+        raise unknown("metric", asked, compared, f"runs {a.run.id} and {b.run.id}")
     return [replace(each, notes=tuple(notes)) for each in found]
 
 
-def _paired(a: Sample | None, b: Sample | None) -> list[Sample]:
-    """The two samples over the items that they share, or nothing if they can't be set side by side."""
-    if a is None or b is None or not (both := shared([a, b])):
-        return []
-    # Perplexity per token measures the tokenizer too, unless both runs count the same tokens.
-    if a.metric.formula == "perplexity" and not np.array_equal(both[0].rows[:, 1], both[1].rows[:, 1]):
-        return []
-    return both if math.isfinite(both[1].value - both[0].value) else []
-
-
-def _family(pairs: Sequence[tuple[_Side, _Side]], decider: str) -> Iterator[Comparison]:
-    """The comparisons on one metric, which are corrected together."""
-    # The smallest p that resampling can give must survive the correction.
-    resamples = max(RESAMPLES, 100 * len(pairs))
-    raw = [
-        float(p_values([a.sample, b.sample], np.array([0]), np.array([1]), resamples)[0]) for a, b in pairs
-    ]
-    for (a, b), unadjusted, p in zip(pairs, raw, holm(raw), strict=True):
-        metric, n = a.sample.metric, len(a.sample.ids)
-        difference = b.sample.value - a.sample.value
-        change = change_of(difference, p)
-        ends = interval(a.sample, b.sample, p)
-        power = reach(a.sample, b.sample, ends, len(pairs)) if ends and change == "unclear" else None
-        before, after = a.scores(), b.scores()
-        ranks = wilcoxon(before, after, a.sample.clusters)
-        gained, lost = _moved(before, after) if metric.better != "lower" else _moved(after, before)
-        ids = a.sample.ids
-        yield Comparison(
-            a=a.run.id,
-            b=b.run.id,
-            metric=metric.name,
-            difference=difference,
-            low=ends[0] if ends else None,
-            high=ends[1] if ends else None,
-            p=p,
-            test="mcnemar" if takes_mcnemar(a.sample) and takes_mcnemar(b.sample) else "permutation",
-            verdict=verdict_of(metric, change),
-            change=change,
-            p_unadjusted=unadjusted,
-            task=a.run.task,
-            model_a=a.run.model,
-            model_b=b.run.model,
-            value_a=a.sample.value,
-            value_b=b.sample.value,
-            n=n,
-            definition=metric,
-            decides=metric.name == decider,
-            wilcoxon_statistic=ranks[0] if ranks else None,
-            wilcoxon_p=ranks[1] if ranks else None,
-            detectable=power.detectable if power else None,
-            items_needed=power.items_needed if power else None,
-            needed_for=power.target if power else None,
-            gained=tuple(ids[at] for at in gained),
-            lost=tuple(ids[at] for at in lost),
-            changed=tuple(
-                _changed(a.items[ids[at]], b.items[ids[at]], float(before[at]), float(after[at]))
-                for at in (gained + lost if metric.name == decider else ())
-            ),
+def _disagreement(pair: Sequence[Comparison]) -> Iterator[str]:
+    """A note where the deciding metric, such as a paper's ROUGE, points another way than correctness."""
+    correctness = next((each for each in pair[1:] if each.metric == "correctness"), None)
+    if correctness is None or correctness.withheld:
+        return
+    first = pair[0]
+    leans = "better" if correctness.difference > 0 else "worse" if correctness.difference else first.verdict
+    if first.verdict != leans and {first.verdict, correctness.verdict} & {"better", "worse"}:
+        _, _, difference, _, _, word = correctness.figures()
+        yield (
+            f"{first.metric} and correctness disagree: by correctness, {first.name_b} against {first.name_a} "
+            f"is {word} ({difference.replace('%', ' points')}). Only correctness checks the answers' facts."
         )
 
 
-def _moved(before: Array, after: Array) -> tuple[list[int], list[int]]:
-    """The places of the scores that rose and of those that fell, the largest change first."""
-    with np.errstate(invalid="ignore"):
-        steps = after - before
-    order = np.argsort(-np.abs(steps), kind="stable")
-    return order[steps[order] > 0].tolist(), order[steps[order] < 0].tolist()
-
-
-def _changed(a: ScoredItem, b: ScoredItem, before: float, after: float) -> ChangedItem:
-    question = f"{a.question} {a.answer_start}".strip() or a.prompt
-    return ChangedItem(a.id, question, a.expected, a.output, b.output, before, after)
+def _with_holm(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Adds Holm's correction for the runs that share a baseline, and notes any verdict that fails it."""
+    found = list(comparisons)
+    families: dict[tuple[str, str], list[int]] = {}
+    for at, each in enumerate(found):
+        # The sequential test has already allowed for the command's other models.
+        if each.test != "sequential":
+            families.setdefault((each.a, each.metric), []).append(at)
+    for family in families.values():
+        for at, adjusted in zip(family, holm([found[at].p for at in family]), strict=True):
+            each, notes = found[at], found[at].notes
+            if each.verdict in ("better", "worse") and adjusted >= ALPHA:
+                notes = (
+                    *notes,
+                    f"With {len(family)} runs tested against {each.name_a}, a result as narrow as "
+                    f"{each.name_b}'s can arise by chance (it fails Holm's correction). "
+                    "Confirm it on new items.",
+                )
+            found[at] = replace(each, p_holm=adjusted, notes=notes)
+    return found

@@ -1,28 +1,42 @@
-"""Each metric's value with its 95% interval. Nothing here is random."""
+"""One run's metrics with their 95% confidence intervals, by Wilson's method or the jackknife."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
 from harness.metrics import Estimate, Metric
-from harness.statistics.jackknife import influence
-from harness.statistics.sample import Sample, sample_of
-from harness.store.records import ScoredItem
+from harness.statistics.clusters import Indices
+from harness.statistics.formulas import Array
+from harness.statistics.sample import Sample, samples_of, sum_by
+from harness.statistics.sequential import stopped_estimate
+from harness.store.records import ScoredItem, Stopping
 
-Z = 1.959963984540054
-"""The normal distribution's 97.5th percentile."""
+ALPHA = 0.05
+Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
-def estimates(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> dict[str, Estimate]:
-    """Each metric over the scored items that have it. One that has no finite value is left out."""
-    samples = ((metric, sample_of(replace(metric, per_item=True), items)) for metric in metrics)
-    return {
-        metric.name: _estimate(s) if metric.per_item else Estimate(s.value, None, None, len(s.ids))
-        for metric, s in samples
-        if s is not None and math.isfinite(s.value)
-    }
+def estimates(
+    metrics: Sequence[Metric], items: Sequence[ScoredItem], stopping: Stopping | None = None
+) -> dict[str, Estimate]:
+    """Each metric over the scored items that have it. One that has no finite value is left out.
+
+    Give `stopping` if `--until-verdict` left items unused, since the intervals must then allow for that.
+    """
+    samples = samples_of([replace(metric, per_item=True) for metric in metrics], items)
+    found = {}
+    for metric, sample in zip(metrics, samples, strict=True):
+        if sample is None or not math.isfinite(sample.value):
+            continue
+        if not metric.per_item:
+            found[metric.name] = Estimate(sample.value, None, None, len(sample.ids))
+        elif stopping:
+            found[metric.name] = stopped_estimate(sample, stopping, ALPHA)
+        else:
+            found[metric.name] = _estimate(sample)
+    return found
 
 
 def rate(successes: float, n: int) -> Estimate:
@@ -42,11 +56,12 @@ def _estimate(sample: Sample) -> Estimate:
     if math.isfinite(ceiling - floor):
         span = ceiling - floor
         share = (value - floor) / span
-        low, high = (floor + span * end for end in wilson(share, _worth(sample, share, margin / span)))
+        size = _effective_size(sample, share, margin / span)
+        low, high = (floor + span * end for end in wilson(share, size))
     elif not margin:
         return Estimate(value, None, None, n)
     elif math.isfinite(bound := floor if math.isfinite(floor) else ceiling) and value != bound:
-        # Scores with one bound trail away from it, as an interval on the scale of logarithms does.
+        # Scores with one bound are skewed away from it, and so is an interval on the log scale.
         with np.errstate(over="ignore"):
             ends = bound + (value - bound) * np.exp(np.array([-margin, margin]) / (value - bound))
         low, high = sorted(ends.tolist())
@@ -59,9 +74,9 @@ def _estimate(sample: Sample) -> Estimate:
 
 def _margin(sample: Sample) -> float:
     """Half the width of Student's interval, or 0 where the items show no spread to go by."""
-    pulls = influence(sample)
+    jackknife = influence(sample)
     with np.errstate(over="ignore"):
-        variance, parts = pulls.moment(2), pulls.by_stratum
+        variance, parts = jackknife.moment(2), jackknife.by_stratum
     if sample.right_or_wrong and sample.stratum_count > 1:
         # A small group that is all right or all wrong is not certain: add Price and Bonett's pseudo-items.
         groups = sample.stratum_count
@@ -70,35 +85,87 @@ def _margin(sample: Sample) -> float:
         variance, parts = variance + float(np.sum(raised - parts)), raised
     if sample.cluster_count == 1 or not 1e-12 * abs(sample.value) < math.sqrt(variance) < math.inf:
         return 0.0
-    return student(pulls.freedom(parts)) * math.sqrt(variance)
+    return t_quantile(jackknife.degrees_of_freedom(parts)) * math.sqrt(variance)
 
 
-def _worth(sample: Sample, share: float, margin: float) -> float:
-    """How many independent right-or-wrong items would pin a rate down as well as these do."""
+def _effective_size(sample: Sample, share: float, margin: float) -> float:
+    """How many independent right-or-wrong items would estimate a rate as precisely as these do."""
     if not margin or share in (0, 1):
         return sample.effective_clusters
-    worth = share * (1 - share) * (Z / margin) ** 2
+    size = share * (1 - share) * (Z / margin) ** 2
     if sample.right_or_wrong:
-        return min(worth, len(sample.ids)) if sample.stratum_count == 1 else worth
-    return min(worth, sample.effective_clusters) if _rests_on_rare_items(sample, share) else worth
+        return min(size, len(sample.ids)) if sample.stratum_count == 1 else size
+    return min(size, sample.effective_clusters) if _rests_on_rare_items(sample, share) else size
 
 
 def _rests_on_rare_items(sample: Sample, share: float) -> bool:
-    """Whether scores hug a bound, as toxicity does, so that their spread hangs on a few rare items."""
-    if not sample.is_mean:
+    """Whether a rate is near a bound on most items, as toxicity is, so that rare ones decide its mean.
+
+    A small sample may hold none of them, and its variance then says nothing.
+    """
+    if not (sample.is_mean and sample.metric.is_rate):
         return False
-    floor, ceiling = sample.bounds
-    usual = (float(np.sort(sample.rows[:, 0])[len(sample.ids) // 2]) - floor) / (ceiling - floor)
-    return min(usual, 1 - usual) < 0.02 and min(share, 1 - share) * sample.effective_clusters < Z**2
+    distances = np.sort(sample.rows[:, 0] if share < 0.5 else 1 - sample.rows[:, 0])
+    upper_quartile = float(distances[3 * (len(distances) - 1) // 4])
+    return upper_quartile < 0.02 and min(share, 1 - share) * sample.effective_clusters < Z**2
 
 
-def wilson(share: float, n: float) -> tuple[float, float]:
-    centre = (n * share + Z**2 / 2) / (n + Z**2)
-    half = Z * math.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
+def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
+    """Wilson's score interval. `n` need not be whole."""
+    centre = (n * share + z**2 / 2) / (n + z**2)
+    half = z * math.sqrt(n * share * (1 - share) + z**2 / 4) / (n + z**2)
     return (max(centre - half, 0.0) if share > 0 else 0.0), (min(centre + half, 1.0) if share < 1 else 1.0)
 
 
-def student(freedom: float) -> float:
-    """Student's 97.5th percentile, within 0.1%: Fisher's series, with two more terms fitted from 1 up."""
-    terms = (Z, 2.372271, 2.822499, 2.555850, 1.589534, 0.611876, 0.785244)
-    return sum(term / freedom**power for power, term in enumerate(terms))
+def t_quantile(degrees_of_freedom: float, z: float = Z) -> float:
+    """The quantile of Student's t that matches the normal quantile `z`."""
+    if degrees_of_freedom >= 30:
+        # The usual large-sample form, within 0.4%. Importing scipy would double the time of a quick `eval`.
+        return z + (z**3 + z) / (4 * degrees_of_freedom)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, NormalDist().cdf(z)))
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Jackknife influence values, one for each cell: the items of one cluster that lie in one stratum."""
+
+    values: Array
+    clusters: Indices
+    strata: Indices
+
+    def __sub__(self, other: "Influence") -> "Influence":
+        """The influence on the difference of two metrics over the same items."""
+        with np.errstate(invalid="ignore"):
+            return Influence(self.values - other.values, self.clusters, self.strata)
+
+    def moment(self, power: int) -> float:
+        """The metric's variance for 2, and its third moment for 3."""
+        with np.errstate(all="ignore"):
+            return float(np.sum(np.bincount(self.clusters, self.values) ** power))
+
+    @property
+    def by_stratum(self) -> Array:
+        """Each stratum's part of the variance."""
+        return np.bincount(self.strata, self.values**2).astype(float)
+
+    def degrees_of_freedom(self, parts: Array) -> float:
+        """Satterthwaite's degrees of freedom for a sum of the strata's variances."""
+        shares = parts / parts.sum()
+        return float(
+            min(1 / np.sum(shares**2 / np.maximum(np.bincount(self.strata) - 1, 1)), self.clusters.max())
+        )
+
+
+def influence(sample: Sample) -> Influence:
+    """Leaves out each cluster in turn. The variance is NaN where that leaves the metric undefined."""
+    keys, cells = np.unique(sample.clusters * sample.stratum_count + sample.strata, return_inverse=True)
+    clusters, strata = np.divmod(keys, sample.stratum_count)
+    sizes = np.bincount(strata)[strata]
+    without = sample.apply(sample.totals[strata] - sum_by(cells, sample.rows))
+    with np.errstate(all="ignore"):
+        values = (np.bincount(strata, without)[strata] / sizes - without) * np.sqrt(1 - 1 / sizes)
+        # A stratum of one cluster shows no spread of its own, so its distance from the others stands for it.
+        alone = sample.apply(sample.totals)[strata] - sample.value
+    return Influence(np.where(sizes > 1, values, alone) / sample.stratum_count, clusters, strata)

@@ -1,16 +1,15 @@
 """Sums up choices between two answers: wins, ties and losses, biases, and agreement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.metrics import Estimate, Metric
 from harness.statistics.intervals import estimates, rate
+from harness.statistics.paired import Verdict, change_of, p_values, verdict_of
 from harness.statistics.sample import sample_of
-from harness.statistics.significance import p_values
-from harness.statistics.verdicts import Verdict, change_of, verdict_of
 from harness.store.pairs import Pair, Winner
 from harness.store.records import ScoredItem
 
@@ -19,7 +18,7 @@ _RATES = [*map(Metric, ("b", "tie", "a", "longer_won")), Metric("first_won", for
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """One judge's or rater's word on one item."""
+    """One judge's or rater's verdict on one item."""
 
     item: str
     winner: Winner
@@ -29,7 +28,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Opinion:
-    """What one judge or rater makes of b against a. A rate with nothing to count is None."""
+    """One judge's or rater's results for b against a. A rate with nothing to count is None."""
 
     name: str
     n: int
@@ -73,7 +72,7 @@ class Agreement:
 
 
 def opinion(name: str, choices: Sequence[Choice], pairs: Mapping[str, Pair]) -> Opinion:
-    """Items that share a passage count together, as in every other interval and test."""
+    """Items in one cluster count together, as in every other interval and test."""
     items = [_scored(choice, pairs.get(choice.item)) for choice in choices]
     rates = estimates(_RATES, items)
     counts = Counter(choice.winner for choice in choices)
@@ -115,10 +114,15 @@ def agreement(one: Opinion, other: Opinion) -> Agreement | None:
     if not both:
         return None
     n, agreed = len(both), sum(mine == theirs for mine, theirs in both)
-    mine, theirs = map(Counter, zip(*both, strict=True))
-    by_chance = sum(count * theirs[winner] for winner, count in mine.items())
-    kappa = (n * agreed - by_chance) / (n * n - by_chance) if by_chance < n * n else None
-    return Agreement(one.name, other.name, n, agreed, rate(agreed, n), kappa)
+    return Agreement(one.name, other.name, n, agreed, rate(agreed, n), cohens_kappa(both))
+
+
+def cohens_kappa(verdicts: Sequence[tuple[Hashable, Hashable]]) -> float | None:
+    """Of two raters' verdicts on each item. None where both always gave the same single verdict."""
+    n, agreed = len(verdicts), sum(mine == theirs for mine, theirs in verdicts)
+    mine, theirs = map(Counter, zip(*verdicts, strict=True))
+    by_chance = sum(count * theirs[verdict] for verdict, count in mine.items())
+    return (n * agreed - by_chance) / (n * n - by_chance) if by_chance < n * n else None
 
 
 def _scored(choice: Choice, pair: Pair | None) -> ScoredItem:
@@ -126,4 +130,13 @@ def _scored(choice: Choice, pair: Pair | None) -> ScoredItem:
     if pair and choice.winner != "tie" and len(pair.a) != len(pair.b):
         scores["longer_won"] = float((len(pair.a) > len(pair.b)) == (choice.winner == "a"))
     stats = {"first_won": (sum(choice.first_won), len(choice.first_won))} if choice.first_won else {}
-    return ScoredItem(choice.item, "", None, (), scores, stats=stats, cluster=pair.cluster if pair else "")
+    item = ScoredItem(choice.item, "", None, (), scores, stats=stats)
+    if pair is None:
+        return item
+    return replace(
+        item,
+        question=pair.question,
+        answer_start=pair.answer_start,
+        expected=pair.expected,
+        cluster=pair.cluster,
+    )

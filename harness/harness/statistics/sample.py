@@ -1,19 +1,17 @@
 """A metric's per-item statistics as arrays, with the clusters and strata that they fall into."""
 
-from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.metrics import Metric
 from harness.registry import registry
+from harness.statistics.clusters import Indices, merge_clusters, numbered, scored_clusters
 from harness.statistics.formulas import Array, Formula
 from harness.store.records import ScoredItem
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class Sample:
     """Numbered from 0. An item that shares nothing is a cluster by itself."""
     strata: Indices
     """Numbered from 0: the groups for a mean over groups, and otherwise all the same."""
+    groups: tuple[str, ...] = ()
+    """Each stratum's name, for a mean over groups."""
 
     @cached_property
     def cluster_count(self) -> int:
@@ -54,7 +54,7 @@ class Sample:
 
     @property
     def effective_clusters(self) -> float:
-        """Kish's count: fewer than there are, where their shares in the value are unequal."""
+        """Kish's effective sample size: fewer than the clusters, where their weights are unequal."""
         return float(1 / np.sum(np.bincount(self.clusters, self.weights) ** 2))
 
     @property
@@ -93,48 +93,60 @@ class Sample:
         if len(ids) == len(self.ids):
             return self
         kept = [index for index, name in enumerate(self.ids) if name in ids]
-        clusters, strata = (_numbered(keys[kept].tolist()) for keys in (self.clusters, self.strata))
-        return Sample(self.metric, self.formula, tuple(sorted(ids)), self.rows[kept], clusters, strata)
+        clusters, strata = (numbered(keys[kept].tolist()) for keys in (self.clusters, self.strata))
+        groups = tuple(self.groups[at] for at in dict.fromkeys(self.strata[kept].tolist()) if self.groups)
+        return Sample(
+            self.metric, self.formula, tuple(sorted(ids)), self.rows[kept], clusters, strata, groups
+        )
 
 
 def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
     """None if no item has the metric, or has statistics of its own for it."""
-    if not metric.per_item:
-        return None
-    source = metric.source
+    return samples_of([metric], items)[0]
+
+
+def samples_of(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> list[Sample | None]:
+    """Each metric's sample. The items are sorted and clustered once for all of them."""
     scored = sorted((item for item in items if item.error is None), key=lambda item: item.id)
-    kept = [] if metric.formula == "mean" else [item for item in scored if source in item.stats]
+    clusters = scored_clusters(scored)
+    return [_sample(metric, scored, clusters) if metric.per_item else None for metric in metrics]
+
+
+def _sample(metric: Metric, items: Sequence[ScoredItem], clusters: Indices) -> Sample | None:
+    source = metric.source
+    kept = [] if metric.formula == "mean" else [at for at, item in enumerate(items) if source in item.stats]
     if kept:
-        if len({len(item.stats[source]) for item in kept}) > 1:
+        if len({len(items[at].stats[source]) for at in kept}) > 1:
             raise InputError(
                 f"The scorer of {metric.name} must give each item as many statistics as the next."
             )
-        statistics = np.array([item.stats[source] for item in kept], dtype=float)
-    elif kept := [item for item in scored if source in item.scores]:
-        statistics = np.array([item.scores[source] for item in kept], dtype=float)
+        statistics = np.array([items[at].stats[source] for at in kept], dtype=float)
+    elif kept := [at for at, item in enumerate(items) if source in item.scores]:
+        statistics = np.array([items[at].scores[source] for at in kept], dtype=float)
     else:
         return None
+    groups = [items[at].group for at in kept] if metric.over_groups else []
     return Sample(
         metric,
         registry().load("formulas", metric.formula),
-        tuple(item.id for item in kept),
+        tuple(items[at].id for at in kept),
         np.column_stack([statistics, np.ones(len(kept))]),
-        _numbered(item.cluster or index for index, item in enumerate(kept)),
-        _numbered(item.group for item in kept) if metric.over_groups else np.zeros(len(kept), dtype=np.intp),
+        clusters if len(kept) == len(items) else numbered(clusters[kept].tolist()),
+        numbered(groups) if groups else np.zeros(len(kept), dtype=np.intp),
+        tuple(dict.fromkeys(groups)),
     )
 
 
 def shared(samples: Sequence[Sample]) -> list[Sample]:
-    """The samples cut down to the items that all of them have; none if there is no such item."""
+    """The samples cut down to the items that all have, clustered alike; none if there is no such item."""
     common = set(samples[0].ids).intersection(*(sample.ids for sample in samples))
-    return [sample.only(common) for sample in samples] if common else []
+    if not common:
+        return []
+    cut = [sample.only(common) for sample in samples]
+    clusters = reduce(merge_clusters, (sample.clusters for sample in cut))
+    return [replace(sample, clusters=clusters) for sample in cut]
 
 
 def sum_by(keys: Indices, rows: Array) -> Array:
     """The sum of the rows with each key from 0 up."""
     return np.column_stack([np.bincount(keys, column) for column in rows.T])
-
-
-def _numbered(keys: Iterable[object]) -> Indices:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)

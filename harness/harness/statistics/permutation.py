@@ -1,4 +1,4 @@
-"""Two-sided paired tests of whether runs over the same items differ."""
+"""The paired permutation test: two runs swap their results on random clusters of items."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,23 +6,18 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.statistics.clusters import Indices
 from harness.statistics.formulas import Array
-from harness.statistics.sample import Indices, Sample
-from harness.statistics.signs import mcnemar
+from harness.statistics.intervals import ALPHA
+from harness.statistics.sample import Sample
 
-ALPHA = 0.05
 RESAMPLES = 9_999
 _BLOCK = 128
 _CELLS = 2**16
 """How many numbers an intermediate array holds, which keeps it in the processor's cache."""
 
 
-def takes_mcnemar(sample: Sample) -> bool:
-    """McNemar's test applies where this holds for both runs."""
-    return sample.right_or_wrong and sample.independent
-
-
-def p_values(
+def permutation_p(
     samples: Sequence[Sample],
     a: Indices,
     b: Indices,
@@ -30,43 +25,11 @@ def p_values(
     *,
     verdict_only: bool = False,
 ) -> Array:
-    """The p of each pair (a[i], b[i]) of samples, which all hold the same items.
+    """The two-sided p of each pair (a[i], b[i]) of samples, which all hold the same items.
 
     With `verdict_only`, a pair is resampled just until its p is plainly on one side of `ALPHA`.
     """
-    plain = np.array([takes_mcnemar(sample) for sample in samples])
-    exact = plain[a] & plain[b]
-    p = np.empty(len(a))
-    if exact.any():
-        right = np.array([sample.rows[:, 0] == 1 for sample in samples], dtype=float)
-        only = (right @ (1 - right).T).astype(int)
-        gained, lost = only[b[exact], a[exact]], only[a[exact], b[exact]]
-        p[exact] = list(map(mcnemar, gained.tolist(), lost.tolist()))
-    if not exact.all():
-        p[~exact] = _permutation([_pooled(s) for s in samples], a[~exact], b[~exact], resamples, verdict_only)
-    return p
-
-
-def holm(p: Sequence[float]) -> list[float]:
-    """Each p, raised so that the chance of any false verdict among them stays within `ALPHA`."""
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(np.asarray(p)[order] * np.arange(len(p), 0, -1))
-    return [min(float(each), 1.0) for each in adjusted]
-
-
-def _pooled(sample: Sample) -> Sample:
-    """A mean over groups as a plain mean of weighted scores, which is far cheaper to resample."""
-    if not sample.is_mean or sample.stratum_count == 1:
-        return sample
-    rows = np.column_stack([sample.rows[:, 0] * sample.weights * len(sample.ids), sample.rows[:, 1]])
-    return replace(sample, rows=rows, strata=np.zeros_like(sample.strata))
-
-
-def _permutation(
-    samples: Sequence[Sample], a: Indices, b: Indices, resamples: int, verdict_only: bool
-) -> Array:
-    """How often the difference is as large when the two runs swap their results on random clusters."""
+    samples = [_pooled(sample) for sample in samples]
     first = samples[0]
     values = np.array([sample.value for sample in samples])
     # Rounding must not break the ties that discrete scores make.
@@ -105,8 +68,16 @@ def _permutation(
     return np.asarray(extreme / tried)
 
 
+def _pooled(sample: Sample) -> Sample:
+    """A mean over groups as a plain mean of weighted scores, which is far cheaper to resample."""
+    if not sample.is_mean or sample.stratum_count == 1:
+        return sample
+    rows = np.column_stack([sample.rows[:, 0] * sample.weights * len(sample.ids), sample.rows[:, 1]])
+    return replace(sample, rows=rows, strata=np.zeros_like(sample.strata))
+
+
 def _swaps(clusters: int, resamples: int, exhaustive: bool) -> Iterator[tuple[int, NDArray[np.uint8]]]:
-    """Blocks of so many resamples: for each cluster, a packed bit a resample. Every call gives the same."""
+    """Blocks of resamples, each with its size: one packed bit for each cluster and resample. Seeded."""
     random = np.random.default_rng(0)
     if exhaustive:
         every = random.permutation(2**clusters)

@@ -1,0 +1,139 @@
+"""One side of a comparison: a run's scored items, and what is not known about them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from harness.metrics import NO_ANSWER, Metric
+from harness.statistics.sample import Sample, sample_of
+from harness.store.ratings import human_labels
+from harness.store.records import ScoredItem, Stopping
+from harness.store.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Scored items, with what a verdict on them must allow for."""
+
+    items: Sequence[ScoredItem]
+    stopping: Stopping | None = None
+    """Set if `--until-verdict` chose how many items to use."""
+    default_budget: bool = True
+    """Whether `max_tokens` was our default, which must not decide a verdict, and not the user's choice."""
+    labels: Mapping[str, float] = field(default_factory=dict)
+    """By item id, the share of people who marked the answer right."""
+    run: Run | None = None
+    """Where the items come from. It gives the names, and the notes on how two runs differ."""
+
+    @classmethod
+    def of(cls, run: Run, items: Sequence[ScoredItem] | None = None, group: str = "") -> "Scored":
+        """A finished run's `items`, which are read if not given, or only those in a group or with a tag."""
+        items = run.items() if items is None else items
+        if group:
+            items = [item for item in items if group in (item.group, *item.tags)]
+        task = run.manifest.task
+        chosen = task.max_tokens_chosen or "max_tokens" in task.options
+        return cls(items, run.summary.stopping, not chosen, human_labels(run, items), run)
+
+    @cached_property
+    def by_id(self) -> Mapping[str, ScoredItem]:
+        return {item.id: item for item in self.items}
+
+    @property
+    def stopped_early(self) -> bool:
+        used = self.run.summary.n if self.run else len(self.items)
+        return self.stopping is not None and used < self.stopping.total
+
+    def definition(self, metric: Metric) -> Metric | None:
+        """The run's own record of the metric; None if it measures something else under that name."""
+        if self.run is None:
+            return metric
+        own = (each for each in self.run.summary.definitions if _meaning(each) == _meaning(metric))
+        return next(own, None)
+
+    def labels_for(self, metric: Metric) -> Mapping[str, float]:
+        """People judge whether an answer is right, so their labels correct the primary metric alone."""
+        return self.labels if self.run is None or self.run.summary.primary == metric.name else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One side on one metric: the scores it has, and the best and worst that its unknown ones could be."""
+
+    side: Scored
+    sample: Sample
+    unreliable: str
+    """Why the metric's grader can't be trusted on this data, if it can't."""
+
+    @classmethod
+    def of(cls, side: Scored, metric: Metric) -> "Measured | None":
+        own = side.definition(metric)
+        sample = own and sample_of(own, side.items)
+        return cls(side, sample, own.unreliable) if own and sample else None
+
+    @cached_property
+    def failed(self) -> frozenset[str]:
+        return frozenset(item.id for item in self.side.items if item.error is not None)
+
+    @cached_property
+    def cut(self) -> frozenset[str]:
+        """The items whose reply our default budget ended, and which might have scored better with more."""
+        metric = self.sample.metric
+        rewards_an_answer = metric.better == "higher" or metric == NO_ANSWER
+        if not (self.side.default_budget and rewards_an_answer and self._bounded):
+            return frozenset()
+        items = (self.side.by_id[name] for name in self.sample.ids)
+        return frozenset(item.id for item in items if _unfinished(item) and not self._is_best(item))
+
+    @cached_property
+    def best(self) -> Sample | None:
+        """None where failed items could score anything, since the metric has no bounds."""
+        return self._filled(self.failed | self.cut, high=self.sample.metric.better != "lower")
+
+    @cached_property
+    def worst(self) -> Sample | None:
+        return self._filled(self.failed, high=self.sample.metric.better == "lower")
+
+    @property
+    def _bounded(self) -> bool:
+        return math.isfinite(self.sample.bounds[1] - self.sample.bounds[0])
+
+    def _is_best(self, item: ScoredItem) -> bool:
+        metric = self.sample.metric
+        return self.sample.is_mean and item.scores[metric.source] == metric.bounds[metric.better != "lower"]
+
+    def _filled(self, unknown: frozenset[str], *, high: bool) -> Sample | None:
+        sample = self.sample
+        if not unknown:
+            return sample
+        if not self._bounded:
+            return None
+        source = sample.metric.source
+        if sample.is_mean:
+            scores, stats = {source: sample.bounds[high]}, {}
+        else:
+            # A corpus-level metric has no best item score, so the item that moves it furthest stands in.
+            moved = sample.apply(sample.totals.sum(axis=0) + sample.rows)
+            extreme = self.side.by_id[sample.ids[np.nanargmax(moved if high else -moved)]]
+            scores, stats = dict(extreme.scores), dict(extreme.stats)
+        items = [
+            replace(item, scores=scores, stats=stats, error=None) if item.id in unknown else item
+            for item in self.side.items
+        ]
+        return sample_of(sample.metric, items)
+
+
+def _meaning(metric: Metric) -> tuple[object, ...]:
+    return metric.name, metric.source, metric.formula, metric.better, metric.over_groups, metric.per_item
+
+
+def _unfinished(item: ScoredItem) -> bool:
+    """A choice read from log-probabilities needs no more tokens, and a looping reply has no use for them."""
+    if item.finish != "length" or item.logprobs:
+        return False
+    text = item.reasoning + (item.output or "")
+    tail = text[-min(len(text) // 4, 80) :]
+    return len(text) < 16 or text.count(tail) < 3
