@@ -1,60 +1,105 @@
 """Contestants whose answers exist already: a file of outputs, or the task's own references."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from harness import Failure, InputError, Item, Output, Request, Result, Row, Table
+from harness import Failure, InputError, Item, Output, Passage, Request, Result, Row, Table
 from harness.files import fingerprint
-from harness.tables import clean_text, fold, spellings
+from harness.tables import clean_text, fold, passages, read_messages, spellings, tool_calls
+from harness.text import normalized
+
+log = logging.getLogger(__name__)
 
 _ASKED_HEADERS = spellings("question") | spellings("answer_start") | spellings("text")
+_REPLY_COLUMNS = {
+    "reasoning": ["reasoning_content", "thinking"],
+    "tool_calls": ["function_call"],
+    "passages": ["retrieved_passages", "retrieved_contexts", "retrieved", "contexts"],
+}
 
 
 @dataclass(frozen=True)
 class _ByItem:
-    """Gives each item the text that is held for its id."""
+    """Gives each item the replies that are held for its id, one for each of its turns."""
 
-    texts: Mapping[str, str | None] = field(default_factory=dict)
+    replies: Mapping[str, Sequence[Output]] = field(default_factory=dict)
     lacking: str = ""
+    histories: Mapping[str, int] = field(default_factory=dict)
+    """How many messages precede the first turn of each item that has several."""
     supports = ("generate",)
 
     def identity(self) -> Mapping[str, Any]:
-        return {"answers": fingerprint(self.texts)}
+        return {"answers": fingerprint(self.replies)}
 
     def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
         for position, request in enumerate(requests):
-            text = self.texts.get(request.item)
-            yield position, Failure(self.lacking) if text is None else Output(text, finish="stop")
+            replies, turn = self.replies.get(request.item), 0
+            if request.item in self.histories and (prompt := getattr(request, "prompt", None)):
+                turn = (len(prompt.history) - self.histories[request.item]) // 2
+            yield position, replies[turn] if replies else Failure(self.lacking)
+
+
+def _by_item(items: Sequence[Item], replies: Mapping[str, Sequence[Output]], lacking: str) -> _ByItem:
+    """An earlier turn whose reply was not saved gets an empty one. Only the last turn is scored."""
+    padded = {
+        item.id: [*[Output(finish="stop")] * (len(item.turns) + 1 - len(found)), *found]
+        for item in items
+        if (found := replies.get(item.id))
+    }
+    return _ByItem(padded, lacking, {item.id: len(item.prompt.history) for item in items if item.turns})
 
 
 class SavedAnswers(_ByItem):
     """Outputs made elsewhere, in a table's column `output`, matched by `id` or else by order."""
 
-    def __init__(self, name: str, *, columns: Mapping[str, str] = {}, sheet: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        columns: Mapping[str, str] = {},
+        sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
         if not name:
             raise InputError("answers: needs a file, as in answers:outputs.csv.")
         super().__init__()
         self._name = name
-        self._rows = Table(name, columns, sheet=sheet).rows(
-            "output", may_be_blank=["output"], keep_blank_rows=True
+        self._table = table = Table(name, columns, sheet=sheet, encoding=encoding, mapping_flag="-M columns=")
+        only_calls = table.column("tool_calls", _REPLY_COLUMNS["tool_calls"]) and not table.column("output")
+        self._rows = table.rows(
+            *([] if only_calls else ["output"]),
+            optional=list(_REPLY_COLUMNS),
+            may_be_blank=["output"],
+            synonyms=_REPLY_COLUMNS,
+            keep_blank_rows=True,
         )
 
-    def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
-        rows = self._by_id(all_items, len(all_items)) or self._by_order(items, all_items)
-        _check_pairing(items, rows)
-        # An empty output is an answer. A null says that none was had, so its item fails.
-        texts = {
-            name: None if (text := row.raw("output")) == "" and row.value("output") is None else text
-            for name, row in rows.items()
-        }
-        return _ByItem(texts, f"{self._name} has no output for this item.")
+    def reserve_outputs(self, data: Table) -> Table:
+        """Where this file is also the task's data, its outputs must not serve as the references."""
+        own = self._table
+        if not (own.path and data.path):
+            same = own.source == data.source
+        else:
+            same = {file.resolve() for file in own.files()} == {file.resolve() for file in data.files()}
+            same = same and own.header() == replace(data, encoding=data.encoding or own.encoding).header()
+        headers = filter(None, map(self._rows[0].header, ("output", "tool_calls")))
+        return replace(data, reserved=(*data.reserved, *headers)) if same else data
 
-    def _by_id(self, items: Sequence[Item], total: int) -> dict[str, Row]:
+    def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
+        rows = self._by_id(all_items) or self._by_order(items, all_items)
+        _check_pairing(items, rows)
+        if (header := self._rows[0].header("output")) not in ("output", None):
+            log.info('Columns of %s: output = "%s".', self._table.name, header)
+        replies = {item.id: _replies(rows[item.id], item) for item in all_items if item.id in rows}
+        return _by_item(all_items, replies, f"{self._name} has no output for this item.")
+
+    def _by_id(self, items: Sequence[Item]) -> dict[str, Row]:
         """Empty where the ids say nothing, and order must decide."""
         if not self._rows[0].has("id"):
             return {}
-        ids = {item.id for item in items}
+        ids, total = {item.id for item in items}, len(items)
         # pandas writes whole numbers as 7.0 in a column that once had a gap.
         rows = {row.id.removesuffix(".0"): row for row in self._rows if row.id not in ids}
         rows |= {row.id: row for row in self._rows if row.id in ids}
@@ -64,23 +109,68 @@ class SavedAnswers(_ByItem):
             rows = {str(int(name) + 1) if name.isdecimal() else name: row for name, row in rows.items()}
         if ids & rows.keys():
             return rows
-        if numbered and not any(str(number) in rows for number in range(1, total + 1)):
+        if numbered:
             return {}
         raise InputError(
             f'No id in {self._name} (the first is "{self._rows[0].id}") is one of the task\'s '
-            f'(the first is "{items[0].id}"). Use the same ids, or none to match by order.'
+            f'(the first is "{items[0].id}"). Use the same ids, or match by order with '
+            f"{self._table.matcher.advice({'id': ''})}."
         )
 
     def _by_order(self, items: Sequence[Item], all_items: Sequence[Item]) -> dict[str, Row]:
         total = len(all_items)
-        are_first = items[-1].id == all_items[len(items) - 1].id
+        are_first = all(item.id == each.id for item, each in zip(items, all_items, strict=False))
         if len(self._rows) != total and not (are_first and len(self._rows) == len(items)):
             each = "each sample of each item" if items[-1].sample else "each item"
+            first = f" If they answer the first items, use --first {len(items)} in place of --limit."
             raise InputError(
                 f"{self._name} has {len(self._rows)} answers for {total} items, so order can't match them. "
                 f"Give one for {each}, or add an id column to both files."
+                + first * (len(self._rows) == len(items))
             )
         return {item.id: row for item, row in zip(all_items, self._rows, strict=False)}
+
+
+def _replies(row: Row, item: Item) -> list[Output]:
+    """The row's reply to each turn. An empty output is an answer, but a null says that none was had."""
+    text, reasoning = row.raw("output"), row.text("reasoning")
+    calls = tool_calls(row.value("tool_calls"), row.where) if row.has("tool_calls") else ()
+    earlier: list[str] = []
+    # Most outputs are plain text, and are never parsed.
+    if item.turns or '"assistant"' in text or "'assistant'" in text:
+        value = row.value("output")
+        if said := [each for each in read_messages(row, "output") if each.role == "assistant"]:
+            *earlier, text = [each.content for each in said][-len(item.turns) - 1 :]
+            reasoning, calls = reasoning or said[-1].reasoning, calls or said[-1].tool_calls
+        elif item.turns and isinstance(value, list) and len(value) == len(item.turns) + 1:
+            *earlier, text = map(clean_text, value)
+    if not (text or calls or reasoning) and row.value("output") is None:
+        return []
+    last = Output(
+        text,
+        "tool_calls" if calls else "stop",
+        reasoning=reasoning,
+        tool_calls=calls,
+        passages=_retrieved(row, item),
+    )
+    return [*(Output(each, "stop") for each in earlier), last]
+
+
+def _retrieved(row: Row, item: Item) -> tuple[Passage, ...]:
+    """The passages that the user's application retrieved, unless they only repeat the item's own context."""
+    if not row.has("passages"):
+        return ()
+    value = row.value("passages")
+    if "\n\n".join(passages(value)) in item.prompt.context:
+        return ()
+    found = []
+    for each in value if isinstance(value, list) else [value]:
+        fields = each if isinstance(each, dict) else {}
+        metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+        source = clean_text(fields.get("source") or metadata.get("source"))
+        score = float(fields["score"]) if isinstance(fields.get("score"), int | float) else 0.0
+        found += [Passage(source, text, score) for text in passages(each)]
+    return tuple(found)
 
 
 def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
@@ -89,7 +179,7 @@ def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
     asked = {item.id: _asked(item) for item in items if headers}
     owners = {text: name for name, texts in asked.items() for text in texts}
     for header in headers:
-        said = {name: _plain(row.cells.get(header)) for name, row in rows.items() if asked.get(name)}
+        said = {name: _question_in(row, header) for name, row in rows.items() if asked.get(name)}
         said = {name: text for name, text in said.items() if text}
         for name, text in said.items():
             if text in owners and not any(text in own for own in asked[name]):
@@ -109,11 +199,14 @@ def _check_pairing(items: Sequence[Item], rows: Mapping[str, Row]) -> None:
 def _asked(item: Item) -> list[str]:
     prompt = item.prompt
     parts = prompt.question, prompt.answer_start, prompt.context, item.query
-    return [text for part in parts if (text := _plain(part))]
+    return [text for part in parts if (text := normalized(part))]
 
 
-def _plain(cell: Any) -> str:
-    return " ".join(clean_text(cell).casefold().split())
+def _question_in(row: Row, header: str) -> str:
+    """A cell's text, or its last user turn. Empty for any other object."""
+    if turns := [each.content for each in read_messages(row, header) if each.role == "user"]:
+        return normalized(turns[-1])
+    return "" if isinstance(row.value(header), dict) else normalized(clean_text(row.cells.get(header)))
 
 
 class ReferenceAnswers(_ByItem):
@@ -122,10 +215,18 @@ class ReferenceAnswers(_ByItem):
     def __init__(self, name: str) -> None:
         super().__init__()
 
+    def reserve_outputs(self, data: Table) -> Table:
+        return data
+
     def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
-        texts = {item.id: item.shot_answer or item.expected[0] for item in items if item.expected}
-        if not texts:
+        replies = {item.id: [_reference(item)] for item in items if item.expected or item.expected_calls}
+        if not replies:
             raise InputError(
                 "This data has no reference answers to stand as a contestant. Add an `expected` column."
             )
-        return _ByItem(texts, "The item has no reference answer.")
+        return _by_item(items, replies, "The item has no reference answer.")
+
+
+def _reference(item: Item) -> Output:
+    text = item.shot_answer or next(iter(item.expected), "")
+    return Output(text, "tool_calls" if item.expected_calls else "stop", tool_calls=item.expected_calls)

@@ -21,7 +21,8 @@ class Document:
 
 def read_documents(table: Table) -> list[Document]:
     """A folder's README is no document, so a dataset's card does not hide its tables."""
-    place = Path(table.source).expanduser()
+    if (place := table.path) is None:
+        return _rows_as_documents(table)
     if other := formatted_document(place):
         raise InputError(
             f"{other} is not plain text. Turn the documents into text with `harness corpus add` "
@@ -37,8 +38,9 @@ def read_documents(table: Table) -> list[Document]:
             if name.stem.upper() not in ("README", "LICENSE") and not any(p[0] == "." for p in name.parts)
         }
     if not files:
-        return [Document(row.id, row.raw("text"), row.text("group")) for row in table.rows("text")]
-    documents = [Document(name, text) for name, file in files.items() if (text := read_text(file)).strip()]
+        return _rows_as_documents(table)
+    texts = {name: read_text(file, encoding=table.encoding) for name, file in files.items()}
+    documents = [Document(name, text) for name, text in texts.items() if text.strip()]
     if not documents:
         raise InputError(f"{place} holds no text. Give a file or folder with some.")
     return documents
@@ -48,6 +50,10 @@ def formatted_document(place: Path) -> Path | None:
     """A document at or under a path that only a corpus's readers can read, if there is one."""
     files = (file for file in (place, *sorted(place.rglob("*"))) if not file.name.startswith((".", "~$")))
     return next((file for file in files if file.suffix.lower() in _OTHER_DOCUMENTS and file.is_file()), None)
+
+
+def _rows_as_documents(table: Table) -> list[Document]:
+    return [Document(row.id, row.raw("text"), row.text("group")) for row in table.rows("text")]
 
 
 def _is_text(path: Path) -> bool:

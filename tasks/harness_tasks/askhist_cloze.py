@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
-from harness import Decoding, Generate, Item, Logprobs, Prompt, Request, Table, Task
+from harness import Decoding, Generate, Item, Logprobs, Request, Table, Task
+from harness.tables import read_conversations
+from harness.text import spaced
 from harness_tasks.bundled import bundled
+from harness_tasks.questions import ITEM_COLUMNS, question_item
 
 BUNDLED = bundled("askhist_cloze")
 
@@ -12,15 +15,10 @@ def askhist_cloze(data: Table = BUNDLED) -> Task:
     """Finish a sentence with a missing historical fact. The 400 bundled items are model-written, so
     scores on them are not comparable with the paper's Table 1.
     """
+    conversations = read_conversations(data, "answer_start", "expected", optional=["question", *ITEM_COLUMNS])
     items = [
-        Item(
-            row.id,
-            Prompt.raw(row.text("question"), row.text("answer_start")),
-            row.texts("expected"),
-            row.text("group"),
-            source=row.text("source"),
-        )
-        for row in data.rows("answer_start", "expected", optional=["question", "source"])
+        question_item(each, replace(each.prompt, chat=False, cues=("", "")), each.expected)
+        for each in conversations
     ]
     return Task(
         items,
@@ -36,11 +34,8 @@ def _requests(item: Item, decoding: Decoding) -> dict[str, Request]:
     if prompt.chat and not prompt.question:
         prompt = replace(prompt, question="Finish the sentence.")
     # Chinese puts no space between words.
-    gap = (
-        ""
-        if "\u2e80" <= prompt.answer_start[-1] <= "\u9fff" or prompt.answer_start[-1] in "，：“（($£€"
-        else " "
-    )
+    last = prompt.answer_start[-1]
+    gap = "" if spaced(last) != last or last in "，：“（($£€、。《》「」『』【】" else " "
     return {
         "answer": Generate(item.id, prompt, decoding),
         "expected": Logprobs(item.id, prompt, (gap + item.expected[0],), optional=True),

@@ -1,12 +1,17 @@
-"""A table's choices and its answer key, in the layouts that datasets use."""
+"""A table's choices and its answer keys, in the layouts that published datasets use."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, takewhile
 from string import ascii_uppercase as LETTERS
-from typing import Literal
+from typing import Any, Literal
 
 from harness import InputError, Row, Table
-from harness.tables import clean_text
+from harness.files import fingerprint
+from harness.tables import Conversation, clean_text, read_conversations, split_at_bars
+from harness_tasks.questions import ITEM_COLUMNS
 
 Key = Literal["letter", "text", "index", "number"]
 """How a table names the right choice. An index counts from 0, and a number from 1."""
@@ -17,62 +22,204 @@ _EXAMPLES = {
     "index": "0 for the first",
     "number": "1 for the first",
 }
+_SYNONYMS = {
+    "question": ["ctx", "goal", "sentence"],
+    "choices": ["endings", "candidates", "answer choices", "multiple choice targets", "target scores"],
+    "expected": [
+        *("answer key", "key", "label", "labels", "correct", "correct option", "correct choice", "cop"),
+        *("answer index", "answer idx", "gold index"),
+    ],
+}
+_CHOICE_HEADER = re.compile(r"(|option|opt|op|choice|ending|answer|ans|sol|solution|选项)([a-z]|\d\d?)")
+_DISTRACTOR_HEADER = re.compile(r"(?:distractor|(?:incorrect|wrong)answer)\d\d?")
+# "A.D. 100" and "1.5" carry no label.
+_OWN_LABEL = re.compile(
+    r"[(（]?([A-Za-z]|\d\d?)(?:[)）:：、]|[.．](?![A-Z]\.)(?<!\d\.(?=\d)))\s*(\S.*)", re.DOTALL
+)
+_BETWEEN_KEYS = re.compile(r"(?:[\s,，、;；|/&]|\band\b|和)+")
 
 
-def lettered_columns(table: Table) -> dict[str, list[str]]:
-    """The letters from A on that have a column, each with its other spellings."""
-    found = {}
-    for letter in LETTERS:
-        spellings = [f"option {letter}", f"choice {letter}", f"选项{letter}"]
-        if not table.column(letter, spellings):
-            break
-        found[letter] = spellings
-    return found
+@dataclass(frozen=True)
+class Choices:
+    """One row's choices."""
+
+    texts: Sequence[str]
+    labels: Sequence[str] = ()
+    """The row's own names for them, such as ARC's 1 to 4."""
+    right: Sequence[int] = ()
+    """The positions of the right ones, where the choices themselves say so."""
 
 
-def read_choices(row: Row, letters: Sequence[str]) -> list[str]:
-    if letters:
-        choices = [row.text(letter) for letter in letters]
-        while choices and not choices[-1]:
-            choices.pop()
-    elif isinstance(value := row.value("choices"), list):
-        choices = [clean_text(each) for each in value]
-    elif isinstance(value, dict) and "text" not in value:
-        choices = [clean_text(value[name]) for name in sorted(value)]
+@dataclass(frozen=True)
+class ChoiceTable:
+    conversations: Sequence[Conversation]
+    choices: Sequence[Sequence[str]]
+    rights: Sequence[Sequence[int]]
+    lettered: bool
+    """Whether the table has a column for each choice, or writes a letter before each."""
+
+
+def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
+    columns, labels = _choice_columns(table)
+    distractors = [
+        each for each, folded in table.matcher.candidates.items() if _DISTRACTOR_HEADER.fullmatch(folded)
+    ]
+    listed = None if columns else table.column("choices", _SYNONYMS["choices"])
+    if columns or listed:
+        distractors = []
+    scored = listed and _scores(next(filter(None, table.matcher.parsed_values(listed)), None))
+    conversations = read_conversations(
+        table,
+        "question",
+        *([] if scored else ["expected"]),
+        *([*columns][:2] or distractors[:1] or ["choices"]),
+        optional=[*columns, *distractors, *ITEM_COLUMNS],
+        synonyms=_SYNONYMS | columns,
+    )
+    rows = [each.row for each in conversations]
+    if columns:
+        found = [Choices([row.text(letter) for letter in columns], labels) for row in rows]
     else:
-        choices = list(row.texts("choices"))
-    if not all(choices):
-        raise InputError(f"{row.where} has nothing for choice {choices.index('') + 1}. Fill it in.")
-    if not 2 <= len(choices) <= len(LETTERS):
-        raise InputError(f"{row.where} has {len(choices)} choices. Give 2 to 26, as a list or split by |.")
-    return choices
+        found = [_shuffled(row, distractors) if distractors else _listed(row) for row in rows]
+    checked = [_checked(row, each) for row, each in zip(rows, found, strict=True)]
+    bare = list(map(_without_own_labels, checked))
+    if scored or distractors:
+        rights = [_marked(row, each) for row, each in zip(rows, bare, strict=True)]
+    else:
+        rights = read_keys(rows, bare, key, lettered=bool(columns) or bare != checked)
+    return ChoiceTable(conversations, [each.texts for each in bare], rights, bool(columns) or bare != checked)
 
 
-def read_key(rows: Sequence[Row], choices: Sequence[list[str]], key: Key | None, lettered: bool) -> list[int]:
-    """The position of each row's right choice. The whole table is read in one way, which must be clear."""
+def _choice_columns(table: Table) -> tuple[dict[str, list[str]], list[str]]:
+    """The headers of a series such as "Option A", "opa" or "choice0" by letter, and its numbers if from 0."""
+    series: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for header, folded in table.matcher.candidates.items():
+        if match := _CHOICE_HEADER.fullmatch(folded):
+            series[match[1]][match[2]] = header
+    runs = [
+        run
+        for prefix, headers in series.items()
+        for names in (LETTERS.lower(), map(str, count(0 if "0" in headers else 1)))
+        if len(run := {name: headers[name] for name in takewhile(headers.__contains__, names)}) > 1
+        # Beside a list of choices, such columns more likely hold replies or worked solutions.
+        and not ((prefix.startswith(("ans", "sol")) or "a" not in run) and table.column("choices"))
+    ]
+    if table.columns.get("choices"):
+        return {}, []
+    if len(runs) > 1 and not table.column("A"):
+        advices = (table.matcher.advice(dict(zip(LETTERS, run.values(), strict=False))) for run in runs)
+        raise InputError(
+            f"{table.name} has several series of choices. Choose one with {' or '.join(advices)}."
+        )
+    run = runs[0] if runs and not table.column("A") else {}
+    found = {letter: [header] for letter, header in zip(LETTERS, run.values(), strict=False)}
+    if len(run) > len(LETTERS):
+        raise InputError(f"{table.name} has {len(run)} columns of choices. Give 2 to 26.")
+    # Numbers from 1 in the headers say nothing of the key: COPA pairs choice1 and choice2 with 0 and 1.
+    return found or {letter: [] for letter in takewhile(table.column, LETTERS)}, [*run] if "0" in run else []
+
+
+def _listed(row: Row) -> Choices:
+    """The choices in one cell: a list, an object by letter, parallel lists, or texts with scores."""
+    value = row.value("choices")
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        keys = dict.fromkeys(key for each in value for key in each)
+        value = {key: [each.get(key) for each in value] for key in keys}
+        if not _texts_field(value):
+            raise InputError(f'{row.where} has choices with no text. Write [{{"text": "..."}}, ...].')
+    if isinstance(value, list):
+        return Choices(list(map(clean_text, value)))
+    if not isinstance(value, dict):
+        return Choices(split_at_bars(row.text("choices")))
+    field, scores = _texts_field(value), _scores(value)
+    best = [at for at, score in enumerate(scores) if score == max(scores) > min(scores)]
+    if field:
+        labels = next((value[key] for key in ("label", "key") if isinstance(value.get(key), list)), [])
+        return Choices(list(map(clean_text, value[field])), list(map(clean_text, labels)), best)
+    if scores:
+        return Choices(list(map(clean_text, value)), right=best)
+    names = sorted(value, key=lambda name: (len(name), name) if name.isdecimal() else (0, name))
+    return Choices([clean_text(value[name]) for name in names], names)
+
+
+def _texts_field(value: dict[str, Any]) -> str | None:
+    return next(
+        (key for key in ("text", "choices", "value", "content") if isinstance(value.get(key), list)), None
+    )
+
+
+def _scores(value: Any) -> list[float]:
+    """The score of each choice, as in BIG-bench's {"oak": 0, "copper": 1}. Empty for other layouts."""
+    if not isinstance(value, dict):
+        return []
+    if _texts_field(value):
+        scores = value.get("labels") or value.get("scores")
+    else:
+        scores = list(value.values())
+        # {"A": 0, "B": 1} is two choices that are numbers.
+        if list(value) == list(LETTERS[: len(value)]) and len(set(map(str, scores))) == len(scores):
+            return []
+    fits = isinstance(scores, list) and all(
+        isinstance(each, int | float) and 0 <= each <= 1 for each in scores
+    )
+    return list(scores) if fits and scores else []
+
+
+def _shuffled(row: Row, distractors: Sequence[str]) -> Choices:
+    """The right answer among its distractors, in an order that is fixed but gives nothing away."""
+    right = row.text("expected")
+    texts = [right, *filter(None, map(row.text, distractors))]
+    texts.sort(key=lambda text: fingerprint([row.text("question"), text]))
+    return Choices(texts, right=[texts.index(right)])
+
+
+def _checked(row: Row, choices: Choices) -> Choices:
+    texts = list(choices.texts)
+    while texts and not texts[-1]:
+        texts.pop()
+    if not all(texts):
+        raise InputError(f"{row.where} has nothing for choice {texts.index('') + 1}. Fill it in.")
+    if not 2 <= len(texts) <= len(LETTERS):
+        raise InputError(f"{row.where} has {len(texts)} choices. Give 2 to 26, as a list or split by |.")
+    return Choices(texts, choices.labels[: len(texts)], choices.right)
+
+
+def _without_own_labels(choices: Choices) -> Choices:
+    """Takes "(A)", "B." and so on off the choices, if they all have one and in order."""
+    matches = [match for text in choices.texts if (match := _OWN_LABEL.fullmatch(text))]
+    labels, size = [match[1].upper() for match in matches], len(choices.texts)
+    if labels != list(LETTERS[:size]):
+        return choices
+    return Choices([match[2] for match in matches], choices.labels or labels, choices.right)
+
+
+def _marked(row: Row, choices: Choices) -> Sequence[int]:
+    if not choices.right or max(choices.right) >= len(choices.texts):
+        raise InputError(f"{row.where} scores none of its choices above the others. Give the right one a 1.")
+    return choices.right
+
+
+def read_keys(
+    rows: Sequence[Row], choices: Sequence[Choices], key: Key | None, lettered: bool
+) -> list[Sequence[int]]:
+    """The positions of each row's right choices. The whole table is read in one way, which must be clear."""
+    pairs = list(zip(rows, choices, strict=True))
+    if not key:
+        for read in (_by_mask, _by_own_label):
+            if all(found := [read(row, each) for row, each in pairs]):
+                return found
     kinds: Sequence[Key] = [key] if key else ["letter", "text", "index", "number"]
-    answers = [row.text("expected") if lettered or key else _answer(row) for row in rows]
-    readings = {
-        kind: [_position(answer, each, kind) for answer, each in zip(answers, choices, strict=True)]
-        for kind in kinds
-    }
-    fitting = {kind: found for kind, found in readings.items() if min(found) >= 0}
+    readings = {kind: [_positions(row, each.texts, kind) for row, each in pairs] for kind in kinds}
+    fitting = {kind: found for kind, found in readings.items() if all(found)}
     if not fitting:
-        kind, found = min(readings.items(), key=lambda reading: reading[1].count(-1))
-        row = rows[found.index(-1)]
+        kind, found = min(readings.items(), key=lambda reading: reading[1].count(()))
+        row = rows[found.index(())]
         raise InputError(
             f"{row.where}: the answer {row.text('expected')[:60]!r} names none of its choices. "
             f"Name one by {kind if kind in ('letter', 'text') else f'{kind}, with {_EXAMPLES[kind]}'}."
         )
-    if lettered and "letter" in fitting:
+    if lettered and "letter" in fitting and all(len(each) == 1 for each in fitting["letter"]):
         return fitting["letter"]
-    # Programs write whole numbers, which count from 0, where people write text.
-    if (
-        "index" in fitting
-        and "text" not in fitting
-        and all(type(row.value("expected")) is int for row in rows)
-    ):
-        return fitting["index"]
     first, *others = fitting.values()
     if any(other != first for other in others):
         advice = " or ".join(f"-T key={kind} ({_EXAMPLES[kind]})" for kind in fitting)
@@ -80,24 +227,54 @@ def read_key(rows: Sequence[Row], choices: Sequence[list[str]], key: Key | None,
     return first
 
 
-def _answer(row: Row) -> str:
-    """As a letter, where the row's choices carry labels of their own. ARC's are A to D, or 1 to 4."""
-    answer, value = row.text("expected"), row.value("choices")
-    labels = value.get("label") if isinstance(value, dict) else None
-    names = list(map(clean_text, labels)) if isinstance(labels, list) else []
-    return LETTERS[names.index(answer)] if answer in names[: len(LETTERS)] else answer
+def _by_mask(row: Row, choices: Choices) -> Sequence[int]:
+    """A key such as [0, 1, 0, 0]."""
+    value = row.value("expected")
+    is_mask = (
+        isinstance(value, list) and len(value) == len(choices.texts) and all(each in (0, 1) for each in value)
+    )
+    return [at for at, each in enumerate(value) if each] if is_mask else ()
 
 
-def _position(answer: str, choices: list[str], kind: Key) -> int:
-    """-1 where the answer can't be read that way."""
-    with suppress(ValueError):
-        if kind == "letter":
-            return list(LETTERS[: len(choices)]).index(answer.strip("().（）").upper())
-        if kind == "text":
-            return choices.index(answer) if answer in choices else _caseless(choices).index(answer.casefold())
-        return range(len(choices)).index(int(answer) - (kind == "number"))
-    return -1
+def _by_own_label(row: Row, choices: Choices) -> Sequence[int]:
+    names = _names(row)
+    return sorted(set(map(choices.labels.index, names))) if set(names) <= set(choices.labels) else ()
 
 
-def _caseless(texts: list[str]) -> list[str]:
-    return [text.casefold() for text in texts]
+def _names(row: Row) -> list[str]:
+    """The letters or numbers in a key such as ["A", "C"], "A, C" or "(B)"."""
+    value = row.value("expected")
+    parts = map(clean_text, value) if isinstance(value, list) else _BETWEEN_KEYS.split(row.text("expected"))
+    return [name for part in parts if (name := part.strip("().（）"))]
+
+
+def _positions(row: Row, texts: Sequence[str], kind: Key) -> Sequence[int]:
+    """Empty where the key can't be read that way."""
+    if kind == "text":
+        value = row.value("expected")
+        answers = (
+            list(map(clean_text, value)) if isinstance(value, list) else split_at_bars(row.text("expected"))
+        )
+        whole = _text_position(row.text("expected"), texts)
+        found = [whole] if whole is not None else [_text_position(each, texts) for each in answers]
+    elif kind == "letter":
+        places = {letter: at for at, letter in enumerate(LETTERS[: len(texts)])}
+        # "ACD" is three letters, but "bad" is a word.
+        letters = [each for name in _names(row) for each in (name if name.isupper() else [name.upper()])]
+        found = [places.get(each) for each in letters] if len(set(letters)) == len(letters) else []
+    else:
+        places = {str(at + (kind == "number")): at for at in range(len(texts))}
+        found = [places.get(name.removesuffix(".0").lstrip("0") or "0") for name in _names(row)]
+    return () if None in found else tuple(sorted({at for at in found if at is not None}))
+
+
+def _text_position(answer: str, texts: Sequence[str]) -> int | None:
+    """The choice with this text, as written or in another case, perhaps after its letter."""
+    folded = [text.casefold() for text in texts]
+    if answer in texts:
+        return texts.index(answer)
+    if answer.casefold() in folded:
+        return folded.index(answer.casefold())
+    match = _OWN_LABEL.fullmatch(answer)
+    at = LETTERS.find(match[1].upper()) if match else -1
+    return at if match and 0 <= at < len(texts) and folded[at] == match[2].casefold() else None

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
-from harness import Decoding, InputError, Prompt, Row, Table, Task
+from harness import Decoding, InputError, Row, Table, Task
 from harness.errors import unknown
-from harness.tables import USUAL_HEADERS, fold, leaves
+from harness.tables import OUTPUT_HEADERS, USUAL_HEADERS, fold, leaves
 from harness_tasks.bundled import bundled
-from harness_tasks.questions import OUTPUT_HEADERS, question_item, rows_with_text
+from harness_tasks.questions import question_item, read_texts
 from harness_tasks.wording import next_turn, wording_for
 
 Fields = dict[str, list[str]]
@@ -20,26 +21,29 @@ def extract(data: Table = BUNDLED, fields: Sequence[str] = ()) -> Task:
     """Extract free text, or fields where `expected` holds an object or `fields` names columns. The 100
     bundled Chinese news items are model-written.
     """
-    if fields and (all(map(data.column, fields)) or not data.column("expected", _EXPECTED)):
-        texts = rows_with_text(data, *fields, may_be_blank=fields)
-        found: list[Fields] = [{name: list(row.texts(name)) for name in fields} for row, _ in texts]
+    is_chat = data.column("messages")
+    if fields and (all(map(data.column, fields)) or not (is_chat or data.column("expected", _EXPECTED))):
+        texts = read_texts(data, *fields, may_be_blank=fields)
+        found: list[Fields] = [{name: list(each.row.texts(name)) for name in fields} for each in texts]
     else:
-        texts = rows_with_text(data, "expected", expected=_EXPECTED)
-        found = _objects([row for row, _ in texts], fields, data.header())
-    wording = wording_for(text for _, text in texts)
+        texts = read_texts(data, "expected", synonyms={"expected": _EXPECTED})
+        found = _objects([each.row for each in texts], fields, data.header())
+    wording = wording_for(each.prompt.question for each in texts)
     answers: list[tuple[tuple[str, ...], dict[str, Fields]]]
     if found:
         instruction = wording.extract_fields.format(wording.comma.join(found[0]))
         answers = [((json.dumps(each, ensure_ascii=False),), {"fields": each}) for each in found]
     else:
-        header = data.column("expected", _EXPECTED) or ""
+        header = texts[0].row.header("expected") or "expected"
         instruction = wording.extract_text.format(
             wording.something if fold(header) in USUAL_HEADERS else header
         )
-        answers = [(row.texts("expected"), {}) for row, _ in texts]
+        answers = [(each.row.texts("expected"), {}) for each in texts]
     items = [
-        question_item(row, Prompt(text, "", instruction, cues=wording.text_cues), expected, **extra)
-        for (row, text), (expected, extra) in zip(texts, answers, strict=True)
+        question_item(
+            each, replace(each.prompt, instruction=instruction, cues=wording.text_cues), expected, **extra
+        )
+        for each, (expected, extra) in zip(texts, answers, strict=True)
     ]
     decoding = Decoding(stop=next_turn(wording.text_cues[0]))
     return Task(items, ["extraction"], primary="field_f1" if found else "rouge1", decoding=decoding)

@@ -1,63 +1,74 @@
-"""Questions with a few choices, scored by likelihood."""
+"""Questions with a few choices, scored by likelihood or by the letters that the model writes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_uppercase as LETTERS
 from typing import Any, Literal
 
-from harness import Decoding, Generate, Item, Logprobs, Prompt, Request, Table, Task
+from harness import Decoding, Generate, InputError, Item, Logprobs, Request, Table, Task
 from harness_tasks.bundled import bundled
-from harness_tasks.choices import Key, lettered_columns, read_choices, read_key
+from harness_tasks.choices import Key, read_choice_table
 from harness_tasks.questions import question_item
 from harness_tasks.wording import next_turn, wording_for
 
 BUNDLED = bundled("general_zh_choices")
+REPLY_TOKENS = 512
+"""With method=reply, a model may work its way to the letter."""
 
 
 def multiple_choice(
-    data: Table = BUNDLED, method: Literal["letters", "text"] | None = None, key: Key | None = None
+    data: Table = BUNDLED, method: Literal["letters", "text", "reply"] | None = None, key: Key | None = None
 ) -> Task:
-    """Pick the likeliest choice, from columns A, B, C... or a list `choices`. The 40 bundled Chinese
+    """Pick the right choice, from columns A, B, C... or a list `choices`. The 40 bundled Chinese
     questions are model-written.
     """
-    synonyms = {"choices": ["endings"], "expected": ["answer key", "label", "correct"]}
-    columns = lettered_columns(data)
-    needed = [*columns][:2] or ["choices"]
-    rows = data.rows(
-        "question", "expected", *needed, optional=["context", "source", *columns], synonyms=synonyms | columns
-    )
-    all_choices = [read_choices(row, list(columns)) for row in rows]
-    rights = read_key(rows, all_choices, key, lettered=bool(columns))
-    lettered = method == "letters" if method else bool(columns)
-    wording = wording_for(row.text("question") for row in rows)
-    items = []
-    for row, choices, right in zip(rows, all_choices, rights, strict=True):
-        question = row.text("question")
-        prompt = Prompt(question, context=row.text("context"), cues=wording.question_cues)
-        if lettered:
-            prompt = replace(
-                prompt, question=with_letters(question, choices), instruction=wording.pick_letter
-            )
-        expected = LETTERS[right] if lettered else choices[right]
-        items.append(
-            question_item(row, prompt, (expected,), **choice_data(question, choices, right, lettered))
+    table = read_choice_table(data, key)
+    several = any(len(right) > 1 for right in table.rights)
+    if several and method in ("letters", "text"):
+        raise InputError(
+            f"{data.name} has questions with several right choices, which likelihood can't score. "
+            "Use -T method=reply."
         )
-    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues[0]))
-    return Task(items, ["choice"], decoding=decoding, requests=ask_choice)
+    lettered = method != "text" if method or several else table.lettered
+    wording = wording_for(each.prompt.question for each in table.conversations)
+    items = []
+    for conversation, choices, right in zip(table.conversations, table.choices, table.rights, strict=True):
+        question = conversation.prompt.question
+        prompt = replace(conversation.prompt, cues=wording.question_cues)
+        if lettered:
+            instruction = wording.pick_letters if several else wording.pick_letter
+            prompt = replace(prompt, question=with_letters(question, choices), instruction=instruction)
+        expected = ", ".join(LETTERS[at] for at in right) if lettered else choices[right[0]]
+        fields = choice_fields(question, choices, right, lettered)
+        items.append(question_item(conversation, prompt, (expected,), **fields))
+    written = several or method == "reply"
+    return Task(
+        items,
+        ["choice"],
+        {"several": True} if several else {},
+        decoding=Decoding(REPLY_TOKENS if written else 64, next_turn(wording.question_cues[0])),
+        requests=ask_for_reply if written else ask_choice,
+    )
 
 
 def with_letters(question: str, choices: Sequence[str]) -> str:
     return "\n".join([question, *(f"{LETTERS[number]}. {text}" for number, text in enumerate(choices))])
 
 
-def choice_data(question: str, choices: Sequence[str], right: int, lettered: bool) -> dict[str, Any]:
-    """What `ask_choice` and the scorer read from an item. A choice that repeats the right one is right."""
-    same = [right] if lettered else [n for n, text in enumerate(choices) if text == choices[right]]
-    return {"query": question, "choices": choices, "right": tuple(same), "lettered": lettered}
+def choice_fields(
+    question: str, choices: Sequence[str], right: Sequence[int], lettered: bool
+) -> dict[str, Any]:
+    """The fields of a multiple-choice item. Without letters, a choice that repeats the right one is right."""
+    same = right if lettered else [at for at, text in enumerate(choices) if text == choices[right[0]]]
+    return {"query": question, "choices": tuple(choices), "right": tuple(same), "lettered": lettered}
+
+
+def ask_for_reply(item: Item, decoding: Decoding) -> dict[str, Request]:
+    return {"choice": Generate(item.id, item.prompt, decoding)}
 
 
 def ask_choice(item: Item, decoding: Decoding) -> dict[str, Request]:
-    """The likelihood of each choice, or of a model that gives none, a written letter."""
+    """The likelihood of each choice, or a written letter from a model that gives no log-probabilities."""
     choices, prompt = item.choices, item.prompt
     options = letters = tuple(LETTERS[: len(choices)])
     if not item.lettered:

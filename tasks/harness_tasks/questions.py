@@ -1,37 +1,120 @@
 """Rows as items: those that ask a question, and those that hold a text to work on."""
 
-from collections.abc import Sequence
-from typing import Any
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
-from harness import Item, Prompt, Row, Table
+from harness import InputError, Item, Prompt, Row, Table
 from harness.files import fingerprint
+from harness.tables import OUTPUT_HEADERS, Conversation, fold, read_conversations
+from harness_tasks.wording import wording_for
 
-OUTPUT_HEADERS = ("output", "response", "completion", "输出")
-"""What instruction sets call the expected answer."""
+log = logging.getLogger(__name__)
+
+Reference = Literal["required", "optional"]
+
+__all__ = ["OUTPUT_HEADERS"]
+
+ITEM_COLUMNS = ("source", "rubric")
+"""The optional columns that `question_item` reads, besides those of any conversation."""
 
 
-def question_item(row: Row, prompt: Prompt, expected: tuple[str, ...], **fields: Any) -> Item:
-    """The row must have been read with the optional columns `context` and `source`.
-
-    Questions on one passage form a cluster, whether or not the prompt shows it.
-    """
-    cluster = fingerprint(row.text("context"))[:16] if row.has("context") else ""
-    return Item(
-        row.id, prompt, expected, row.text("group"), cluster=cluster, source=row.text("source"), **fields
+def read_questions(data: Table, reference: Reference = "required") -> list[Conversation]:
+    """A table's questions. A row with a rubric or an expected tool call needs no reference."""
+    needed = reference == "required" and not data.column("rubric")
+    conversations = read_conversations(
+        data,
+        "question",
+        *["expected"] * needed,
+        optional=["expected", *ITEM_COLUMNS],
+        may_be_blank=["expected"],
+        synonyms={"expected": [*OUTPUT_HEADERS, "solution"]},
     )
+    for each in conversations if reference == "required" else ():
+        if not (each.reply or each.unanswerable or each.rubric):
+            raise InputError(
+                f"{each.row.where} has no expected answer. Fill it in, or write [] if the question has none."
+            )
+    _report_whole_bars(conversations)
+    return conversations
 
 
-def rows_with_text(
-    data: Table, *required: str, may_be_blank: Sequence[str] = (), **synonyms: Sequence[str]
-) -> list[tuple[Row, str]]:
-    """Each row with its text, followed by its own question if it has one. A template stands for both."""
+def open_questions(data: Table, reference: Reference = "required") -> list[Item]:
+    """A table's questions as items to be answered in free text."""
+    conversations = read_questions(data, reference)
+    cues = wording_for(each.prompt.question for each in conversations).question_cues
+    return [question_item(each, replace(each.prompt, cues=cues), each.expected) for each in conversations]
+
+
+def read_texts(
+    data: Table,
+    *required: str,
+    answer: str = "expected",
+    may_be_blank: Sequence[str] = (),
+    synonyms: Mapping[str, Sequence[str]] = {},
+) -> list[Conversation]:
+    """Rows whose question is their passage, text and own question, in that order. A template is all three."""
     only_question = data.template is not None or (data.column("question") and not data.column("text"))
-    parts = ["question"] if only_question else ["text", "question"]
-    rows = data.rows(
-        parts[0],
+    conversations = read_conversations(
+        data,
+        "question" if only_question else "text",
         *required,
-        optional=["question", "context", "source"],
+        answer=answer,
+        optional=["question", *ITEM_COLUMNS],
         may_be_blank=may_be_blank,
         synonyms=synonyms,
     )
-    return [(row, "\n".join(filter(None, map(row.text, ["context", *parts])))) for row in rows]
+    return [replace(each, prompt=_with_context_in_question(each.prompt)) for each in conversations]
+
+
+def rows_with_text(data: Table, *required: str, **synonyms: Sequence[str]) -> list[tuple[Row, str]]:
+    return [(each.row, each.prompt.question) for each in read_texts(data, *required, synonyms=synonyms)]
+
+
+def question_item(
+    conversation: Conversation | Row, prompt: Prompt, expected: tuple[str, ...], **fields: Any
+) -> Item:
+    """An item with all that its row says. Questions on one passage form a cluster, shown or not."""
+    if isinstance(conversation, Row):
+        conversation = Conversation(conversation, prompt)
+    row, reply = conversation.row, conversation.reply
+    return Item(
+        row.id,
+        prompt,
+        expected,
+        row.text("group"),
+        cluster=fingerprint(row.text("context"))[:16] if row.has("context") else "",
+        source=row.text("source"),
+        rubric=conversation.rubric,
+        turns=conversation.turns,
+        expected_calls=reply.tool_calls if reply else (),
+        **fields,
+    )
+
+
+def _with_context_in_question(prompt: Prompt) -> Prompt:
+    return (
+        replace(prompt, question=f"{prompt.context}\n{prompt.question}", context="")
+        if prompt.context
+        else prompt
+    )
+
+
+def _report_whole_bars(conversations: Sequence[Conversation]) -> None:
+    whole = [
+        each.row
+        for each in conversations
+        if len(each.expected) == 1
+        and "|" in (text := each.expected[0])
+        and "\n" not in text
+        and text == each.row.text("expected")
+        and fold(each.row.header("expected") or "output") not in OUTPUT_HEADERS
+    ]
+    if whole:
+        log.info(
+            '%s: the answer looks like prose or code, so its "|" is part of it (%d such rows). '
+            'To give several answers, write ["one", "other"].',
+            whole[0].where,
+            len(whole),
+        )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness import Decoding, Table, Task
 from harness_tasks.bundled import bundled
-from harness_tasks.open_qa import open_questions
+from harness_tasks.questions import open_questions
 from harness_tasks.wording import CHINESE
 
 QUESTIONS = bundled("history_questions")
@@ -22,6 +22,6 @@ def style(data: Table = QUESTIONS) -> Task:
 def long_answers(data: Table, scorer: str) -> Task:
     """Tasks made here ask alike, so that they share one set of answers."""
     # The bundled questions have no answers to show as shots.
-    examples = open_questions(bundled("general_instructions"), answered=True) if data == QUESTIONS else ()
-    items = open_questions(data, answered=False)
+    examples = open_questions(bundled("general_instructions")) if data == QUESTIONS else ()
+    items = open_questions(data, reference="optional")
     return Task(items, [scorer], decoding=Decoding(max_tokens=512), examples=examples)

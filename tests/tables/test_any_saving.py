@@ -22,7 +22,7 @@ HEADERS = st.tuples(
 PLAIN = """
     007 1945 3.10 1e5 NA None null nan TRUE 2024-01-02 50% , ; " "" ' | \\ # - { [ ] sep= word Rome
 """.split()  # noqa: SIM905
-# What each encoding's users write. A code page is told from words, so those are spaced.
+# What each encoding's users write.
 WORDS = {
     "cp1252": [" Röntgen ", " Bolívar ", " “café” ", " £5 ", " 1914–18 ", " São Paulo "],
     "gbk": [" 北京 ", " 秦始皇 ", " 中国的首都是哪里？ ", " 国有企业 "],
@@ -36,10 +36,10 @@ def tables(words):
     return st.lists(st.tuples(cells, cells, cells | st.just("")), min_size=1, max_size=6)
 
 
-def read(folder, name, content, packed=False):
+def read(folder, name, content, packed=False, encoding=None):
     path = folder / (name + ".gz" * packed)
     path.write_bytes(gzip.compress(content) if packed else content)
-    rows = Table(path).rows("question", "expected", optional=["context"])
+    rows = Table(path, encoding=encoding).rows("question", "expected", optional=["context"])
     return [tuple(map(row.text, NAMES)) for row in rows]
 
 
@@ -70,7 +70,8 @@ def test_separated_text_survives(tmp_path_factory, data, encoding, separator, qu
     writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=line_end)
     writer.writerows(data.draw(sheets(rows)))
     saved = text.getvalue() if data.draw(st.booleans()) else text.getvalue().removesuffix(line_end)
-    assert read(tmp_path_factory.getbasetemp(), "t.csv", saved.encode(encoding), packed) == rows
+    named = encoding if encoding in WORDS else None
+    assert read(tmp_path_factory.getbasetemp(), "t.csv", saved.encode(encoding), packed, named) == rows
 
 
 @given(st.data(), tables(UNICODE))

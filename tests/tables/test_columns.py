@@ -23,7 +23,7 @@ def table(save):
         ("问题,答案", "expected", "答案"),
         ("ANSWER-START,answer", "answer_start", "ANSWER-START"),
         ("answer,Expected", "expected", "Expected"),
-        ("Answer,Reference", "expected", "Answer"),
+        ("Answer,Ground truth", "expected", "Ground truth"),
         ("Context (optional),x", "context", "Context (optional)"),
         ("ｉｄ,x", "id", "ｉｄ"),
     ],

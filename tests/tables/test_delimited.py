@@ -32,7 +32,6 @@ WAYS = {
     "crlf": written().replace("\n", "\r\n"),
     "cr": written().replace("\n", "\r"),
     "byte-order mark": written().encode("utf-8-sig"),
-    "cp1252": written().encode("cp1252"),
     "utf-16": written(delimiter="\t").encode("utf-16"),
     "utf-16 without its mark": written().encode("utf-16-le"),
     "gzip": gzip.compress(written().encode()),
@@ -63,9 +62,11 @@ def test_every_way_of_saving_gives_the_same_rows(save, way):
         ("cp1251", "Столица России Москва"),
     ],
 )
-def test_a_few_legacy_words_late_in_a_long_file_are_read(save, encoding, word):
+def test_a_few_legacy_words_late_in_a_long_file_are_never_guessed_at(save, refusal, encoding, word):
     text = "question,expected\n" + "Plain question?,plain answer\n" * 8000 + f"Who?,{word}\n"
-    assert read_text(save("q.csv", text.encode(encoding))) == text
+    path = save("q.csv", text.encode(encoding))
+    assert "q.csv line 8002" in refusal(read_text, path)
+    assert read_text(path, encoding=encoding) == text
 
 
 @pytest.mark.parametrize(
@@ -76,12 +77,30 @@ def test_a_few_legacy_words_late_in_a_long_file_are_read(save, encoding, word):
         ("cp932", "東京は日本の首都です"),
     ],
 )
-def test_a_code_page_is_named_with_a_word_to_check_it_by(save, cli, encoding, text):
-    save("q.csv", f"question,expected\n{text}{'' if ',' in text else ',1'}\n".encode(encoding))
-    save("a.csv", "output\n" + "x\n" * len(text.splitlines()))
-    said = cli("eval", "--task", "short_qa", "--data", "q.csv", "--model", "answers:a.csv").err
-    assert "q.csv is not UTF-8" in said
-    assert next(word for word in text.split() if not word.isascii()) in said
+def test_a_code_page_is_refused_until_it_is_named(save, cli, encoding, text):
+    rows = [line.partition(",") for line in text.splitlines()]
+    save("q.csv", ("question,expected\n" + "".join(f"{q},{a or q}\n" for q, _, a in rows)).encode(encoding))
+    save("a.csv", "output\n" + "".join(f"{a or q}\n" for q, _, a in rows))
+    command = (
+        "eval",
+        "--task",
+        "short_qa",
+        "--data",
+        "q.csv",
+        "--model",
+        "answers:a.csv",
+        "-T",
+        "only_scorers=squad",
+    )
+    refused = cli(*command)
+    assert refused.status == 2
+    assert all(words in refused.err for words in ("CSV UTF-8", ".xlsx", "--encoding"))
+    # The answers are in UTF-8, and stay readable under the option.
+    assert cli(*command, "--encoding", encoding).out.count("100.0%") >= 2
+
+
+def test_an_unknown_encoding_is_named(save, refusal):
+    assert 'Unknown encoding "ansii"' in refusal(read_text, save("q.csv", b"caf\xe9"), encoding="ansii")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +118,7 @@ def test_a_code_page_is_named_with_a_word_to_check_it_by(save, cli, encoding, te
             "question,expected\n北京,一\n".encode() + b"caf\xe9,2\n",
             "line 3 is damaged or in another encoding",
         ),
-        ("question,expected\nWho?,Lech Wałęsa\n".encode("cp1250"), "encoding can't be told"),
+        ("question,expected\nWho?,Lech Wałęsa\n".encode("cp1250"), "--encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not text"),
         (b"\0\1" * 99, "is not text"),
         (gzip.compress(b"question,expected\nA?,1\n")[:-9], "damaged gzip"),
@@ -154,7 +173,7 @@ def test_reading_csv_and_json_imports_no_slow_library(save):
     script = (
         "import sys; from harness.tables import Table\n"
         "for path in sys.argv[1:]: Table(path).rows('question')\n"
-        "slow = {'chardet', 'huggingface_hub', 'jinja2', 'numpy', 'openpyxl', 'pyarrow', 'yaml'}\n"
+        "slow = {'huggingface_hub', 'jinja2', 'numpy', 'openpyxl', 'pyarrow', 'yaml'}\n"
         "print(slow & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True).strip() == "set()"

@@ -14,7 +14,7 @@ def question(**cells):
     [
         question(A="Rome", B="Paris", C="Oslo", D="", answer="b"),
         question(**{"Option A": "Rome", "Option B": "Paris", "Answer": "Paris"}),
-        question(choices=CITIES, answer=1),
+        question(choices=CITIES[1:], answer=0),
         question(choices="Rome|Paris|Oslo", answer="paris"),
         question(endings=CITIES, label="B"),
         question(choices={"text": CITIES, "label": ["A", "B", "C"]}, answerKey="B"),
@@ -55,7 +55,7 @@ def test_a_faulty_row_is_named(run, row, message):
 
 def test_a_model_with_no_logprobs_is_shown_letters_and_its_reply_is_read(run):
     rows = [question(choices=CITIES, answer=1)] * 4
-    result = run("multiple_choice", rows, ["The answer is (B).", "Paris", "A", "A or B"])
+    result = run("multiple_choice", rows, ["The answer is (B).", "Paris", "A", "A or B"], key="index")
     assert result.scores("accuracy") == [1, 1, 0, 0]
     assert result.scores("no_answer") == [0, 0, 0, 1]
     assert "\nB. Paris\n" in result.items[0]["prompt"]
@@ -66,7 +66,9 @@ def test_each_choice_gets_the_logprob_of_a_plain_forward_pass(run, tiny_model):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     choices = ["in the old town of Rome", "Paris", "by the fjord"]
-    [item] = run("multiple_choice", [question(choices=choices, answer=1)], tiny_model("gpt2")).items
+    [item] = run(
+        "multiple_choice", [question(choices=choices, answer=1)], tiny_model("gpt2"), key="index"
+    ).items
     tokenizer = AutoTokenizer.from_pretrained(tiny_model("gpt2"))
     network = AutoModelForCausalLM.from_pretrained(tiny_model("gpt2"))
     prompt = "Question: What is the capital of France?\nAnswer:"

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -17,15 +18,16 @@ _ROWS_AT_ONCE = 256
 def read_arrow(name: str, data: bytes) -> Records:
     try:
         table = _parquet(name, data) if data.startswith(b"PAR1") else pa.ipc.open_stream(data).read_all()
-        check_shape(name, rows=table.num_rows, columns=table.num_columns)
-        features = (
-            json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-            .get("info", {})
-            .get("features")
-        )
-        columns = {title: _values(table[title], (features or {}).get(title)) for title in table.column_names}
+        metadata = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        return arrow_records(name, table, metadata.get("info", {}).get("features") or {})
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise InputError(f"{name} can't be read ({one_line(error)}). Save or download it again.") from None
+
+
+def arrow_records(name: str, table: Any, features: Mapping[str, Any]) -> Records:
+    """`features` describes the columns, as `datasets.Features.to_dict` does."""
+    check_shape(name, rows=table.num_rows, columns=table.num_columns)
+    columns = {title: _values(table[title], features.get(title)) for title in table.column_names}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return Records(name, list(columns), rows, list(range(1, len(rows) + 1)))
 

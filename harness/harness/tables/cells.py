@@ -1,4 +1,4 @@
-"""What a cell means: its text, the JSON written in it, its alternatives."""
+"""What a cell holds: its text, the JSON written in it, its aliases or passages."""
 
 import ast
 import json
@@ -6,15 +6,32 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from harness.tables.limits import check_depth, too_deep
+from harness.text import label_key, spaced
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # numpy prints lists without commas, and Python would read ['a' 'b'] as ['ab'].
 _NUMPY_LIST = re.compile(rf"\[{_QUOTED}(?:\s+{_QUOTED})++\]")
 _BAR = re.compile(r"(?<!\\)[|｜]")
+# Signs that the bars in a cell are pipes, "or" operators, absolute values or conditional probabilities.
+_CODE = re.compile(
+    r"""
+    ^\| | \|\| | \|> | \|= | ` | \$[({A-Za-z_] | ;$
+    | \s--?[A-Za-z]                                   # a command's option
+    | (?:^|\|)\s*(?:grep|egrep|wc|awk|sed|xargs|uniq|jq|sh|bash|sudo|echo|ls)(?:\s|$)
+    | \s\|\s(?:sort|less|more|tee|tr)\b | \s\|\s[A-Z][a-z]+-Object\b
+    | \s[-+*/=<>^&]\s*\| | \|\s*[-+*/=<>^&]\s         # an operator next to a bar
+    | \\(?:left|right)\| | \|[a-z]\|$
+    """,
+    re.VERBOSE,
+)
+_BRACKETS = ("()", "[]", "{}", "（）", "“”")
+_SENTENCE_END = re.compile(r"(?:\b[a-z]{2,}[.!?]|[。！？])$")
+_LONGEST_ALIAS = 10
+_PASSAGE_FIELDS = ("text", "content", "page_content", "passage_text", "contexts", "passage")
 _INVISIBLE = "\ufeff\u200b\0"
 # Python's parser takes a few hundred bytes for each character.
 _LONGEST_LITERAL = 1_000_000
@@ -59,10 +76,10 @@ def clean_text(value: Any) -> str:
 
 
 def usual_spellings(values: Iterable[Any]) -> dict[str, str]:
-    """Each text to the commonest of those that differ from it only by case, width or a full stop."""
+    """Maps each text to the commonest of those that differ from it only by case, width or a full stop."""
     usual: dict[str, str] = {}
     return {
-        text: usual.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".。"), text)
+        text: usual.setdefault(label_key(text) or text, text)
         for text, _ in Counter(map(clean_text, values)).most_common()
     }
 
@@ -96,6 +113,22 @@ def parsed(value: Any, where: str) -> Any:
     return nest
 
 
+def cell_at(cells: Mapping[str, Any], header: str) -> Any:
+    """A row's cell, or a field nested in it, as in "question.stem" or "answers.0". None if absent."""
+    if header in cells or "." not in header:
+        return cells.get(header)
+    column, *path = header.split(".")
+    value = parsed(cells.get(column), f'A cell under "{column}"')
+    for key in path:
+        if isinstance(value, list) and key.isdecimal():
+            value = value[int(key)] if int(key) < len(value) else None
+        elif isinstance(value, list):
+            value = [each[key] for each in value if isinstance(each, dict) and key in each] or None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def _python_literal(text: str) -> Any:
     if len(text) > _LONGEST_LITERAL:
         return None
@@ -109,17 +142,48 @@ def _python_literal(text: str) -> Any:
         return None
 
 
-def alternatives(value: Any) -> list[str]:
-    """The texts in a parsed cell. Raises ValueError for one that holds something else."""
+def aliases(value: Any) -> list[str]:
+    """The alternative answers in a parsed cell. Raises ValueError for a cell that holds something else."""
     if not isinstance(value, str):
         return [text for text in _listed(value) if text]
     text = clean_text(value)
-    if re.match(r"""\[\s*["'“‘]""", text):
+    if re.match(r"""\[\s*["'“‘]""", text) and text[-1] in "\"'”’],":
         raise ValueError("is not a well-formed list")
-    # Bars in a passage of several lines, or at the very start as in |x|, belong to the text.
-    if "\n" in text or text.startswith("|"):
+    parts = split_at_bars(text)
+    return [text] if len(parts) > 1 and _is_prose(parts) else parts
+
+
+def split_at_bars(text: str) -> list[str]:
+    """The parts of one line between its bars, unless the bars belong to code or a formula."""
+    if "\n" in text:
         return [text]
-    return [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
+    parts = [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
+    if not _BAR.search(text):
+        return parts
+    in_brackets = any(
+        part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS
+    )
+    return [text] if in_brackets or _CODE.search(text) else parts
+
+
+def _is_prose(parts: list[str]) -> bool:
+    """Whether a part is too long for an alias, or one sentence runs on across the bars."""
+    # A Chinese word has about two characters.
+    lengths = [(len(part.split()) + len(spaced(part).split())) / 2 for part in parts]
+    runs_on = (
+        _SENTENCE_END.search(parts[-1]) and not parts[-1][0].isupper() and parts[0][-1] not in ".!?。！？"
+    )
+    return max(lengths) > _LONGEST_ALIAS or bool(runs_on and sum(lengths) > 4)
+
+
+def passages(value: Any) -> list[str]:
+    """The passages in a parsed cell: a text, a list of texts, or objects that hold their text in a field."""
+    if isinstance(value, list) and all(isinstance(each, str | list | dict | None) for each in value):
+        return [text for each in value for text in passages(each)]
+    if isinstance(value, dict) and (key := next((each for each in _PASSAGE_FIELDS if each in value), None)):
+        title = clean_text(value["title"]) if isinstance(value.get("title"), str) else ""
+        return [f"{title}\n{text}" if title else text for text in passages(value[key])]
+    return [text] if (text := clean_text(value)) else []
 
 
 def _listed(value: Any) -> list[str]:

@@ -8,9 +8,16 @@ from contextlib import suppress
 from itertools import islice
 
 from harness.errors import InputError
-from harness.tables.grid import HEADER_WITHIN, count_known, empty, find_header, to_records
 from harness.tables.limits import MAX_BYTES, MAX_ROWS, check_shape
-from harness.tables.records import Records
+from harness.tables.records import (
+    HEADER_WITHIN,
+    Records,
+    count_known,
+    empty,
+    find_header,
+    headerless_choices,
+    to_records,
+)
 
 _SEPARATORS = ",\t;"
 # A character that text never holds, so that commas in a table of one column stay in their cell.
@@ -29,6 +36,8 @@ def read_delimited(name: str, text: str, known: Collection[str]) -> Records:
     separator, padded = _dialect(text[:_SAMPLE], separators, known)
     grid = _split(name, text, separator, padded)
     check_shape(name, columns=max(map(len, grid), default=0))
+    if headerless := headerless_choices(name, grid, known):
+        return headerless
     at = find_header(grid, known)
     if at is None:
         raise empty(name)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.tables.delimited import read_delimited
-from harness.tables.formulas import GUARDED_START, unguard_cell
 from harness.tables.json_rows import read_json
 from harness.tables.records import Records
 from harness.tables.text import decode, read_bytes
+from harness.tables.writing import GUARDED_START, unguard_cell
 
 SUFFIXES = (".parquet", ".arrow", ".jsonl", ".ndjson", ".json", ".xlsx", ".csv", ".tsv")
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -27,7 +27,9 @@ def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
 
-def read_file(path: Path, name: str, known: Collection[str], sheet: str | None) -> Records:
+def read_file(
+    path: Path, name: str, known: Collection[str], sheet: str | None, encoding: str | None
+) -> Records:
     """`name` stands for the file in messages, and `known` holds folded headers by which to find the table."""
     data = read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
@@ -43,7 +45,7 @@ def read_file(path: Path, name: str, known: Collection[str], sheet: str | None) 
         from harness.tables.arrow import read_arrow
 
         return read_arrow(name, data)
-    text, guarded = decode(data, name), data.startswith(GUARDED_START)
+    text, guarded = decode(data, name, encoding), data.startswith(GUARDED_START)
     del data
     by_line = suffix_of(path.name) in (".jsonl", ".ndjson")
     if by_line or suffix_of(path.name) == ".json" or _STARTS_AS_JSON.match(text):

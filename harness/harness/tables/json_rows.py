@@ -8,12 +8,11 @@ from typing import Any
 from harness.errors import InputError
 from harness.tables.cells import SpeltNumber
 from harness.tables.columns import fold
-from harness.tables.grid import empty
 from harness.tables.limits import MAX_DEPTH, check_depth, check_shape, too_deep
-from harness.tables.records import Records
+from harness.tables.records import Records, empty
 
 _WRAPPERS = {"data", "rows", "items", "records", "examples", "instances", "questions", "results"}
-_LISTS_IN_A_ROW = {"messages", "conversations", "chosen", "rejected"}
+_LISTS_IN_A_ROW = {"messages", "conversations", "turns", "tools", "chosen", "rejected"}
 _GAP = re.compile("[\\s,\ufeff]*")
 # Half of an emoji, as a tool leaves that cuts text by UTF-16 units, can't be written to any file.
 _SURROGATES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)

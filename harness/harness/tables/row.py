@@ -1,12 +1,13 @@
-"""One row of a table, read by our names for its columns."""
+"""One row of a table, whose cells are read by their roles."""
 
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.errors import InputError
-from harness.tables.cells import Unreadable, alternatives, clean_text, is_blank, parsed, raw_text
+from harness.tables.cells import Unreadable, aliases, cell_at, clean_text, is_blank, parsed, raw_text
 from harness.tables.columns import Columns
 
 _FLAGS = {
@@ -25,8 +26,16 @@ class Row:
     cells: Mapping[str, Any]
     """By the file's own headers."""
     _columns: Columns = field(repr=False)
-    _question: str | None = field(default=None, repr=False)
-    """What the table's template made of this row."""
+    _derived: Mapping[str, Any] | None = field(default=None, repr=False)
+    """Values that come from a template or a conversation, in place of a column."""
+
+    def header(self, name: str) -> str | None:
+        """The header of the column that serves a role, if a column does."""
+        return None if name in (self._derived or ()) else self._columns.header(name)
+
+    def with_values(self, values: Mapping[str, Any]) -> "Row":
+        """A copy that gives these values for these roles."""
+        return replace(self, _derived={**(self._derived or {}), **values})
 
     def has(self, name: str) -> bool:
         """Whether the cell is filled. An empty list is not."""
@@ -46,9 +55,12 @@ class Row:
         return parsed(self._cell(name), self.where)
 
     def texts(self, name: str) -> tuple[str, ...]:
-        """The members of a list, or alternatives split by "|". Blank ones are left out."""
+        """The members of a list, or short aliases split by "|". Blank ones are left out."""
+        value = self.value(name)
+        if isinstance(value, str) and name in self._columns.semicolon_lists:
+            value = re.split("[;；]", value)
         try:
-            return tuple(alternatives(self.value(name)))
+            return tuple(aliases(value))
         except ValueError as error:
             raise self._bad(name, f'{error}. Write ["one", "other"] or one|other') from None
 
@@ -68,10 +80,10 @@ class Row:
         return number
 
     def _cell(self, name: str) -> Any:
-        if self._question is not None and name == "question":
-            return self._question
+        if self._derived and name in self._derived:
+            return self._derived[name]
         header = self._columns.header(name)
-        cell = None if header is None else self.cells.get(header)
+        cell = None if header is None else cell_at(self.cells, header)
         if isinstance(cell, Unreadable):
             raise InputError(f'{self.where}: "{header}" {cell}')
         return cell

@@ -3,17 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
 from harness.tables.cells import usual_spellings
-from harness.tables.columns import USUAL_HEADERS, Columns, fold, match_columns
+from harness.tables.columns import USUAL_HEADERS, ColumnMatcher, Columns, fold, listing
 from harness.tables.formats import read_file
+from harness.tables.in_memory import read_objects
 from harness.tables.limits import check_shape
 from harness.tables.records import Records
 from harness.tables.row import Row
-from harness.tables.sources import Located, locate
+from harness.tables.sources import Located, data_path, locate
 
 if TYPE_CHECKING:
     from harness.tables.template import PromptTemplate
@@ -21,18 +23,44 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Table:
-    """Names a table. Nothing is read until it is asked for, and then only once."""
+    """Names a table. A file is not read until its rows are asked for, and then only once."""
 
-    source: str | Path
-    """A file, WORKBOOK:SHEET, or a folder or hf:NAME followed by [:CONFIG][:SPLIT]."""
+    source: Any
+    """A file, WORKBOOK:SHEET, bundled:NAME, or a folder or hf:NAME followed by [:CONFIG][:SPLIT].
+    Or a list of dicts, a pandas DataFrame or a `datasets.Dataset`, which is copied."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Our name for a column, to the file's header."""
+    """Maps a role, such as "question", to a header or a nested field. "" means no such column."""
     template: str | None = None
     """Sandboxed Jinja over a row's cells. Its result is the column "question"."""
     sheet: str | None = None
     split: str | None = None
     """The split of a dataset whose source names none. By default test, else validation, else train."""
     encoding: str | None = None
+    """The encoding of a text file that is not Unicode."""
+    reserved: tuple[str, ...] = ()
+    """The headers of columns that hold the answers being scored, and so serve no other role."""
+    mapping_flag: str = "-T columns="
+    """How the user types `columns`, for the advice in errors."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.source, PathLike):
+            object.__setattr__(self, "source", Path(self.source))
+        elif not isinstance(self.source, str | Records):
+            object.__setattr__(self, "source", read_objects(self.source))
+
+    @property
+    def name(self) -> str:
+        """A short name to display, with no folders in it."""
+        typed = str(self.source)
+        return typed if self.path is None or typed.startswith("bundled:") else Path(typed).name or typed
+
+    @property
+    def path(self) -> Path | None:
+        """The local path that the source names. None for rows in memory and for a dataset on the hub."""
+        if isinstance(self.source, Records):
+            return None
+        path = data_path(str(self.source).removeprefix("hf:"))
+        return None if str(self.source).startswith("hf:") and not path.exists() else path
 
     def files(self) -> list[Path]:
         """The local files that hold the table, fetched if they are on the hub."""
@@ -42,10 +70,23 @@ class Table:
         return list(self._parts[0].header)
 
     def column(self, name: str, synonyms: Sequence[str] = ()) -> str | None:
-        """The header that would serve one of our names, for callers that choose between layouts."""
+        """The header that would serve a role, for callers that choose between layouts."""
         if name == "question" and self.template is not None:
             return name
-        return self._match((), [name], {name: synonyms}).header(name)
+        return self.matcher.match((), [name], {name: synonyms}).header(name)
+
+    def unused_columns(self) -> list[str]:
+        """The columns that served no role, and no template, when rows were last read."""
+        used = {part for header in self._roles.values() for part in (header, header.partition(".")[0])}
+        return [header for header in self.header() if header not in used and header not in self.reserved]
+
+    def column_roles(self) -> str:
+        """One line on which column served which role when rows were last read, or "" if none were."""
+        if not self._roles:
+            return ""
+        roles = ", ".join(f'{name} = "{header[:40]}"' for name, header in self._roles.items())
+        unused = self.unused_columns()
+        return f"Columns of {self.name}: {roles}." + (f" Not used: {listing(unused)}." if unused else "")
 
     def rows(
         self,
@@ -69,7 +110,7 @@ class Table:
         """
         template = self._template
         given = [name for name in required if template is None or name != "question"]
-        columns = self._match(given, [*optional, *may_be_blank], synonyms)
+        columns = self.matcher.match(given, [*optional, *may_be_blank], synonyms, also=("id", "group"))
         spared = {columns.header(name) for name in may_be_blank}
         found = self._cells(keep_blank_rows and not self._marks_its_rows(spared))
         rows = [Row(str(place), where, cells, columns) for place, (where, cells) in enumerate(found, 1)]
@@ -79,9 +120,14 @@ class Table:
             _check_filled(rows, "id", columns)
             rows = [Row(row.text("id"), row.where, row.cells, columns) for row in rows]
             if not repeated_ids:
-                _check_unique(rows)
+                _check_unique(rows, self.matcher.advice({"id": ""}))
         if group := columns.found.get("group"):
-            columns.groups = usual_spellings(row.cells.get(group) for row in rows)
+            columns.groups = usual_spellings(self.matcher.values(group))
+        if (answers := columns.found.get("expected")) and self.matcher.lists_with_semicolons(answers):
+            columns.semicolon_lists = {"expected"}
+        wanted = dict.fromkeys((*given, *optional, "id", "group"))
+        self._roles.clear()
+        self._roles.update({name: header for name in wanted if (header := columns.found.get(name))})
         filled = [name for name in required if name not in may_be_blank]
         if template is not None:
             rows = self._rendered(template, rows, columns, filled)
@@ -90,15 +136,32 @@ class Table:
         return rows
 
     @cached_property
+    def matcher(self) -> ColumnMatcher:
+        """For readers of particular layouts: each column's values, and the wording of advice."""
+        if not self.header():
+            raise InputError(f"{self._located.name} has no rows. Add at least one.")
+        rows = [cells for part in self._parts for cells in part.rows]
+        name = self._parts[0].name
+        return ColumnMatcher(name, self.header(), rows, self.columns, self.reserved, self.mapping_flag)
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
+        return {}
+
+    @cached_property
     def _located(self) -> Located:
+        if isinstance(self.source, Records):
+            return Located(self.name, {})
         return locate(self.source, self.split)
 
     @cached_property
     def _parts(self) -> list[Records]:
+        if isinstance(self.source, Records):
+            return [self.source]
         known = USUAL_HEADERS | {fold(header) for header in self.columns.values() if header}
         parts: list[Records] = []
         for name, path in self._located.files.items():
-            parts.append(read_file(path, name, known, self._located.sheet or self.sheet))
+            parts.append(read_file(path, name, known, self._located.sheet or self.sheet, self.encoding))
             check_shape(self._located.name, rows=sum(len(part.rows) for part in parts))
             if set(parts[-1].header) != set(parts[0].header):
                 raise InputError(
@@ -114,13 +177,6 @@ class Table:
 
         return PromptTemplate(self.template)
 
-    def _match(
-        self, required: Sequence[str], optional: Sequence[str], synonyms: Mapping[str, Sequence[str]]
-    ) -> Columns:
-        if not self.header():
-            raise InputError(f"{self._located.name} has no rows. Add at least one.")
-        return match_columns(self._parts[0].name, self.header(), self.columns, required, optional, synonyms)
-
     def _rendered(
         self, template: "PromptTemplate", rows: list[Row], columns: Columns, filled: Sequence[str]
     ) -> list[Row]:
@@ -133,8 +189,10 @@ class Table:
         # A passage that the template has put into the question must not be shown a second time.
         if "context" not in filled and columns.found.get("context") in used.found.values():
             columns.found["context"] = None
+            self._roles.pop("context", None)
+        self._roles.update({f"{{{{ {name} }}}}": header for name, header in used.found.items() if header})
         return [
-            replace(row, _question=template.render(cells, header))
+            row.with_values({"question": template.render(cells, header)})
             for row, cells in zip(rows, seen, strict=True)
         ]
 
@@ -143,7 +201,7 @@ class Table:
         if name in self.header() and name not in self.columns:
             return name
         try:
-            return columns.found.get(name) or self._match((), [name], {}).header(name)
+            return columns.found.get(name) or self.matcher.match((), [name], {}).header(name)
         except InputError:
             return None  # The fault is better told as the variable's than as the header's.
 
@@ -174,10 +232,11 @@ def _check_filled(rows: list[Row], name: str, columns: Columns) -> None:
         )
 
 
-def _check_unique(rows: list[Row]) -> None:
+def _check_unique(rows: list[Row], by_position: str) -> None:
     first: dict[str, Row] = {}
     for row in rows:
         if (earlier := first.setdefault(row.id, row)) is not row:
             raise InputError(
-                f"{row.where} repeats the id {row.id[:60]!r} of {earlier.where}. Give each row its own."
+                f"{row.where} repeats the id {row.id[:60]!r} of {earlier.where}. Give each row its own, "
+                f"or number the rows with {by_position}."
             )

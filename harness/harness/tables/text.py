@@ -9,15 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import InputError, nearest
-from harness.tables.code_pages import decode_code_page
 from harness.tables.limits import check_bytes
 
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
+_USUAL = (
+    "cp1252 (Western European), cp1250 (Central European), cp1251 (Cyrillic), gb18030 or big5 (Chinese), "
+    "cp932 (Japanese), cp949 (Korean)"
+)
 
 
-def read_text(path: str | Path, limit: int | None = None) -> str:
-    """A text file in whatever encoding it was saved, gzipped or not, with every line end as a newline."""
-    text = decode(read_bytes(Path(path), limit), Path(path).name)
+def read_text(path: str | Path, limit: int | None = None, encoding: str | None = None) -> str:
+    """A text file, gzipped or not, with every line end as a newline. It is decoded as in `decode`."""
+    text = decode(read_bytes(Path(path), limit), Path(path).name, encoding)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -54,21 +57,23 @@ def no_such_file(path: Path) -> InputError:
     return InputError(f"There is no file {path}. Check the path.")
 
 
-def decode(data: bytes, name: str) -> str:
-    encoding = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
-    start = data[:4096].decode(encoding, "ignore")
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Unicode text, or else text in the encoding that the user named. Nothing is guessed.
+
+    Unicode goes first because one --encoding covers all the files of a command, and few are in a code page.
+    """
+    unicode = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
+    start = data[:4096].decode(unicode, "ignore")
     if len(_CONTROL.findall(start)) > len(start) / 8:
         raise InputError(f"{name} is not text. Save it as UTF-8.")
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        lossy = data.decode(encoding, "replace")
-        unread = lossy.count("\ufffd")
-        read = len(lossy) - len(lossy.encode("ascii", "ignore")) - unread
-        # Reading mostly sound Unicode in another encoding would garble all of its sound part.
-        if encoding != "utf-8" or read >= unread:
-            line = lossy.count("\n", 0, lossy.find("\ufffd")) + 1
-            raise InputError(
-                f"{name} line {line} is damaged or in another encoding than the rest. Save it all as UTF-8."
-            ) from None
-    return decode_code_page(data, name)
+    for codec in (unicode, encoding) if encoding else (unicode,):
+        try:
+            return data.decode(codec)
+        except LookupError:
+            raise InputError(f'Unknown encoding "{codec}". Give --encoding one such as {_USUAL}.') from None
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    raise InputError(
+        f"{name} line {line} is damaged or in another encoding than {encoding or 'UTF-8'}. "
+        f'Save it as "CSV UTF-8" or .xlsx, or name its encoding with --encoding: {_USUAL}.'
+    )

@@ -16,10 +16,17 @@ from openpyxl.utils.datetime import from_excel
 
 from harness.errors import InputError, one_line, unknown
 from harness.tables.cells import Unreadable, raw_text
-from harness.tables.grid import HEADER_WITHIN, count_known, empty, find_header, to_records
 from harness.tables.limits import check_bytes, check_shape
 from harness.tables.number_formats import shown
-from harness.tables.records import Records
+from harness.tables.records import (
+    HEADER_WITHIN,
+    Records,
+    count_known,
+    empty,
+    find_header,
+    headerless_choices,
+    to_records,
+)
 
 _LONGEST_CELL = 32_767
 _MOST_ROWS = 1_048_576
@@ -58,6 +65,8 @@ def read_workbook(name: str, data: bytes, known: Collection[str], sheet: str | N
         raise InputError(
             f"{name} is not a sound .xlsx workbook ({one_line(error)}). Save it as one."
         ) from None
+    if headerless := headerless_choices(name, grid, known):
+        return headerless
     at = find_header(grid, known)
     if at is None:
         raise empty(name)

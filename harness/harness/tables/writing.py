@@ -1,17 +1,32 @@
 """Writes rows as a table that Excel opens and `Table` reads back."""
 
+import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
 from harness.tables.cells import raw_text
-from harness.tables.formulas import guard_cell
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+# Text that already starts with apostrophes gets one more, so that taking one away is always right.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
+
+GUARDED_START = codecs.BOM_UTF8 + b'"'
+"""How `write_table`'s files start and Excel's own don't. Elsewhere an apostrophe is part of the text."""
+
+
+def guard_cell(text: str) -> str:
+    """The text with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def write_table(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:

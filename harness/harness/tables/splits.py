@@ -12,7 +12,7 @@ from harness.tables.formats import SUFFIXES, suffix_of
 # In the order of preference for evaluation.
 _SPLITS = {
     "test": ("test", "testing", "eval", "evaluation"),
-    "validation": ("validation", "valid", "dev", "val"),
+    "validation": ("validation", "valid", "val", "dev"),
     "train": ("train", "training"),
 }
 _USUAL_NAME = {word: split for split, words in _SPLITS.items() for word in words}
@@ -62,11 +62,9 @@ def _is_table(file: str) -> bool:
 
 
 def _find_split(wanted: str, splits: dict[str, Any]) -> str | None:
-    if wanted in splits:
-        return wanted
-    return next(
-        (each for each in splits if _USUAL_NAME.get(each, each) == _USUAL_NAME.get(wanted, wanted)), None
-    )
+    """The split of that name, or else the one with another name for it, such as "dev" for "validation"."""
+    names = (wanted, *_SPLITS.get(_USUAL_NAME.get(wanted, ""), ()))
+    return next((each for each in names if each in splits), None)
 
 
 def _configs(name: str, card: str, tables: list[str]) -> dict[str, dict[str, list[str]]]:
@@ -120,7 +118,7 @@ def _splits_by_name(tables: list[str]) -> dict[str, list[str]]:
     splits: dict[str, list[str]] = {}
     for file in tables:
         shard = _SHARD.match(file)
-        words = [_USUAL_NAME[word] for word in re.split(r"[-._ /0-9]", file.lower()) if word in _USUAL_NAME]
+        words = [word for word in re.split(r"[-._ /0-9]", file.lower()) if word in _USUAL_NAME]
         if shard or words:
             splits.setdefault(shard[1] if shard else words[0], []).append(file)
     return splits or {"train": tables}

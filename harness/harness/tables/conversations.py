@@ -1,0 +1,421 @@
+"""A table's rows as conversations. Evaluation and training both read their data through this module.
+
+A row's turns may stand in `history`, `messages`, `turns`, the question's cell and the answer's cell. They are
+joined in that order, which covers the OpenAI, trl, ShareGPT, Alpaca and MT-Bench layouts.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.errors import InputError
+from harness.prompts import Message, Prompt
+from harness.tables.cells import aliases, clean_text, is_blank, parsed, passages, split_at_bars
+from harness.tables.columns import fold
+from harness.tables.messages import (
+    Turn,
+    chat_turns,
+    check_length,
+    different_prompts,
+    is_tool_call,
+    is_transcript,
+    linked,
+    message_turns,
+    split_transcripts,
+    tool_calls,
+    tool_definitions,
+    transcript_turns,
+)
+from harness.tables.omissions import check_no_passage_is_left_out
+from harness.tables.row import Row
+from harness.tables.table import Table
+
+OUTPUT_HEADERS = ("output", "response", "completion", "输出")
+"""What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
+
+_CHAT_COLUMNS = ("history", "messages", "turns")
+_BESIDE_THE_QUESTION = ("context", "system", "tools", "expected_calls", *_CHAT_COLUMNS)
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """What a row asks, and the reply that it gives."""
+
+    row: Row
+    """Its question and answer are the conversation's, wherever those stand in the table."""
+    prompt: Prompt
+    reply: Message | None = None
+    """The reference, or a preference pair's chosen reply."""
+    expected: tuple[str, ...] = ()
+    """The reply's text, then its aliases."""
+    unanswerable: bool = False
+    """The row says that there is no answer, with an empty list or SQuAD's `is_impossible`."""
+    rejected: Message | None = None
+    turns: tuple[str, ...] = ()
+    """User turns before the question, which the model under test is to answer."""
+    rubric: tuple[str, ...] = ()
+    unlearnt: frozenset[int] = frozenset()
+    """The positions, after the system prompt, of messages with a weight of 0."""
+
+    def replies(self) -> list[tuple[Prompt, Message]]:
+        """Each assistant turn that fine-tuning is to learn, with the prompt that leads up to it."""
+        prompt = self.prompt
+        messages = [*prompt.history, Message("user", prompt.question), *prompt.tool_turns]
+        found, asked = [], None
+        for at, message in enumerate(messages):
+            if message.role == "user":
+                asked = at
+            elif message.role == "assistant" and asked is not None and at not in self.unlearnt:
+                earlier = replace(
+                    prompt,
+                    question=messages[asked].content,
+                    answer_start="",
+                    context=prompt.context if asked == len(prompt.history) else "",
+                    history=tuple(messages[:asked]),
+                    tool_turns=tuple(messages[asked + 1 : at]),
+                )
+                found.append((earlier, message))
+        if self.reply and len(messages) not in self.unlearnt:
+            found.append((prompt, self.reply))
+        return found
+
+
+def read_conversations(
+    table: Table,
+    *required: str,
+    answer: str = "expected",
+    optional: Sequence[str] = (),
+    may_be_blank: Sequence[str] = (),
+    synonyms: Mapping[str, Sequence[str]] = {},
+) -> list[Conversation]:
+    """Like `Table.rows`, but a conversation may supply the column "question" and the column `answer`."""
+    chat = [name for name in _CHAT_COLUMNS[1:] if table.column(name)]
+    asks_apart = not chat or _asks_apart(table, chat[0])
+    supplied = set() if asks_apart else {"question", "text"}
+    if _ends_with_a_reply(table, "question" if asks_apart else chat[0]):
+        supplied.add(answer)
+        synonyms = {name: headers for name, headers in synonyms.items() if name != answer}
+    # A row of faulty or unanswered messages is named below, which says more than a missing column would.
+    if table.column("expected_calls") or (chat == ["messages"] and not asks_apart):
+        supplied.add(answer)
+    needed = [name for name in required if name not in supplied]
+    rows = table.rows(
+        *needed,
+        optional=[*(name for name in required if name not in needed), *optional, *_BESIDE_THE_QUESTION],
+        may_be_blank=may_be_blank,
+        synonyms=synonyms,
+    )
+    wanted = {*required, *optional}
+    conversations = [_conversation(table, row, wanted, answer, asks_apart) for row in rows]
+    if answer in required and answer not in may_be_blank:
+        for each in conversations:
+            if not each.reply:
+                raise _out_of_turn(each.row, "give it an answer, or end with the assistant")
+    if not chat:
+        questions = [each.prompt.question for each in conversations]
+        check_no_passage_is_left_out(table, rows, questions, [each.expected for each in conversations])
+    return conversations
+
+
+def read_examples(
+    table: Table, *required: str, optional: Sequence[str] = (), synonyms: Mapping[str, Sequence[str]] = {}
+) -> list[Conversation]:
+    """Rows to fine-tune on. Each has a reply, and that is an answer which evaluation would accept."""
+    answer = _answer_to_learn(table)
+    conversations = read_conversations(
+        table,
+        "question",
+        answer,
+        *required,
+        answer=answer,
+        optional=["answer_start", *optional],
+        synonyms=synonyms,
+    )
+    for each in conversations:
+        _check_answered_throughout(each)
+    return conversations
+
+
+def read_pairs(table: Table) -> list[Conversation]:
+    """Preference pairs: `reply` is the chosen one. The prompt may stand apart, or within both answers."""
+    first = table.rows("chosen", "rejected", repeated_ids=True)[0]
+    implicit = is_transcript(first.value("chosen")) or _has_user(
+        message_turns(first.value("chosen"), first.where)
+    )
+    chat = [] if implicit else [name for name in _CHAT_COLUMNS[1:] if table.column(name)]
+    asks_apart = not implicit and (not chat or _asks_apart(table, chat[0]))
+    optional = ["question", "answer_start", *_BESIDE_THE_QUESTION]
+    rows = table.rows(*["question"] * asks_apart, "chosen", "rejected", optional=optional)
+    pairs = [_pair(table, row, asks_apart) for row in rows]
+    for each in pairs:
+        _check_answered_throughout(each)
+    return pairs
+
+
+def _answer_to_learn(table: Table) -> str:
+    for name in ("completion", "output", "expected"):
+        if table.columns.get(name):
+            return name
+    if table.column("completion"):
+        return "completion"
+    expected, output = table.column("expected"), table.column("output")
+    if expected and output and expected != output and not table.matcher.same(expected, output):
+        advice = table.matcher.advice
+        raise InputError(
+            f'{table.name} has two columns that could be the answer to learn: "{expected}" and "{output}". '
+            f"Choose one with {advice({'expected': expected})} or {advice({'completion': output})}."
+        )
+    return "output" if output else "expected" if expected else "completion"
+
+
+def _asks_apart(table: Table, chat: str) -> bool:
+    """Whether the question's column continues the conversation. Often it only repeats one of its turns."""
+    if table.template is not None:
+        return True
+    if not (question := table.column("question")):
+        return False
+    repeats = []
+    for asked, value in zip(table.matcher.values(question), _values(table, chat), strict=True):
+        if len(repeats) < 100 and not is_blank(asked) and not is_blank(value):
+            said = _squeezed(" ".join(turn.message.content for turn in _peek(value, chat)))
+            parts = [turn.message.content for turn in _peek(asked, "question")] or [clean_text(asked)]
+            repeats.append(_squeezed(parts[-1]) in said)
+    return 2 * sum(repeats) < len(repeats)
+
+
+def _ends_with_a_reply(table: Table, name: str) -> bool:
+    if not table.column(name) or (name == "question" and table.template is not None):
+        return False
+    last_turns = (_peek(value, name)[-1:] for value in _values(table, name))
+    return any(turn.message.role == "assistant" for last in last_turns for turn in last)
+
+
+def _values(table: Table, name: str) -> list[Any]:
+    return list(table.matcher.values(table.column(name) or name))
+
+
+def _peek(value: Any, name: str) -> list[Turn]:
+    """A cell's turns, or none if it is faulty. The fault is raised later, with its row."""
+    try:
+        value = parsed(value, "")
+        return (
+            message_turns(value, "")
+            if name == "question"
+            else chat_turns(value, "", user_only=name == "turns")
+        )
+    except InputError:
+        return []
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _has_user(turns: Sequence[Turn]) -> bool:
+    return any(turn.message.role == "user" for turn in turns)
+
+
+def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_apart: bool) -> Conversation:
+    turns = _turns_before_the_answer(table, row, wanted, asks_apart)
+    value = row.value(answer) if answer in wanted else None
+    if isinstance(value, list) and row.has("turns") and len(value) == len(turns) > 1:
+        # MT-Bench has a reference for each turn, and the last turn is the one that is scored.
+        row = row.with_values({answer: (value := value[-1])})
+    said = message_turns(value, row.where)
+    if not said and row.has("tools") and is_tool_call(value):
+        said = [Turn(Message("assistant", tool_calls=tool_calls(value, row.where)))]
+    expected: tuple[str, ...] = ()
+    if not said and not is_blank(value):
+        text, expected = _answers(row, answer)
+        said = [Turn(Message("assistant", text))]
+    if row.has("expected_calls"):
+        said.append(Turn(Message("assistant", tool_calls=tool_calls(row.value("expected_calls"), row.where))))
+    if _has_user(said):
+        turns = []
+    elif said and turns and turns[-1].message.role == "assistant":
+        _check_one_reference(table, row, answer, turns.pop().message, said[-1].message)
+
+    conversation = _assembled(table, row, linked([*turns, *said]), "answer_start" in wanted)
+    reply, values = conversation.reply, {}
+    if reply and not expected:
+        expected, values = ((reply.content,) if reply.content else ()), {answer: reply.content}
+    if not asks_apart or not isinstance(row.value("question"), str):
+        values |= {"question": conversation.prompt.question}
+    unanswerable = (row.has("is_impossible") and row.flag("is_impossible")) or (
+        not reply and isinstance(value, list | dict)
+    )
+    return replace(
+        conversation,
+        row=row.with_values(values) if values else row,
+        expected=() if unanswerable else expected,
+        unanswerable=unanswerable,
+        rubric=_criteria(row) if "rubric" in wanted and row.has("rubric") else (),
+    )
+
+
+def _answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
+    """The answer to learn, and all that evaluation accepts."""
+    text, value = row.text(name), row.value(name)
+    if name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS:
+        return text, (text,)
+    if isinstance(value, str):
+        found = row.texts(name) or (text,)
+        return found[0], found
+    try:
+        found = tuple(aliases(value)) or (text,)
+    except ValueError:
+        return text, (text,)
+    is_data = isinstance(value, list) and not all(isinstance(each, str | dict) for each in value)
+    return text if is_data else found[0], found
+
+
+def _check_one_reference(table: Table, row: Row, answer: str, last: Message, column: Message) -> None:
+    if last.content != column.content and not table.columns.get(answer) and (header := row.header(answer)):
+        advice = table.matcher.advice
+        raise InputError(
+            f'{row.where} has two answers: its last assistant turn, and "{header}". Use the turn with '
+            f"{advice({answer: ''})}, or the column with {advice({answer: header})}."
+        )
+
+
+def _turns_before_the_answer(table: Table, row: Row, wanted: set[str], asks_apart: bool) -> list[Turn]:
+    turns: list[Turn] = []
+    for name in filter(row.has, _CHAT_COLUMNS):
+        if not (found := chat_turns(row.value(name), row.where, user_only=name == "turns")):
+            header, advice = row.header(name) or name, table.matcher.advice
+            raise InputError(
+                f'{row.where} has no list of messages under "{header}". Write [{{"role": "user", "content": '
+                f'"..."}}, ...], show the column as a passage with {advice({"context": header})}, '
+                f"or ignore it with {advice({name: ''})}."
+            )
+        turns += found
+    if not asks_apart and (row.has("messages") or row.has("turns")):
+        return turns
+    names = [name for name in ("text", "question") if name in wanted and row.has(name)]
+    asked = message_turns(row.value(names[0]), row.where) if len(names) == 1 else []
+    if names and not asked:
+        asked = [Turn(Message("user", "\n".join(map(row.text, names))))]
+    if asked and turns and turns[-1].message.role == "user" and not row.has("history"):
+        name = "messages" if row.has("messages") else "turns"
+        advice = table.matcher.advice
+        raise InputError(
+            f'{row.where} has two questions: the last turn under "{row.header(name)}", and '
+            f'"{row.header(names[-1]) or "the template"}". Ask the turn with {advice({names[-1]: ""})}, '
+            f"or the other with {advice({name: ''})}."
+        )
+    return turns + asked
+
+
+def _pair(table: Table, row: Row, asks_apart: bool) -> Conversation:
+    chosen, rejected = row.value("chosen"), row.value("rejected")
+    if is_transcript(chosen) and is_transcript(rejected):
+        shared, *replies = split_transcripts(chosen, rejected, row.where)
+        sides = [[*shared, Turn(reply)] for reply in replies]
+    else:
+        sides = [
+            message_turns(row.value(name), row.where) or [Turn(Message("assistant", row.text(name)))]
+            for name in ("chosen", "rejected")
+        ]
+        if not all(map(_has_user, sides)):
+            if is_transcript(asked := row.value("question")):
+                before = transcript_turns(asked, row.where)
+            else:
+                before = _turns_before_the_answer(table, row, {"question"}, asks_apart)
+            if before and before[-1].message.role == "assistant":
+                # As in UltraFeedback, `messages` may end with a copy of the chosen reply.
+                before.pop()
+            if not before and any(map(_has_user, sides)):
+                raise different_prompts(row.where)
+            sides = [side if _has_user(side) else before + side for side in sides]
+    first, second = (_assembled(table, row, linked(side), True) for side in sides)
+    if not first.reply or not second.reply:
+        raise _out_of_turn(row, "end with the assistant")
+    if first.prompt != second.prompt:
+        raise different_prompts(row.where)
+    return replace(first, rejected=second.reply, expected=(first.reply.content,))
+
+
+def _assembled(table: Table, row: Row, turns: list[Turn], with_answer_start: bool) -> Conversation:
+    """Splits turns into system prompt, history, question, the tool turns after it, and reply."""
+    check_length(turns, row.where)
+    opening = next((at for at, turn in enumerate(turns) if turn.message.role != "system"), len(turns))
+    system = dict.fromkeys([row.text("system"), *(turn.message.content for turn in turns[:opening])])
+    turns = turns[opening:]
+    messages = [turn.message for turn in turns]
+    reply = messages.pop() if messages and messages[-1].role == "assistant" else None
+    asked = max((at for at, message in enumerate(messages) if message.role == "user"), default=None)
+    if asked is None and (messages or not (with_answer_start and row.has("answer_start"))):
+        raise _out_of_turn(row, "start with the user's question")
+    history = messages[: asked or 0]
+    unanswered = row.has("turns") and all(message.role == "user" for message in history)
+    prompt = Prompt(
+        "" if asked is None else messages[asked].content,
+        row.text("answer_start") if with_answer_start else "",
+        context=_context(row),
+        system="\n\n".join(filter(None, system)),
+        history=() if unanswered else tuple(history),
+        tool_turns=tuple(messages[(asked or 0) + 1 :]),
+        tools=_tools(table, row),
+    )
+    return Conversation(
+        row,
+        prompt,
+        reply,
+        turns=tuple(message.content for message in history) if unanswered else (),
+        unlearnt=frozenset(at for at, turn in enumerate(turns) if not turn.learnt),
+    )
+
+
+def _context(row: Row) -> str:
+    value = row.value("context")
+    # An instruction's input is data to work on, which may well be a list.
+    if not isinstance(value, list | dict) or fold(row.header("context") or "") in ("input", "输入"):
+        return row.text("context")
+    return "\n\n".join(passages(value))
+
+
+def _tools(table: Table, row: Row) -> tuple[Mapping[str, Any], ...]:
+    tools = tool_definitions(row.value("tools"), row.where) if row.has("tools") else ()
+    if tools is None:
+        raise InputError(
+            f'{row.where} has no tool definitions under "{row.header("tools")}". Write [{{"name": "...", '
+            f'"parameters": {{...}}}}, ...], or ignore the column with {table.matcher.advice({"tools": ""})}.'
+        )
+    return tools
+
+
+def _criteria(row: Row) -> tuple[str, ...]:
+    """A rubric's criteria: a list, one to a line, or on one line between bars."""
+    value = row.value("rubric")
+    if not isinstance(value, list | dict):
+        lines = split_at_bars(row.text("rubric"))
+        return tuple(
+            text for each in lines for line in each.split("\n") if (text := _BULLET.sub("", line.strip()))
+        )
+    criteria = []
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict):
+            points = each.get("points", each.get("weight"))
+            each = next(
+                (each[key] for key in ("criterion", "criteria", "description", "text") if key in each), None
+            )
+            if not isinstance(each, str) or (isinstance(points, int | float) and points < 0):
+                raise InputError(
+                    f"{row.where} has a rubric criterion with no text, or with negative points. "
+                    "Write a list of texts that each say what a good answer does, or rename the column."
+                )
+        criteria.append(clean_text(each))
+    return tuple(filter(None, criteria))
+
+
+def _check_answered_throughout(conversation: Conversation) -> None:
+    if conversation.turns:
+        raise _out_of_turn(conversation.row, "answer every turn that is to be trained on")
+
+
+def _out_of_turn(row: Row, fix: str) -> InputError:
+    return InputError(
+        f"{row.where} is not a whole conversation. Let user and assistant take turns, and {fix}."
+    )
