@@ -89,7 +89,7 @@ def _documents(case: Case, subject: Path) -> dict[str, list[Row]]:
 
 
 def _definitions(names: list[str]) -> list[str]:
-    from harness_plugins.lm_eval.catalogue import built_in
+    from harness_plugins.lm_eval.task_index import built_in
 
     return [str(built_in()[name].yaml_path) for name in names]
 

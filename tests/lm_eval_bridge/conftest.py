@@ -110,7 +110,7 @@ def documents(tmp_path_factory):
 @pytest.fixture(scope="session")
 def definition():
     """The file in which lm-eval defines a task."""
-    from harness_plugins.lm_eval.catalogue import built_in
+    from harness_plugins.lm_eval.task_index import built_in
 
     return lambda name: str(built_in()[name].yaml_path)
 

@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture
 def theirs_on_ours(cli, monkeypatch):
-    from harness_plugins.lm_eval.catalogue import TaskIndex
+    from harness_plugins.lm_eval.task_index import TaskIndex
 
     # The tasks here are files, so the slow walk through lm-eval's own is left out.
     monkeypatch.setattr(TaskIndex, "build", staticmethod(lambda paths: {}))

@@ -18,7 +18,7 @@ from ray.cluster_utils import Cluster
 
 import harness
 from harness_plugins.ray.cluster import connect, on_loopback
-from harness_plugins.ray.shards import shards
+from harness_plugins.ray.executor import shards
 
 ECHO = ["--plugin", str(Path(__file__).with_name("echo.py")), "--task", "short_qa", "--model", "echo:weights"]
 ITEMS = 120

@@ -195,7 +195,7 @@ def test_a_servers_own_fields_are_passed_on_as_written(write, quiz):
     extra = {"Top-K": 5, "provider": {"data": "deny", "Sort-By": "price"}}
     quiz["contestants"]["New"] = {"model": "openai:m", "model_options": {"extra": extra}}
     study = read_study(Path(write("s.yaml", quiz)), {}, None)
-    assert study.contestants["New"].contestant.options == {"extra": extra}
+    assert study.contestants["New"].options == {"extra": extra}
 
 
 def many(text, count):

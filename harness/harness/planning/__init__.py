@@ -1,7 +1,7 @@
 """Builds and checks tasks, scorers, models and requests, before any model loads."""
 
 from harness.planning.jobs import Job, ModelName, Plan, plan
-from harness.planning.scorers import build_scorer
+from harness.planning.scorers import scorer_factory
 from harness.planning.task_files import MAX_BYTES, MAX_CHARACTERS, MAX_VALUES, nodes_of, read_yaml
 from harness.planning.tasks import (
     BuiltTask,
@@ -22,11 +22,11 @@ __all__ = [
     "ModelName",
     "Plan",
     "TaskName",
-    "build_scorer",
     "build_task",
     "find_tasks",
     "items_fingerprint",
     "nodes_of",
     "plan",
     "read_yaml",
+    "scorer_factory",
 ]

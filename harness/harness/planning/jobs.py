@@ -13,10 +13,10 @@ from harness.hooks import EvalOptions
 from harness.models import Contestant, Model, Recorded
 from harness.options import as_json, bind, option_names, refuse_unknown
 from harness.planning.sampling import with_samples
-from harness.planning.scorers import BuiltScorer, build_scorer, check_scorers, scorer_option_names
+from harness.planning.scorers import BuiltScorer, build_scorer, check_scorers, scorer_factory
 from harness.planning.tasks import BuiltTask, CommonOptions, TaskName, build_task, find_tasks
 from harness.registry import registry
-from harness.requests import Decoding, Logprobs, Request
+from harness.requests import Decoding, Generate, Logprobs, Request
 from harness.runner import CachedRunner, describe_model, model_option_names, open_contestant
 from harness.store.outputs import request_key
 from harness.store.records import Input, TaskRecord
@@ -193,6 +193,10 @@ class _JobBuilder:
         record = self._record(
             built, scorers, check_scorers(scorers, task.items, offered, task.primary, built.name)
         )
+        by_default = any(
+            isinstance(each, Generate) and each.decoding.default_budget for each in requests.values()
+        )
+        record = replace(record, max_tokens_chosen=not by_default)
         _check_abilities(contestant, model, record, scorers, inputs)
         identity: list[Any] = [
             record.fingerprint,
@@ -223,7 +227,6 @@ class _JobBuilder:
             origin=built.origin,
             spec=built.spec,
             working_folder=os.path.relpath(Path.cwd(), self._runner.folder.resolve()),
-            max_tokens_chosen=not built.task.decoding.default_budget,
         )
 
 
@@ -246,6 +249,13 @@ def _requests(
                 request = request.fallback or request
             elif isinstance(request, Logprobs) and request.fallback:
                 request = replace(request, fallback=None)
+            # A task may build prompts of its own, as lm-eval's do. A rolling text has none.
+            if (
+                item.prompt.system
+                and isinstance(request, Generate | Logprobs)
+                and not getattr(request, "rolling", False)
+            ):
+                request = replace(request, prompt=replace(request.prompt, system=item.prompt.system))
             keys[name], kinds[name] = request_key(request, by_item or bool(item.turns)), request.kind
             by_key[keys[name]] = request
         if item.prompt.shots:
@@ -332,7 +342,7 @@ def _check_task_options(tasks: Sequence[BuiltTask], given: Mapping[str, Any]) ->
     """A preset's option must suit its task, and a user's at least one of the tasks."""
     anywhere: set[str] = set()
     for built in tasks:
-        known = built.known.union(*map(scorer_option_names, built.task.scorers))
+        known = built.known.union(*(option_names(scorer_factory(name)) for name in built.task.scorers))
         refuse_unknown(built.defaults, known, "key", built.origin)
         anywhere |= known
     refuse_unknown(given, anywhere, "task option", ", ".join(built.name for built in tasks))

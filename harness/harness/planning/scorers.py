@@ -10,7 +10,7 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.files import code_fingerprint, fingerprint
 from harness.metrics import Metric
-from harness.options import as_json, bind, option_names
+from harness.options import as_json, bind
 from harness.registry import PYTHON, Entry, registry
 from harness.requests import Failure
 from harness.runner import CachedRunner
@@ -71,8 +71,9 @@ def stored_scorer(
     return BuiltScorer(Scorer(metrics, lambda answers, _: map(keep, answers)), record)
 
 
-def scorer_option_names(name: ScorerName) -> list[str]:
-    return option_names(_entry(name).load())
+def scorer_factory(name: ScorerName) -> Callable[..., Scorer]:
+    factory: Callable[..., Scorer] = _entry(name).load()
+    return factory
 
 
 def _entry(name: ScorerName) -> Entry:

@@ -13,7 +13,7 @@ def harness_resolve_task(name: str) -> Entries | None:
     if not (name.startswith(PREFIX) or is_task_file(name)):
         return None
     require_extra("lm-eval", "lm_eval")
-    from harness_plugins.lm_eval.naming import factories
+    from harness_plugins.lm_eval.tasks import factories
 
     return factories(name.removeprefix(PREFIX))
 

@@ -1,4 +1,4 @@
-"""Has lm-eval load a task or a group, from a description that a run can store."""
+"""Has lm-eval load a task or a group, from a description that a run can store, and on the user's data."""
 
 import random
 from collections.abc import Iterator, Mapping
@@ -18,9 +18,8 @@ from lm_eval.tasks._yaml_loader import load_yaml
 from harness import InputError
 from harness.errors import one_line, unknown
 from harness.files import fingerprint
-from harness_plugins.lm_eval import catalogue
+from harness_plugins.lm_eval import task_index
 from harness_plugins.lm_eval.documents import Group, Layout
-from harness_plugins.lm_eval.local_data import data_settings
 from harness_plugins.lm_eval.task_files import is_yaml
 
 
@@ -99,20 +98,20 @@ def _enter(source: Source, index: dict[str, Entry]) -> str:
         raise InputError(f"include_path={source.include_path} is no folder. Name that of your task files.")
     if is_yaml(source.name):
         path = Path(source.name)
-        if "group" in catalogue.settings(path):
+        if "group" in task_index.settings(path):
             index |= {
-                **catalogue.beside(path),
-                **catalogue.built_in(),
-                **catalogue.under(source.include_path),
+                **task_index.beside(path),
+                **task_index.built_in(),
+                **task_index.under(source.include_path),
             }
     else:
-        index |= {**catalogue.built_in(), **catalogue.under(source.include_path)}
+        index |= {**task_index.built_in(), **task_index.under(source.include_path)}
         if source.name not in index:
             raise unknown("lm-eval task", source.name, index)
         if (path := index[source.name].yaml_path) is None:
             raise InputError(f"{source.name} is a tag of your own. Name its tasks, or make it a group.")
     # Some tasks run code as soon as their functions are imported.
-    _refuse_unsafe(source.name, catalogue.settings(path).get("unsafe_code", False), source)
+    _refuse_unsafe(source.name, task_index.settings(path).get("unsafe_code", False), source)
     config = load_yaml(path)
     config |= data_settings(config, source.data, source.shots_data)
     kind, name = (Kind.GROUP, config["group"]) if "group" in config else (Kind.TASK, config["task"])
@@ -131,3 +130,45 @@ def _refuse_unsafe(name: str, marked: bool, source: Source) -> None:
 def _group(group: Any) -> Group:
     summed = {each.metric: bool(each.weight_by_size) for each in group.aggregate_metric_list or ()}
     return Group([task.task_name for task in group.get_all_tasks()], summed)
+
+
+_READERS = {".json": "json", ".jsonl": "json", ".csv": "csv", ".parquet": "parquet"}
+
+
+def data_settings(config: Mapping[str, Any], data: str, shots_data: str) -> dict[str, Any]:
+    """The keys that replace a task's or a group's own."""
+    if shots_data and not Path(data).is_file():
+        raise InputError("shots_data goes with a file of documents. Name that with --data, or leave it out.")
+    if not data:
+        return {}
+    if "class" in config or "custom_dataset" in config:
+        raise InputError(f"{config['task']} fetches its documents in Python. Leave out --data.")
+    if data.startswith("hf:") or Path(data).is_dir():
+        return {"dataset_path": data.removeprefix("hf:")}
+    if "group" in config:
+        raise InputError(f"{config['group']} is a group of tasks. Give --data a folder that holds them all.")
+    files = {split: name for split, name in (("test", data), ("train", shots_data)) if name}
+    readers = {_reader(name) for name in files.values()}
+    if len(readers) > 1:
+        raise InputError(f"{data} and {shots_data} are in different formats. Save both in one.")
+    shots = {key: value for key, value in (config.get("fewshot_config") or {}).items() if key != "split"}
+    # lm-eval keeps a document out of its own shots only where the two splits have one name.
+    split = "train" if shots_data else None if "samples" in shots else "test"
+    return {
+        "dataset_path": readers.pop(),
+        "dataset_name": None,
+        "dataset_kwargs": {"data_files": files},
+        "training_split": None,
+        "validation_split": None,
+        "test_split": "test",
+        "fewshot_split": split,
+        "fewshot_config": shots,
+    }
+
+
+def _reader(name: str) -> str:
+    if not Path(name).is_file():
+        raise InputError(f"There is no file {name}. Check the path.")
+    if (suffix := Path(name).suffix.lower()) not in _READERS:
+        raise InputError(f"lm-eval's tasks can't read {name}. Save it as one of {', '.join(_READERS)}.")
+    return _READERS[suffix]

@@ -1,23 +1,38 @@
-"""One of lm-eval's tasks or groups as one of ours. lm-eval builds every request."""
+"""lm-eval's tasks and groups as ours, by name, pattern or file. lm-eval builds every request."""
 
+import fnmatch
 import io
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from lm_eval.defaults import DEFAULT_OTHER_SEED
 
-from harness import Decoding, Generate, InputError, Item, Logprobs, Prompt, Request, Table, Task
+from harness import (
+    Decoding,
+    Generate,
+    InputError,
+    Item,
+    Logprobs,
+    Preset,
+    Prompt,
+    Request,
+    Table,
+    Task,
+    preset,
+)
 from harness.planning import CommonOptions
-from harness_plugins.lm_eval.chats import Chats
+from harness_plugins.lm_eval import PREFIX, task_index
 from harness_plugins.lm_eval.documents import choices_in
 from harness_plugins.lm_eval.loading import Source, Suite, inside_lm_eval, load
-from harness_plugins.lm_eval.translation import translate
+from harness_plugins.lm_eval.task_files import is_yaml
+from harness_plugins.lm_eval.translation import Chats, translate
 
 log = logging.getLogger(__name__)
 
@@ -151,3 +166,29 @@ def _spaced(request: Generate | Logprobs) -> Generate | Logprobs:
 
 def _absolute(path: str) -> str:
     return path if not path or path.startswith("hf:") else str(Path(path).expanduser().resolve())
+
+
+def factories(names: str) -> dict[str, Preset]:
+    """By the names of their runs. No data is read until one is called."""
+    if not names.strip(", "):
+        raise InputError(f"{PREFIX} names no task. Add one, as in {PREFIX}arc_easy.")
+    if is_yaml(names):
+        sources = {_name_in(names): str(Path(names).resolve())}
+    else:
+        index = task_index.built_in()
+        patterns = filter(None, map(str.strip, names.split(",")))
+        # A name that is not found may yet be in an include_path, which only the factory is given.
+        matched = (name for each in patterns for name in sorted(fnmatch.filter(index, each)) or [each])
+        sources = {name: name for each in matched for name in task_index.scored_apart(each, index)}
+    return {
+        PREFIX + name: preset(partial(build, source), f"{name}, as lm-eval asks and scores it.")
+        for name, source in sources.items()
+    }
+
+
+def _name_in(file: str) -> str:
+    with inside_lm_eval(file):
+        config = task_index.settings(file)
+    if not isinstance(name := config.get("group") or config.get("task"), str):
+        raise InputError(f"{file} has no name. Add a line such as `task: my_task`, or `group:` for a list.")
+    return name

@@ -1,4 +1,4 @@
-"""lm-eval's requests as ours, and our outputs as its responses."""
+"""lm-eval's requests and conversations as ours, and our outputs as its responses."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 from lm_eval.models.utils import normalize_gen_kwargs
 
-from harness import Decoding, Generate, InputError, Logprobs, Output, Prompt
+from harness import Decoding, Generate, InputError, Logprobs, Output, Prompt, Shot
 
 # Settings that we have no counterpart for, each with the values at which it does nothing.
 _IDLE: Mapping[str, tuple[Any, ...]] = {
@@ -69,7 +69,9 @@ def decoding(generation_kwargs: Mapping[str, Any]) -> Decoding:
                 f"The task generates with {name}={value}, which harness can't do. "
                 "Take that out of its generation_kwargs, or run it with lm-eval's own model."
             )
-    return Decoding(max_tokens, stop, temperature=temperature, top_p=top_p if sampling else 1.0)
+    return Decoding(
+        max_tokens, stop, temperature=temperature, top_p=top_p if sampling else 1.0, reasoning_tokens=0
+    )
 
 
 def response(request_type: str, output: Output, continuation: int) -> Any:
@@ -80,3 +82,33 @@ def response(request_type: str, output: Output, continuation: int) -> Any:
     if not output.greedy:
         raise InputError("The model does not say which continuations are greedy, as lm-eval needs it to.")
     return output.logprobs[continuation], output.greedy[continuation]
+
+
+class Chats:
+    """Stands where lm-eval expects a chat template, and remembers the turns behind each text."""
+
+    def __init__(self) -> None:
+        self._prompts: dict[str, Prompt] = {}
+
+    def render(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True) -> str:
+        instruction = "".join(each["content"] for each in messages if each["role"] == "system")
+        turns: list[list[str]] = []
+        for each in messages:
+            if each["role"] == "user":
+                turns.append([each["content"], ""])
+            elif each["role"] == "assistant":
+                turns[-1][1] = each["content"]
+        *shots, (question, answer_start) = turns
+        prompt = Prompt(
+            question,
+            answer_start,
+            instruction.rstrip(),
+            shots=tuple(Shot(asked, answer) for asked, answer in shots),
+            cues=("", ""),
+        )
+        self._prompts[text := prompt.as_text()] = prompt
+        return text
+
+    def prompt(self, text: str) -> Prompt:
+        """A text that the task put together by itself is one turn, and an empty one is no chat."""
+        return self._prompts.get(text) or Prompt(text, chat=bool(text), cues=("", ""))

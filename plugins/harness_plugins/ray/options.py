@@ -39,6 +39,6 @@ class RayOptions(EvalOptions):
         if "base_url" in model_option_names(contestant.spec, ()):
             log.info("%s is a server, so this machine asks it without Ray.", contestant.spec)
             return model
-        from harness_plugins.ray.spreading import SpreadModel
+        from harness_plugins.ray.executor import RayExecutor
 
-        return SpreadModel(model, contestant, self)
+        return RayExecutor(model, contestant, self)

@@ -13,7 +13,7 @@ from harness.runner import open_contestant
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkerConfig:
     """What a worker needs to open the driver's model."""
 
     contestant: Contestant
@@ -23,26 +23,26 @@ class Order:
 
 
 class Worker:
-    def __init__(self, order: Order) -> None:
-        self._order = order
+    def __init__(self, config: WorkerConfig) -> None:
+        self._config = config
 
     @cached_property
     def _model(self) -> Model:
         """Opened on first use, so that a worker that Ray restarts elsewhere is checked there too."""
-        order, where = self._order, f"The Ray worker on {socket.gethostname()}"
+        config, where = self._config, f"The Ray worker on {socket.gethostname()}"
         with suppress(OSError):
-            os.chdir(order.folder)
+            os.chdir(config.folder)
         try:
-            for path in order.plugins:
+            for path in config.plugins:
                 load_plugin(path)
-            opened, model = open_contestant(order.contestant)
+            opened, model = open_contestant(config.contestant)
         except (InputError, OSError) as error:
             raise InputError(
-                f"{where} can't open {order.contestant.spec}; put it at the same path on every node. {error}"
+                f"{where} can't open {config.contestant.spec}; put it at the same path on every node. {error}"
             ) from None
-        if opened.fingerprint != order.fingerprint:
+        if opened.fingerprint != config.fingerprint:
             raise InputError(
-                f"{where} has another {order.contestant.spec} than this machine. "
+                f"{where} has another {config.contestant.spec} than this machine. "
                 "Give every node the same files and the same version of harness."
             )
         return model

@@ -12,4 +12,4 @@ def harness_commands() -> dict[str, Command]:
 
 @hookimpl
 def harness_functions() -> Entries:
-    return {"new_plugin": f"{__name__}.writing:new_plugin"}
+    return {"new_plugin": f"{__name__}.command:new_plugin"}

@@ -15,19 +15,19 @@ from harness.statistics import Opinion
 from harness.store import DEFAULT_RUNS, Lineage, locked
 from harness.store.studies import Judged, write_study
 from harness_leaderboard.publishing import check_folder
-from harness_plugins.studies.checking import check_files, check_models
 from harness_plugins.studies.data_steps import make_data
-from harness_plugins.studies.entries import at
-from harness_plugins.studies.outline import Step, outline
+from harness_plugins.studies.dry_run import Step, outline
 from harness_plugins.studies.reading import Study, read_study
-from harness_plugins.studies.reporting import report_of
+from harness_plugins.studies.report import report_of
+from harness_plugins.studies.schema import at
 from harness_plugins.studies.stages import training_data
+from harness_plugins.studies.validation import check_files, check_models
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class JudgedPair:
     """A judge's opinion of contestant b against contestant a."""
 
     task: str
@@ -37,7 +37,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Studied:
+class StudyResult:
     """After a dry run it has only the title, the plan and the variables that are still needed."""
 
     title: str
@@ -49,7 +49,7 @@ class Studied:
     """By stage."""
     runs: Mapping[str, Mapping[str, Run]] = field(default_factory=dict)
     """By contestant, then by task."""
-    judgements: Sequence[Verdict] = ()
+    judgements: Sequence[JudgedPair] = ()
     failed: int = 0
     """Sources, items and judged pairs that failed. The same call tries them again."""
 
@@ -66,8 +66,15 @@ def study(
     dtype: str | None = None,
     device: str | None = None,
     base_url: str | None = None,
-) -> Studied:
-    """Run a study, doing only what is not done. The options are the command's, with `variables` for --set."""
+) -> StudyResult:
+    """Run a study, doing only what is not done. The options are the command's, with `variables` for --set.
+
+    Args:
+        out: The folder for its data and models. By default studies/NAME.
+        site: The folder of the site that gets its report.
+        dry_run: Check the file and print the plan.
+        overwrite: Replace data and models that were made with other settings.
+    """
     file, runs, site = (Path(each).expanduser() for each in (file, runs, site))
     read = read_study(file, variables, None if out is None else Path(out))
     shared = {"dtype": dtype or read.dtype, "device": device, "base_url": base_url}
@@ -77,7 +84,7 @@ def study(
     with at(file.name):
         choose_dtype(shared["dtype"], "cpu")
         later = ["hf:", *(str(step.out) for step in read.data), *(f"<{name}>" for name in read.unset)]
-        found = Studied(read.title, outline(read, check_files(read, later)), read.unset)
+        found = StudyResult(read.title, outline(read, check_files(read, later)), read.unset)
         if dry_run:
             return found
         if read.unset:
@@ -86,11 +93,11 @@ def study(
         if read.stages:
             require_extra("train", "trl", "peft", "datasets")
         with locked(read.folder / ".lock", f"the study in {read.folder}"):
-            found = _carry_out(read, found, shared, runs, overwrite)
+            found = _run(read, found, shared, runs, overwrite)
     return replace(found, report=harness.leaderboard(runs, site).studies[read.name])
 
 
-def _carry_out(read: Study, found: Studied, shared: dict[str, Any], runs: Path, overwrite: bool) -> Studied:
+def _run(read: Study, found: StudyResult, shared: dict[str, Any], runs: Path, overwrite: bool) -> StudyResult:
     failed = 0
     for step in read.data:
         log.info("Data: %s", step.name)
@@ -129,8 +136,8 @@ def _train(read: Study, shared: Mapping[str, Any], overwrite: bool) -> Iterator[
 def _evaluate(read: Study, shared: Mapping[str, Any], runs: Path) -> dict[str, dict[str, Run]]:
     """Contestants with the same tasks go together, so that LoRAs share their base."""
     alike: dict[tuple[str, ...], list[Contestant]] = defaultdict(list)
-    for each in read.contestants.values():
-        alike[each.tasks].append(each.contestant)
+    for name, each in read.contestants.items():
+        alike[read.tasks_of[name]].append(each)
     done: dict[str, dict[str, Run]] = {name: {} for name in read.contestants}
     for tasks, contestants in alike.items():
         if tasks:
@@ -147,7 +154,7 @@ def _evaluate(read: Study, shared: Mapping[str, Any], runs: Path) -> dict[str, d
 
 def _judge(
     read: Study, done: Mapping[str, Mapping[str, Run]], shared: Mapping[str, Any], runs: Path
-) -> Iterator[Verdict]:
+) -> Iterator[JudgedPair]:
     for each in read.comparisons:
         if not isinstance(each.table, Judged):
             continue
@@ -162,4 +169,4 @@ def _judge(
             log.info("Judging %s against %s", name, first)
             with at(f"comparisons: {each.table.title}"):
                 judged = harness.judge(a, b, runs=runs, **{**shared, **each.judge})
-            yield Verdict(task, first, name, judged.opinion)
+            yield JudgedPair(task, first, name, judged.opinion)

@@ -4,22 +4,19 @@ import logging
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from harness import Run, flags
+from harness import Comparison, Run, flags
 from harness.reporting import failure_line
-from harness.store import DEFAULT_RUNS
 from harness.terminal import format_interval, format_p, format_value, print_json, print_line, print_table
-
-if TYPE_CHECKING:
-    from harness import Comparison
-    from harness_plugins.studies.api import Studied
+from harness_plugins.studies import api
 
 log = logging.getLogger(__name__)
 
 
+@flags.command_for(api.study)
 def study(
     file: Annotated[Path, Parameter(help="The study's YAML file.")],
     /,
@@ -28,41 +25,19 @@ def study(
         Sequence[str],
         Parameter(name="--set", show_default=False, help="name=value for one of its variables."),
     ] = (),
-    out: Annotated[Path | None, Parameter(help="For its data and models. By default studies/NAME.")] = None,
-    runs: flags.Runs = DEFAULT_RUNS,
-    site: Annotated[Path, Parameter(help="The folder of the site that gets its report.")] = Path("site"),
-    dry_run: Annotated[flags.Switch, Parameter(help="Check the file and print the plan.")] = False,
-    overwrite: Annotated[
-        flags.Switch, Parameter(help="Replace data and models that were made with other settings.")
-    ] = False,
-    dtype: flags.Dtype = None,
-    device: flags.Device = None,
-    base_url: flags.BaseUrl = None,
     json: flags.Json = False,
+    **options: Any,
 ) -> int:
     """Make a study's data, train its stages, evaluate and judge its contestants, and build its report.
 
     The same command skips what is done, and goes on after a kill.
     """
-    from harness_plugins.studies import api
-
-    studied = api.study(
-        file,
-        variables=flags.pairs(variables, "--set"),
-        out=out,
-        runs=runs,
-        site=site,
-        dry_run=dry_run,
-        overwrite=overwrite,
-        dtype=dtype,
-        device=device,
-        base_url=base_url,
-    )
+    studied = api.study(file, variables=flags.pairs(variables, "--set"), **options)
     made = [run for each in studied.runs.values() for run in each.values()]
     if json:
         comparisons = [*_against_the_first(made).values()]
         print_json(vars(studied) | {"runs": [run.as_json() for run in made], "comparisons": comparisons})
-    elif dry_run:
+    elif options.get("dry_run"):
         _print_plan(studied)
     else:
         _print_results(studied, made)
@@ -74,7 +49,7 @@ def study(
     return int(bool(studied.failed))
 
 
-def _print_plan(studied: "Studied") -> None:
+def _print_plan(studied: api.StudyResult) -> None:
     print_line(studied.title)
     for part, steps in groupby(studied.plan, lambda each: each.part):
         print_line(f"\n{part}:")
@@ -86,7 +61,7 @@ def _print_plan(studied: "Studied") -> None:
     print_line("The file is in order. Nothing was run, and no model was opened.")
 
 
-def _print_results(studied: "Studied", runs: Sequence[Run]) -> None:
+def _print_results(studied: api.StudyResult, runs: Sequence[Run]) -> None:
     changes, rows = _against_the_first(runs), []
     for task in dict.fromkeys(run.task for run in runs):
         for run in (each for each in runs if each.task == task):
@@ -103,7 +78,7 @@ def _print_results(studied: "Studied", runs: Sequence[Run]) -> None:
             if change := changes.get(run.id):
                 row += [format_p(change.p), change.change if change.verdict == "unclear" else change.verdict]
             rows.append(row)
-    columns = ["Task", "Contestant", "Metric", "Value", "95% interval", "p", "Against the first"]
+    columns = ["Task", "Contestant", "Metric", "Value", "95% confidence interval", "p", "Against the first"]
     print_table(columns, rows, studied.title)
     for each in studied.judgements:
         opinion = each.opinion
@@ -112,7 +87,7 @@ def _print_results(studied: "Studied", runs: Sequence[Run]) -> None:
     print_line(f"Report: {studied.report}")
 
 
-def _against_the_first(runs: Sequence[Run]) -> dict[str, "Comparison"]:
+def _against_the_first(runs: Sequence[Run]) -> dict[str, Comparison]:
     """By run, the comparison with its task's first run on the primary metric."""
     if not runs:
         return {}

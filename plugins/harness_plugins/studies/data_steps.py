@@ -10,19 +10,20 @@ from typing import Any
 import harness
 from harness import InputError, Table
 from harness.files import digest, fingerprint
-from harness.options import bind, convert, option_names, refuse_unknown
+from harness.options import option_names, refuse_unknown
 from harness.store import read_json, write_json
 from harness.tables import write_table
 from harness_plugins.corpus.intake import is_gone
 from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import is_corpus, opened
-from harness_plugins.studies.entries import kind_of, take
-from harness_plugins.studies.values import listed
+from harness_plugins.studies.schema import RoundsEntry, RowsEntry, given_options, kind_of, parse
+from harness_plugins.studies.variables import listed
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
 _SUFFIXES = {"corpus": "", "rounds": "", "reddit": "", "cloze": ".csv", "rows": ".jsonl"}
+_ENTRIES: dict[str, type] = {"rounds": RoundsEntry, "rows": RowsEntry}
 _FUNCTIONS = {"corpus": "corpus_add", "reddit": "curate_reddit", "cloze": "make_cloze"}
 _SET_BY_THE_STUDY = {"corpus", "source", "out", "runs", "fresh", "overwrite"}
 
@@ -55,20 +56,12 @@ def read_data_step(name: str, entry: dict[str, Any], folder: Path) -> DataStep:
     sources = [str(each) for each in listed(entry.pop(kind))]
     if not sources or (len(sources) > 1 and kind not in ("corpus", "reddit")):
         raise InputError(f"`{kind}` names {len(sources)} sources. Give it one.")
-    if kind == "rounds":
-        refuse_unknown(entry, ["count", "size", "chunks"], "key", kind)
-        sizes = {key: convert(key, take(entry, key, "4"), int) for key in ("count", "size")}
-        if not (1 <= sizes["count"] <= 99 and sizes["size"] >= 1):
-            raise InputError("Give a `count` of rounds from 1 to 99, and a `size` of 1 document or more.")
-        options = {**sizes, "chunks": convert("chunks", entry.get("chunks", False), bool)}
-    elif kind == "rows":
-        refuse_unknown(entry, ["behind"], "key", kind)
-        options = {"behind": take(entry, "behind", "questions.csv")}
+    if kind in _ENTRIES:
+        options: Mapping[str, Any] = vars(parse(_ENTRIES[kind], entry, kind))
     else:
         function = _function(kind)
         refuse_unknown(entry, set(option_names(function)) - _SET_BY_THE_STUDY, "key", kind)
-        bound = bind(function, {**entry, "corpus": "", "source": "", "out": ""}, kind)
-        options = {key: bound[key] for key in entry}
+        options = given_options(function, entry)
     return DataStep(name, kind, sources, options, folder / f"{name}{_SUFFIXES[kind]}")
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from harness import InputError, Preset, Scorer, describe
 from harness.options import bind, option_names, refuse_unknown
-from harness.planning import BuiltTask, CommonOptions, build_task, find_tasks
+from harness.planning import BuiltTask, CommonOptions, build_task, find_tasks, scorer_factory
 from harness.registry import Entry, registry
-from harness_plugins.studies.entries import take
+from harness_plugins.studies.schema import TaskEntry, parse
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,17 @@ class StudyTask:
         return build_task(self.entry, changes)
 
 
-def read_task(name: str, entry: dict[str, Any]) -> StudyTask:
-    base, *others = find_tasks(take(entry, "task", "short_qa"))
+def read_task(name: str, written: Mapping[str, Any]) -> StudyTask:
+    parsed = parse(TaskEntry, written, "a task")
+    entry = parsed.options
+    base, *others = find_tasks(parsed.task)
     if others:
         raise InputError(f"That is a group of {len(others) + 1} tasks. Give each an entry, as {base.name}.")
     factory = base.load()
     while isinstance(factory, Preset):
         factory = registry().load("tasks", factory.base) if isinstance(factory.base, str) else factory.base
     # Which scorers it has is known only once its data is read.
-    scorers = (registry().load("scorers", each) for each in registry().entries("scorers"))
+    scorers = map(scorer_factory, registry().entries("scorers"))
     known = {key for each in (factory, CommonOptions, *scorers) for key in option_names(each)}
     refuse_unknown(entry, known, "key", base.name)
     common = {key: value for key, value in entry.items() if key not in option_names(factory)}
@@ -42,8 +44,8 @@ def read_task(name: str, entry: dict[str, Any]) -> StudyTask:
     return StudyTask(name, base, entry)
 
 
-def scorers_of(ready: BuiltTask) -> list[Scorer]:
+def scorers_of(built: BuiltTask) -> list[Scorer]:
     """Built without opening their models. An option that neither they nor the task take is refused."""
-    factories = [registry().load("scorers", str(name)) for name in ready.task.scorers]
-    refuse_unknown(ready.defaults, ready.known.union(*map(option_names, factories)), "key", ready.name)
-    return [factory(**bind(factory, ready.task.scorer_options, ready.name)) for factory in factories]
+    factories = list(map(scorer_factory, built.task.scorers))
+    refuse_unknown(built.defaults, built.known.union(*map(option_names, factories)), "key", built.name)
+    return [factory(**bind(factory, built.task.scorer_options, built.name)) for factory in factories]

@@ -1,17 +1,19 @@
 """A model whose computing is done by Ray actors. Ray assigns, restarts and retries."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness import Checks, Contestant, HaltError, InputError, Model, Request, Result
+from rapidfuzz.distance import Prefix
+
+from harness import Checks, Contestant, Generate, HaltError, InputError, Logprobs, Model, Request, Result
 from harness.errors import one_line
 from harness.registry import registry
 from harness.runner import model_option_names
-from harness_plugins.ray.shards import shards
-from harness_plugins.ray.worker import Order, Worker
+from harness_plugins.ray.worker import Worker, WorkerConfig
 
 if TYPE_CHECKING:
     from harness_plugins.ray.options import RayOptions
@@ -20,7 +22,10 @@ _RESTARTS = 3
 _PATIENCE = 2.0
 
 
-class SpreadModel:
+class RayExecutor:
+    exclusive = True
+    """Its workers take the whole cluster, so no other model can be loaded beside it."""
+
     def __init__(self, model: Model, contestant: Contestant, options: "RayOptions") -> None:
         self._model, self._contestant, self._options = model, contestant, options
         self._workers: list[Any] = []
@@ -53,8 +58,8 @@ class SpreadModel:
         needs = {"num_cpus": size.cpus, "num_gpus": size.gpus}
         # Restarts bound the retries. A count of retries would run out before Ray sees that a node is dead.
         actor = ray.remote(**needs, max_restarts=_RESTARTS, max_task_retries=-1)(Worker)
-        order = self._order()
-        self._workers = [actor.remote(order) for _ in range(count)]
+        config = self._worker_config()
+        self._workers = [actor.remote(config) for _ in range(count)]
         for _ in self._collect(lambda worker, _: worker.load.remote(), self._workers):
             pass
 
@@ -79,7 +84,7 @@ class SpreadModel:
         with _as_our_errors():
             while pool.has_next():
                 try:
-                    yield pool.get_next_unordered(timeout=_PATIENCE)
+                    yield pool.get_next_unconfiged(timeout=_PATIENCE)
                 except TimeoutError:
                     # A lost node's worker can restart, and redo its shard, only where another makes room.
                     if not (room := self._size.room()):
@@ -93,12 +98,12 @@ class SpreadModel:
         ray.kill(worker)
         self._workers.remove(worker)
 
-    def _order(self) -> Order:
+    def _worker_config(self) -> WorkerConfig:
         contestant = self._contestant
         # The default precision depends on the device, and a run has only one.
         if "dtype" in model_option_names(contestant.spec, ()) and (dtype := self.identity().get("dtype")):
             contestant = replace(contestant, options={"dtype": dtype, **contestant.options})
-        return Order(contestant, self._contestant.fingerprint, Path.cwd(), registry().files)
+        return WorkerConfig(contestant, self._contestant.fingerprint, Path.cwd(), registry().files)
 
 
 @contextmanager
@@ -113,3 +118,36 @@ def _as_our_errors() -> Iterator[None]:
         raise HaltError(one_line(error.cause)) from error
     except RayError as error:
         raise HaltError(f"Ray lost its workers ({one_line(error)}).") from error
+
+
+# A shard ends on ever emptier batches, so few and large ones are fastest. These lose little with a worker.
+_SMALLEST, _LARGEST = 8, 512
+_LAST_ROUND = 0.25
+_SLACK = 8
+
+
+def shards(requests: Sequence[Request], workers: int) -> Iterator[list[int]]:
+    """The positions of the requests, in groups that keep shared prefixes together."""
+    texts = [each.prompt.as_text() if isinstance(each, Generate | Logprobs) else "" for each in requests]
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+
+    def shared(cut: int) -> int:
+        return Prefix.similarity(texts[order[cut - 1]], texts[order[cut]])
+
+    start = 0
+    for end, slack in _ends(len(order), workers):
+        cut = min(range(end, end - slack - 1, -1), key=shared) if end < len(order) else end
+        yield order[start:cut]
+        start = cut
+
+
+def _ends(count: int, workers: int) -> Iterator[tuple[int, int]]:
+    """Where each shard would end, and how much sooner it may. Rounds have a shard for every worker."""
+    # The last round is smaller, so that the workers finish together.
+    last = 0 if workers == 1 else round(min(count, workers * _LARGEST) * _LAST_ROUND)
+    start = 0
+    for size in (count,) if last < workers * _SMALLEST else (count - last, last):
+        parts = min(workers * math.ceil(size / workers / _LARGEST), math.ceil(size / _SMALLEST))
+        for part in range(1, parts + 1):
+            yield start + size * part // parts, size // parts // _SLACK
+        start += size

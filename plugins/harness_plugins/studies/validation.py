@@ -15,13 +15,12 @@ from harness.store.studies import Judged
 from harness.tables import no_such_file
 from harness_plugins.corpus.store import opened
 from harness_plugins.judging.rivals import read_rubric
-from harness_plugins.studies.comparisons import Comparison
 from harness_plugins.studies.data_steps import DataStep, rows_behind
-from harness_plugins.studies.entries import at
-from harness_plugins.studies.reading import Study
+from harness_plugins.studies.reading import PlannedSection, Study
+from harness_plugins.studies.schema import TaskRows, at
 from harness_plugins.studies.stages import training_data
 from harness_plugins.studies.tasks import scorers_of
-from harness_plugins.studies.values import mentions
+from harness_plugins.studies.variables import mentions
 from harness_plugins.training.parents import open_parent
 from harness_plugins.training.plan import plan
 
@@ -31,7 +30,7 @@ def check_files(study: Study, later: Collection[str]) -> dict[str, str]:
 
     Gives the size of each task and stage that could be read, by its place in the file.
     """
-    sizes, ready = {}, {}
+    sizes, built_tasks = {}, {}
     for step in study.data:
         with at(f"data: {step.name}"):
             _check_sources(step, later)
@@ -43,7 +42,7 @@ def check_files(study: Study, later: Collection[str]) -> dict[str, str]:
             sizes[place] = f"{len(built.task.items):,} items"
             if not mentions(task.options, later):
                 scorers_of(built)
-                ready[name] = built
+                built_tasks[name] = built
     for stage in study.stages:
         with at(place := f"stages: {stage.name}"):
             _check_model_path(stage.model, study)
@@ -51,20 +50,20 @@ def check_files(study: Study, later: Collection[str]) -> dict[str, str]:
                 raise InputError(f"{stage.model} has no weights here to train. Name a folder or hub model.")
             parts = [each for role in stage.tables.values() for each in role]
             for part in parts:
-                _check_table(str(part["data"] if isinstance(part, dict) else part), later)
-            worded = [each for each in parts if isinstance(each, dict)]
-            if not mentions(stage.tables, later) and all(str(each["task"]) in ready for each in worded):
+                _check_table(str(part.data if isinstance(part, TaskRows) else part), later)
+            worded = [each for each in parts if isinstance(each, TaskRows)]
+            if not mentions(stage.tables, later) and all(each.task in built_tasks for each in worded):
                 planned = plan(stage.method, **training_data(stage, study.tasks), **stage.options)
                 sizes[place] = ", ".join(f"{each.role} {each.rows:,}" for each in planned.data)
-    for name, entered in study.contestants.items():
+    for name, contestant in study.contestants.items():
         with at(f"contestants: {name}"):
-            _check_model_path(entered.contestant.spec, study)
-            if (rag := entered.contestant.additions.get("rag")) and not mentions(rag["corpus"], later):
+            _check_model_path(contestant.spec, study)
+            if (rag := contestant.additions.get("rag")) and not mentions(rag["corpus"], later):
                 with opened(rag["corpus"]):
                     pass
     for comparison in study.comparisons:
         with at(f"comparisons: {comparison.table.title}"):
-            _check_comparison(comparison, ready, study)
+            _check_comparison(comparison, built_tasks, study)
     return sizes
 
 
@@ -75,18 +74,18 @@ def check_models(study: Study, shared: Mapping[str, Any], runs: Path) -> None:
         if not mentions(stage.model, made):
             with at(f"stages: {stage.name}"):
                 open_parent(stage.model, stage.model_options, "float32").close()
-    for name, entered in study.contestants.items():
-        if not mentions(split_spec(entered.contestant.spec)[1], made):
+    for name, contestant in study.contestants.items():
+        if not mentions(split_spec(contestant.spec)[1], made):
             with at(f"contestants: {name}"):
-                close_model(open_contestant(entered.contestant, shared)[1])
-    for place, spec, kind, options in _assistants(study):
+                close_model(open_contestant(contestant, shared)[1])
+    for place, spec, kind, options in _other_models(study):
         own = {**shared, **{key: options[key] for key in shared if key in options}}
         with at(place), closing(CachedRunner(runs, own, options=options.get("model_options", {}))) as ask:
             if not mentions(split_spec(spec, kind)[1], made):
                 ask.fingerprint(spec, kind)
 
 
-def _assistants(study: Study) -> Iterator[tuple[str, str, str, Mapping[str, Any]]]:
+def _other_models(study: Study) -> Iterator[tuple[str, str, str, Mapping[str, Any]]]:
     for name, task in study.tasks.items():
         for scorer in scorers_of(task.build()):
             yield from ((f"tasks: {name}", spec, kind, {}) for spec, kind in scorer.models.items())
@@ -118,12 +117,12 @@ def _check_model_path(spec: str, study: Study) -> None:
         _check_table(str(path), ())
 
 
-def _check_comparison(comparison: Comparison, ready: Mapping[str, BuiltTask], study: Study) -> None:
+def _check_comparison(comparison: PlannedSection, built_tasks: Mapping[str, BuiltTask], study: Study) -> None:
     for measure in comparison.measures:
-        if not (task := ready.get(measure.task)):
+        if not (task := built_tasks.get(measure.task)):
             continue
         metrics = {NO_ANSWER.name, *(each.name for scorer in scorers_of(task) for each in scorer.metrics)}
-        if any(study.contestants[name].contestant.additions for name in comparison.table.entrants):
+        if any(study.contestants[name].additions for name in comparison.table.entrants):
             metrics |= {"source_found", "support"}
         if measure.metric and measure.metric not in metrics:
             raise unknown("metric", measure.metric, metrics, measure.task)
@@ -135,7 +134,7 @@ def _check_comparison(comparison: Comparison, ready: Mapping[str, BuiltTask], st
         _check_model_path(spec, study)
         refuse_unknown(options, model_option_names(spec, options), "model option", spec)
         read_rubric(comparison.judge.get("rubric"))
-        if task := ready.get(comparison.table.task):
+        if task := built_tasks.get(comparison.table.task):
             asked = task.task.requests(task.task.items[0], task.task.decoding)
             if not any(request.kind == "generate" for request in asked.values()):
                 raise InputError(f"{task.name} has no written answers to judge. Name another task.")

@@ -9,10 +9,8 @@ from harness.store import Lineage
 from harness.store.studies import Entrant, Grid, Reports, Section, StudyReport, StudyTable
 from harness_leaderboard.privacy import public_spec
 from harness_plugins.corpus.sources import meant_by
-from harness_plugins.studies.comparisons import Comparison
-from harness_plugins.studies.contestants import Entered
 from harness_plugins.studies.data_steps import sources_by_name
-from harness_plugins.studies.reading import Study
+from harness_plugins.studies.reading import PlannedSection, Study
 
 _TRAINING = ("Stage", "Method", "From", "Rows", "Tokens learnt an epoch", "Steps", "First loss", "Last loss")
 
@@ -21,7 +19,11 @@ def report_of(
     study: Study, runs: Mapping[str, Mapping[str, Run]], lineages: Mapping[str, Lineage]
 ) -> StudyReport:
     entrants = [
-        Entrant(name, {task: run.id for task, run in runs[name].items()}, _about(each))
+        Entrant(
+            name,
+            {task: run.id for task, run in runs[name].items()},
+            study.descriptions[name] or public_spec(each.spec),
+        )
         for name, each in study.contestants.items()
     ]
     sections = [Section(each.table.title, each.text, [_table(each, study)]) for each in study.comparisons]
@@ -30,11 +32,7 @@ def report_of(
     return StudyReport(study.name, study.title, entrants, sections, study.text)
 
 
-def _about(entered: Entered) -> str:
-    return entered.description or public_spec(entered.contestant.spec)
-
-
-def _table(comparison: Comparison, study: Study) -> StudyTable:
+def _table(comparison: PlannedSection, study: Study) -> StudyTable:
     table = comparison.table
     if not (isinstance(table, Grid) and comparison.taught_by):
         return table
@@ -47,8 +45,7 @@ def _teachers(study: Study, task: str, rounds: Sequence[str]) -> dict[str, str]:
     marks: dict[str, str] = {}
     items = study.tasks[task].build().task.items
     for name in rounds:
-        stage = study.contestants[name].teacher
-        assert stage
+        stage = study.rounds[name]
         tables = [Table(each) for each in stage.tables["data"] if isinstance(each, str)]
         rows = [row for table in tables for row in table.rows(optional=["source", "title"])]
         known = sources_by_name({row.text("source"): row.text("title") for row in rows})

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.store.studies import Balance, Grid, Judged, Scores, Usage
 from harness_plugins.studies.reading import Study
+from harness_plugins.studies.schema import TaskRows
 from harness_tasks.bundled import DATA
 
 _UNREAD = "read later"
@@ -33,6 +34,8 @@ def outline(study: Study, sizes: Mapping[str, str]) -> list[Step]:
     shorter |= {str(each.out): f"${each.name}" for each in study.stages}
 
     def inner(value: Any) -> str:
+        if isinstance(value, TaskRows):
+            value = {key: each for key, each in vars(value).items() if each}
         return f"({shown(value)})" if isinstance(value, Mapping) else shown(value)
 
     def shown(value: Any) -> str:
@@ -55,8 +58,10 @@ def outline(study: Study, sizes: Mapping[str, str]) -> list[Step]:
         does = f"{task.base.name} {shown(task.options)}"
         steps.append(Step("tasks", name, does, sizes.get(f"tasks: {name}", _UNREAD)))
     for name, each in study.contestants.items():
-        does = f"{shown(each.contestant.spec)} {shown(each.contestant.additions.get('rag', {}))}"
-        steps.append(Step("contestants", name, does, f"{len(each.tasks)} of {len(study.tasks)} tasks"))
+        does = f"{shown(each.spec)} {shown(each.additions.get('rag', {}))}"
+        steps.append(
+            Step("contestants", name, does, f"{len(study.tasks_of[name])} of {len(study.tasks)} tasks")
+        )
     for comparison in study.comparisons:
         table = comparison.table
         judge = f" by {shown(comparison.judge['judge'])}" if comparison.judge else ""
