@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -27,6 +28,11 @@ def numbered(count, name="q", **cells):
         {"input": "Translate\n\nHello", "output": "你好"},
         {"messages": [USER, ANSWER]},
         {"messages": json.dumps([USER, ANSWER])},
+        {
+            "messages": [
+                each | {"content": [{"type": "text", "value": each["content"]}]} for each in (USER, ANSWER)
+            ]
+        },
         {"prompt": [USER], "completion": [ANSWER]},
         {"conversations": [{"from": "human", "value": USER["content"]}, {"from": "gpt", "value": "你好"}]},
     ],
@@ -43,6 +49,15 @@ def test_the_usual_layouts_give_the_same_example(table, row):
         {"prompt": [USER], "chosen": [ANSWER], "rejected": [POOR]},
         {"chosen": [USER, ANSWER], "rejected": [USER, POOR]},
         {"prompt": USER["content"], "chosen": [USER, ANSWER], "rejected": [USER, POOR], "messages": []},
+        {
+            "conversations": [{"from": "human", "value": USER["content"]}],
+            "chosen": {"from": "gpt", "value": "你好"},
+            "rejected": {"from": "gpt", "value": "No"},
+        },
+        {
+            "chosen": "\n\nHuman: Translate\n\nHello\n\nAssistant: 你好",
+            "rejected": "\n\nHuman: Translate\n\nHello\n\nAssistant: No",
+        },
     ],
 )
 def test_the_usual_layouts_give_the_same_pair(table, row):
@@ -59,6 +74,59 @@ def test_an_alpaca_system_message_and_history_are_kept(table):
     row = {"instruction": "c", "output": "d", "system": "s", "history": [["a", "b"]]}
     [example] = rows_of("sft", table([row]))["data"]
     assert [each["content"] for each in example.prompt.as_messages()] == ["s", "a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "learnt"), [("Bombay | Mumbai", "Bombay"), ("Run ls | wc -l to count the files.", None)]
+)
+def test_training_learns_an_answer_that_evaluation_accepts(tmp_path, cell, learnt):
+    (path := tmp_path / "sheet.csv").write_text(f"question,answer\nWhich?,{cell}\n")
+    [example] = rows_of("sft", path)["data"]
+    assert example.completion == (learnt or cell)
+    [run] = harness.evaluate("short_qa", lambda _: example.completion, data=path, runs=tmp_path / "runs")
+    assert run.metrics["exact_match"].value == 1
+
+
+def test_a_models_saved_responses_are_not_learnt_in_place_of_the_answers(tmp_path):
+    (path := tmp_path / "sheet.csv").write_text("Question,Correct answer,Response\nWhich?,Lima,No idea\n")
+    with pytest.raises(InputError, match="two columns") as refusal:
+        rows_of("sft", path)
+    advised = re.search(r"""--columns ['"]?(expected=Correct answer)""", str(refusal.value))[1]
+    assert rows_of("sft", path, columns=advised)["data"][0].completion == "Lima"
+
+
+@pytest.mark.parametrize(
+    ("method", "text"), [("sft", "prompt,completion\nKde?,Plzeň\n"), ("dap", "text\nPlzeň\n")]
+)
+def test_a_code_page_is_read_only_when_it_is_named(tmp_path, method, text):
+    (path := tmp_path / "rows.csv").write_bytes(text.encode("cp1250"))
+    with pytest.raises(InputError, match="--encoding"):
+        rows_of(method, path)
+    rows = rows_of(method, path, replay=path, encoding="cp1250")
+    assert "Plzeň" in str(rows["data"]) and "Plzeň" in str(rows["replay"])
+
+
+def test_rows_may_be_python_objects_and_take_a_system_prompt():
+    import datasets
+
+    dataset = datasets.Dataset.from_list(numbered(2))
+    for given in (numbered(2), dataset, dataset.to_pandas()):
+        found = rows_of("sft", given, system="Be brief.")["data"]
+        assert [(each.prompt.system, each.prompt.question) for each in found] == [
+            ("Be brief.", f"q{n}") for n in (0, 1)
+        ]
+
+
+def test_an_export_keeps_tools_and_weights(table, tmp_path):
+    call = {"id": "a1", "type": "function", "function": {"name": "f", "arguments": '{"x": 1}'}}
+    calling = {"role": "assistant", "content": "", "tool_calls": [call]}
+    result = {"role": "tool", "content": "2", "tool_call_id": "a1"}
+    row = {
+        "messages": [USER, POOR | {"weight": 0}, USER, calling, result, ANSWER],
+        "tools": [{"type": "function", "function": {"name": "f", "parameters": {"type": "object"}}}],
+    }
+    [path] = harness.export_openai("sft", table([row] * 10), tmp_path / "out")
+    assert json.loads(path.read_text().splitlines()[0]) == row
 
 
 def test_a_dataset_gives_its_training_split(table, tmp_path):
@@ -138,7 +206,7 @@ def test_held_out_pairs_share_no_prompt_with_the_others(table):
         ("sft", {"messages": "hello"}, "no list of messages"),
         ("sft", {"messages": [USER]}, "end with the assistant"),
         ("sft", {"messages": [ANSWER, USER]}, "take turns"),
-        ("sft", {"messages": [USER, {"role": "tool", "content": "1"}]}, "unknown role"),
+        ("sft", {"messages": [USER, {"role": "judge", "content": "1"}]}, "unknown role"),
         ("sft", {"messages": [USER, {"role": "assistant", "content": None}]}, "empty assistant"),
         ("dpo", {"prompt": "q", "chosen": "a"}, "no rejected column"),
         ("dpo", {"chosen": [USER, ANSWER], "rejected": "No"}, "different prompts"),

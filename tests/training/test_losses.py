@@ -139,6 +139,14 @@ def test_the_kto_loss_is_the_posters_formula(built, data, tiny_model):
     assert_same_gradients(trainer.model, policy)
 
 
+@pytest.mark.parametrize("count", [5, 9])
+def test_no_row_estimates_the_kto_reference_point_from_its_own_answer(built, table, tiny_model, count):
+    rows = [{"prompt": f"q{n}", "completion": f"a{n}", "label": bool(n % 2)} for n in range(count)]
+    encoded = built("kto", tiny_model(), table(rows), batch_size=4).train_dataset
+    answers = [row["completion_ids"] for row in encoded]
+    assert all(row["completion_ids"] != row["KL_completion_ids"] in answers for row in encoded)
+
+
 def test_with_mu_0_the_kto_losses_are_trls(data, tiny_model, tmp_path, monkeypatch):
     from datasets import Dataset
     from peft import LoraConfig

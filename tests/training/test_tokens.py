@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import harness
 from harness import Prompt
-from harness_plugins.training.chats import last_answer
+from harness_plugins.training.data import Data
 from harness_plugins.training.rows import Document, Example
 from harness_plugins.training.tokenization import RowTokenizer
 from harness_plugins.training.trainers import fill_passes
@@ -17,6 +17,11 @@ TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", 
 @pytest.fixture(scope="module")
 def codecs(tiny_model):
     return {chat: harness.open_model(tiny_model(chat=chat)).codec for chat in (False, True)}
+
+
+def conversation(turns):
+    messages = [{"role": role, "content": content} for role, content in turns]
+    return Data.of([{"messages": messages}]).examples()[0]
 
 
 def shown(codec, example, max_length=200, counts=None):
@@ -51,10 +56,10 @@ def test_a_prompt_is_trained_as_evaluation_sends_it(built, tiny_model, table, ch
 
 
 def test_every_answer_of_a_conversation_is_learnt_once(codecs):
-    [(text, learnt)] = shown(codecs[True], last_answer(TALK, True, ""))
+    [(text, learnt)] = shown(codecs[True], conversation(TALK))
     assert text.startswith("<s><|system|>\nBe brief.<|end|>\n<|user|>\nHi")
     assert learnt == "Yes<|end|>Me<|end|>"
-    assert shown(codecs[False], last_answer(TALK, True, "")) == [
+    assert shown(codecs[False], conversation(TALK)) == [
         ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes<|end|>", " Yes<|end|>"),
         ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes\n\nQuestion: Who?\nAnswer: Me<|end|>", " Me<|end|>"),
     ]

@@ -6,25 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from harness import InputError, Item, Prompt, Row, Table
+from harness import InputError, Item, Message, Prompt, Row, Table
 from harness.documents import formatted_document, read_documents
 from harness.files import fingerprint
 from harness.options import refuse_unknown
 from harness.planning import build_task, find_tasks
-from harness.tables import clean_text
-from harness_plugins.training.chats import last_answer, turns_in
-from harness_plugins.training.rows import Document, Example, Pair, Turn
+from harness.tables import Conversation, clean_text, read_examples, read_pairs
+from harness_plugins.training.rows import Completion, Document, Example, Pair
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Prompted = TypeVar("Prompted", Example, Pair)
 
-_MESSAGES = ("conversations", "conversation")
-_AROUND_THE_QUESTION = ("context", "answer_start", "system", "history")
+_LABEL_HEADERS = {"label": ["kto_tag"]}
 
 
 @dataclass(frozen=True)
@@ -32,15 +29,18 @@ class PromptOptions:
     """How rows become prompts, as with the options of the same names in `harness eval`.
 
     Args:
-        columns: Our names for the table's columns, such as prompt=Q,completion=A.
+        columns: Which column serves which role, such as prompt=Q,completion=A.
         template: A Jinja template over a row's cells, which makes its prompt.
+        system: A system prompt for every row.
         instruction: Text that stands before every prompt.
         chat: Use the model's chat template, where it has one.
         task: Read the tables as this task does, and learn its prompts and expected answers.
     """
 
     columns: Mapping[str, str] | None = None
+    encoding: str | None = None
     template: str | None = None
+    system: str = ""
     instruction: str = ""
     chat: bool = True
     task: str | None = None
@@ -63,21 +63,24 @@ class Data:
     prompt_options: PromptOptions
 
     @classmethod
-    def of(cls, given: Any, prompt_options: PromptOptions = _DEFAULT_OPTIONS) -> Self:
+    def of(cls, given: Any, options: PromptOptions = _DEFAULT_OPTIONS) -> Self:
         # What the trainers call the prompt, the table reader knows as the question.
-        names = {
-            "question" if name == "prompt" else name: to
-            for name, to in (prompt_options.columns or {}).items()
+        names = {"question" if name == "prompt" else name: to for name, to in (options.columns or {}).items()}
+        reading: dict[str, Any] = {
+            "split": "train",
+            "encoding": options.encoding,
+            "mapping_flag": "--columns ",
         }
+        several = isinstance(given, list | tuple) and not any(isinstance(each, Mapping) for each in given)
         parts = [
-            Table(each, names, prompt_options.template, split="train")
-            if isinstance(each, str | Path)
-            else each
-            for each in (given if isinstance(given, list | tuple) else [given])
+            each
+            if isinstance(each, Table | Example | Pair | Document)
+            else Table(each, names, options.template, **reading)
+            for each in (given if several else [given])
         ]
-        if not parts or not all(isinstance(each, Table | Example | Pair | Document) for each in parts):
-            raise InputError("The data is empty or of an unknown kind. Name a table, or give a list of rows.")
-        return cls(parts, prompt_options)
+        if not parts:
+            raise InputError("The data is empty. Name a table, or give a list of rows.")
+        return cls(parts, options)
 
     @property
     def sources(self) -> list[str]:
@@ -104,8 +107,11 @@ class Data:
         ]
 
     def documents(self) -> list[Document]:
-        if self.prompt_options.task or self.prompt_options.template or self.prompt_options.instruction:
-            raise InputError("Documents have no prompts. Leave out --task, --template and --instruction.")
+        options = self.prompt_options
+        if options.task or options.template or options.instruction or options.system:
+            raise InputError(
+                "Documents have no prompts. Leave out --task, --template, --system and --instruction."
+            )
         return [
             document
             for part in self._parts(Document)
@@ -121,29 +127,39 @@ class Data:
     def _examples(self, table: Table, labels: bool | None) -> list[Example]:
         if self.prompt_options.task:
             return self._task_examples(table, self.prompt_options.task)
-        label = ["label"] if labels or (labels is None and table.column("label")) else []
-        answer = next((name for name in ("completion", "output", "expected") if table.column(name)), None)
-        if not answer and table.column("messages", _MESSAGES):
-            rows = table.rows("messages", *label, synonyms={"messages": _MESSAGES})
-            examples = [self._conversation(row) for row in rows]
-        else:
-            answer = answer or "completion"
-            rows = _prompted_rows(table, answer, *label)
-            examples = [self._example(row, answer) for row in rows]
-        if not label or not (labels or any(map(_is_marked_false, rows))):
-            return examples
-        try:
-            return [replace(each, good=row.flag("label")) for each, row in zip(examples, rows, strict=True)]
-        except InputError as error:
-            if labels:
-                raise
-            raise InputError(f"{error} If the label means something else, add --columns label=.") from None
+        has_label = labels or (labels is None and table.column("label", _LABEL_HEADERS["label"]))
+        conversations = read_examples(table, *["label"] * bool(has_label), synonyms=_LABEL_HEADERS)
+        _log_columns(table)
+        labelled = has_label and (labels or any(_is_marked_false(each.row) for each in conversations))
+        examples = []
+        for conversation in conversations:
+            try:
+                good = conversation.row.flag("label") if labelled else True
+            except InputError as error:
+                advice = "" if labels else " If the label means something else, add --columns label=."
+                raise InputError(f"{error}{advice}") from None
+            examples.append(self._example(conversation, good))
+        return examples
+
+    def _example(self, conversation: Conversation, good: bool) -> Example:
+        turns = [
+            Example(self._prompt(prompt), _completion(reply)) for prompt, reply in conversation.replies()
+        ]
+        if not turns:
+            raise InputError(f"{conversation.row.where} has only turns with a weight of 0. Delete the row.")
+        return replace(turns[-1], good=good, earlier=tuple(turns[:-1]))
+
+    def _prompt(self, prompt: Prompt) -> Prompt:
+        options = self.prompt_options
+        system = options.system or prompt.system
+        return replace(prompt, system=system, instruction=options.instruction, chat=options.chat)
 
     def _task_examples(self, table: Table, name: str) -> list[Example]:
         """The prompts that a task would ask about these rows, with the answers that it would expect."""
-        given: dict[str, Any] = {"data": table, "shots": 0, **(self.prompt_options.task_options or {})}
-        given |= {"instruction": self.prompt_options.instruction} if self.prompt_options.instruction else {}
-        given |= {} if self.prompt_options.chat else {"chat": False}
+        options = self.prompt_options
+        given: dict[str, Any] = {"data": table, "shots": 0, **(options.task_options or {})}
+        given |= {name: text for name in ("system", "instruction") if (text := getattr(options, name))}
+        given |= {} if options.chat else {"chat": False}
         examples = []
         for entry in find_tasks(name):
             ready = build_task(entry, given)
@@ -156,59 +172,30 @@ class Data:
             raise InputError(
                 "A task has no rejected answers. Leave out --task, and word prompts with --template."
             )
-        implicit = not table.column("question") and turns_in(table.rows("chosen", "rejected")[0], "chosen")
-        for row in (
-            table.rows("chosen", "rejected") if implicit else _prompted_rows(table, "chosen", "rejected")
-        ):
-            chosen, rejected = self._example(row, "chosen"), self._example(row, "rejected")
-            if chosen.prompt != rejected.prompt:
-                raise InputError(f"{row.where}: chosen and rejected answer different prompts. Give them one.")
-            yield Pair(chosen.prompt, chosen.completion, rejected.completion)
-
-    def _conversation(self, row: Row) -> Example:
-        if not (turns := turns_in(row, "messages")):
-            raise InputError(
-                f'{row.where} has no list of messages. Write [{{"role": "user", "content": "..."}}, ...].'
-            )
-        return self._from_turns(turns, row)
-
-    def _example(self, row: Row, answer: str) -> Example:
-        said = turns_in(row, answer)
-        if len(said) > 1:
-            return self._from_turns(said, row)
-        completion = said[0][1] if said else row.text(answer)
-        if answer == "expected" and _lists_alternatives(row.value(answer)):
-            completion = row.texts(answer)[0]
-        if asked := turns_in(row, "question") or _alpaca_turns(row):
-            return self._from_turns((*asked, ("assistant", completion)), row)
-        question, start = row.text("question"), row.text("answer_start")
-        prompt = Prompt(
-            question,
-            start,
-            self.prompt_options.instruction,
-            row.text("context"),
-            chat=self.prompt_options.chat,
-        )
-        return Example(prompt, completion)
-
-    def _from_turns(self, turns: Sequence[Turn], row: Row) -> Example:
-        # As in `Prompt`, the instruction opens the first question.
-        opening = next(
-            (i for i, (role, _) in enumerate(turns) if role == "user" and self.prompt_options.instruction),
-            None,
-        )
-        turns = [
-            (role, f"{self.prompt_options.instruction}\n\n{text}" if i == opening else text)
-            for i, (role, text) in enumerate(turns)
-        ]
-        return last_answer(turns, self.prompt_options.chat, row.where)
+        conversations = read_pairs(table)
+        _log_columns(table)
+        for each in conversations:
+            assert each.reply and each.rejected
+            yield Pair(self._prompt(each.prompt), _completion(each.reply), _completion(each.rejected))
 
 
 def example_of(item: Item, table: Table) -> Example:
     """What a task asks, with the answer that it expects."""
-    if not (answer := item.shot_answer or next(iter(item.expected), "")):
-        raise InputError(f"Item {item.id} of {table.source} has no answer to learn. Give it one.")
-    return Example(item.prompt, answer)
+    answer = item.shot_answer or next(iter(item.expected), "")
+    if item.turns:
+        raise InputError(f"Item {item.id} of {table.name} has earlier turns with no answers. Answer them.")
+    if not (answer or item.expected_calls):
+        raise InputError(f"Item {item.id} of {table.name} has no answer to learn. Give it one.")
+    return Example(item.prompt, _completion(Message("assistant", answer, tool_calls=item.expected_calls)))
+
+
+def _completion(reply: Message) -> Completion:
+    return reply if reply.reasoning or reply.tool_calls else reply.content
+
+
+def _log_columns(table: Table) -> None:
+    if roles := table.column_roles():
+        log.info("%s", roles)
 
 
 def _is_marked_false(row: Row) -> bool:
@@ -217,38 +204,18 @@ def _is_marked_false(row: Row) -> bool:
     return False
 
 
-def _prompted_rows(table: Table, *others: str) -> list[Row]:
-    prompt = "question" if table.column("question") else "prompt"
-    return table.rows(prompt, *others, optional=_AROUND_THE_QUESTION)
-
-
-def _lists_alternatives(cell: Any) -> bool:
-    if isinstance(cell, dict):
-        return "answer_start" in cell or "aliases" in cell
-    return isinstance(cell, list) and all(isinstance(each, str) for each in cell)
-
-
-def _alpaca_turns(row: Row) -> tuple[Turn, ...]:
-    """The messages of a row that has a system message or a history of [question, answer] pairs."""
-    turns = [("system", row.text("system"))] if row.has("system") else []
-    for exchange in row.value("history") if row.has("history") else ():
-        if not isinstance(exchange, list) or len(exchange) != 2:
-            raise InputError(f'{row.where}: write "history" as [["question", "answer"], ...], or rename it.')
-        turns += zip(("user", "assistant"), map(clean_text, exchange), strict=True)
-    asked = Prompt(row.text("question"), context=row.text("context")).as_messages()[0]["content"]
-    return (*turns, ("user", asked)) if turns else ()
-
-
 def _documents(table: Table) -> list[Document]:
     """Those of a corpus, a file, a folder of files, or a table."""
     from harness_plugins.corpus.export import is_corpus
     from harness_plugins.corpus.reading import files
 
-    path = Path(table.source).expanduser()
-    formatted = is_corpus(path) or formatted_document(path)
-    texts = [each.text for each in (files.read_documents(path) if formatted else read_documents(table))]
+    path = table.path
+    formatted = path and (is_corpus(path) or formatted_document(path))
+    texts = [
+        each.text for each in (files.read_documents(path) if path and formatted else read_documents(table))
+    ]
     if not (found := [Document(text) for each in texts if (text := clean_text(each))]):
-        raise InputError(f"{table.source} holds no text. Add documents to it.")
+        raise InputError(f"{table.name} holds no text. Add documents to it.")
     return found
 
 

@@ -1,4 +1,4 @@
-"""Files for OpenAI's tuning service, in its supervised and preference formats. Nothing is uploaded."""
+"""Writes rows in OpenAI's supervised and preference fine-tuning formats. Nothing is uploaded."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,9 @@ import msgspec
 from harness import InputError, Prompt
 from harness.files import replacing
 from harness_adapters.openai.cost import estimate_input
+from harness_adapters.openai.messages import api_messages
 from harness_plugins.training.plan import plan
-from harness_plugins.training.rows import Example, Pair
+from harness_plugins.training.rows import Completion, Example, Pair, as_message
 
 _FEWEST_ROWS = 10
 _MOST_BYTES = 512 * 10**6
@@ -26,7 +27,7 @@ def export_openai(
     `out` is a .jsonl file, or a folder for train.jsonl. Held-out pairs go to a validation file beside it.
     """
     if method not in ("sft", "dpo"):
-        raise InputError(f"OpenAI's tuning service has no method like {method}. Export sft or dpo.")
+        raise InputError(f"OpenAI has no fine-tuning format for {method}. Export sft or dpo.")
     rows = plan(method, data, **options).recipe.rows
     out = Path(out).expanduser()
     named = out.suffix == ".jsonl"
@@ -56,28 +57,35 @@ def _lines(rows: Sequence[Example | Pair], path: Path) -> bytes:
 
 
 def _record(row: Example | Pair) -> dict[str, Any]:
-    asked = replace(row.prompt, answer_start="").as_messages()
-    if not all(message["content"].strip() for message in asked):
+    prompt = row.prompt
+    asked = replace(prompt, answer_start="").as_messages()
+    if not all(each["content"].strip() or each["role"] == "tool" or "tool_calls" in each for each in asked):
         raise InputError("A row has an empty prompt, which OpenAI refuses. Give every row a question.")
-    texts = [row.completion] if isinstance(row, Example) else [row.chosen, row.rejected]
-    answers = [_answer(row.prompt, text) for text in texts]
-    if (tokens := max(estimate_input({"messages": [*asked, each]}) for each in answers)) > _MOST_TOKENS:
+    completions = [row.completion] if isinstance(row, Example) else [row.chosen, row.rejected]
+    chats = [api_messages([*asked, _answer(prompt, each)]) for each in completions]
+    tools = {"tools": list(prompt.tools)} if prompt.tools else {}
+    if (tokens := max(estimate_input({"messages": each} | tools) for each in chats)) > _MOST_TOKENS:
         raise InputError(
-            f"The row that asks {row.prompt.question[:60]!r} has about {tokens:,} tokens, and OpenAI "
+            f"The row that asks {prompt.question[:60]!r} has about {tokens:,} tokens, and OpenAI "
             f"would cut it at {_MOST_TOKENS:,}. Shorten it."
         )
-    if isinstance(row, Example):
-        return {"messages": asked + answers}
-    return {
-        "input": {"messages": asked},
-        "preferred_output": answers[:1],
-        "non_preferred_output": answers[1:],
-    }
+    if isinstance(row, Pair):
+        return {
+            "input": {"messages": chats[0][:-1]} | tools,
+            "preferred_output": chats[0][-1:],
+            "non_preferred_output": chats[1][-1:],
+        }
+    learnt = {len(each.prompt.as_messages()) for each in row.earlier}
+    for at, message in enumerate(chats[0][:-1]):
+        if message["role"] == "assistant" and at not in learnt:
+            message["weight"] = 0
+    return {"messages": chats[0]} | tools
 
 
-def _answer(prompt: Prompt, text: str) -> dict[str, str]:
-    if not text.strip():
+def _answer(prompt: Prompt, completion: Completion) -> dict[str, Any]:
+    reply = as_message(completion)
+    if not (reply.content.strip() or reply.tool_calls):
         raise InputError(
             f"The answer to {prompt.question[:60]!r} is empty, which OpenAI refuses. Fill it in."
         )
-    return {"role": "assistant", "content": f"{prompt.answer_start} {text}".strip()}
+    return replace(reply, content=f"{prompt.answer_start} {reply.content}".strip()).as_dict()

@@ -131,9 +131,8 @@ def plan(method: str, data: Any, **options: Any) -> TrainingPlan:
     for name in data_options(factory):
         if (given := options.pop(name, None)) is not None:
             # General data has a layout and instructions of its own.
-            tables[name] = Data.of(
-                given, PromptOptions(chat=prompt_options.chat) if name == "replay" else prompt_options
-            )
+            general = PromptOptions(encoding=prompt_options.encoding, chat=prompt_options.chat)
+            tables[name] = Data.of(given, general if name == "replay" else prompt_options)
     own = bind(factory, options, method, skip=1)
     recipe = factory(tables["data"], **own | {name: tables[name] for name in own if name in tables})
     if not isinstance(recipe, Recipe):

@@ -1,39 +1,33 @@
-"""What the trainers learn from, before it becomes tokens."""
+"""The rows that trainers learn from, before tokenization."""
 
 from dataclasses import dataclass
 
-from harness import Prompt
+from harness import Message, Prompt
 
-Turn = tuple[str, str]
-"""A role and what it says."""
-
-
-@dataclass(frozen=True, slots=True)
-class Conversation(Prompt):
-    """A prompt given as chat messages. Its other fields hold the same for a model with no chat template."""
-
-    turns: tuple[Turn, ...] = ()
-
-    def as_messages(self) -> list[dict[str, str]]:
-        return [{"role": role, "content": content} for role, content in self.turns]
+Completion = str | Message
+"""An answer's text, or an assistant message where it has reasoning or tool calls."""
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     prompt: Prompt
-    completion: str
+    completion: Completion
     good: bool = True
     earlier: tuple["Example", ...] = ()
-    """The answers before it in a conversation, which `sft` learns too."""
+    """The assistant turns before it in a conversation, which `sft` learns too."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
     prompt: Prompt
-    chosen: str
-    rejected: str
+    chosen: Completion
+    rejected: Completion
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
     text: str
+
+
+def as_message(completion: Completion) -> Message:
+    return Message("assistant", completion) if isinstance(completion, str) else completion

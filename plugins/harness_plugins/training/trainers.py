@@ -83,7 +83,9 @@ def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **opti
     size = session.batching(len(rows), _KTO_TOGETHER).together
     for at in range(0, len(rows), size):
         group = rows[at : at + size]
-        for row, neighbour in zip(group, [group[-1], *group[:-1]], strict=True):
+        # A last row that is alone in its group takes the answer of the row before it.
+        neighbours = [group[-1], *group[:-1]] if len(group) > 1 else [rows[at - 1]]
+        for row, neighbour in zip(group, neighbours, strict=True):
             row["KL_completion_ids"] = neighbour["completion_ids"][
                 : encoder.max_length - len(row["prompt_ids"])
             ]
