@@ -16,7 +16,7 @@ _ASKED_HEADERS = spellings("question") | spellings("answer_start") | spellings("
 _REPLY_COLUMNS = {
     "reasoning": ["reasoning_content", "thinking"],
     "tool_calls": ["function_call"],
-    "passages": ["retrieved_passages", "retrieved_contexts", "retrieved", "contexts"],
+    "passages": ["retrieved_passages", "retrieved_contexts", "retrieved"],
 }
 
 
@@ -68,48 +68,45 @@ class SavedAnswers(_ByItem):
         self._name = name
         self._table = table = Table(name, columns, sheet=sheet, encoding=encoding, mapping_flag="-M columns=")
         only_calls = table.column("tool_calls", _REPLY_COLUMNS["tool_calls"]) and not table.column("output")
+        retrieved = table.column("passages", _REPLY_COLUMNS["passages"])
         self._rows = table.rows(
             *([] if only_calls else ["output"]),
             optional=list(_REPLY_COLUMNS),
             may_be_blank=["output"],
-            synonyms=_REPLY_COLUMNS,
+            synonyms=_REPLY_COLUMNS | ({} if retrieved else {"passages": ["contexts", "context"]}),
             keep_blank_rows=True,
         )
 
     def reserve_outputs(self, data: Table) -> Table:
         """Where this file is also the task's data, its outputs must not serve as the references."""
-        own = self._table
-        if not (own.path and data.path):
-            same = own.source == data.source
-        else:
-            same = {file.resolve() for file in own.files()} == {file.resolve() for file in data.files()}
-            same = same and own.header() == replace(data, encoding=data.encoding or own.encoding).header()
+        if not _is_same_table(self._table, data):
+            return data
         headers = filter(None, map(self._rows[0].header, ("output", "tool_calls")))
-        return replace(data, reserved=(*data.reserved, *headers)) if same else data
+        return replace(data, reserved=(*data.reserved, *headers))
 
     def for_items(self, items: Sequence[Item], all_items: Sequence[Item]) -> _ByItem:
-        rows = self._by_id(all_items) or self._by_order(items, all_items)
+        rows = self._by_id(items, all_items) or self._by_order(items, all_items)
         _check_pairing(items, rows)
         if (header := self._rows[0].header("output")) not in ("output", None):
             log.info('Columns of %s: output = "%s".', self._table.name, header)
         replies = {item.id: _replies(rows[item.id], item) for item in all_items if item.id in rows}
         return _by_item(all_items, replies, f"{self._name} has no output for this item.")
 
-    def _by_id(self, items: Sequence[Item]) -> dict[str, Row]:
+    def _by_id(self, items: Sequence[Item], all_items: Sequence[Item]) -> dict[str, Row]:
         """Empty where the ids say nothing, and order must decide."""
         if not self._rows[0].has("id"):
             return {}
-        ids, total = {item.id for item in items}, len(items)
+        ids, total = {item.id for item in all_items}, len(all_items)
         # pandas writes whole numbers as 7.0 in a column that once had a gap.
         rows = {row.id.removesuffix(".0"): row for row in self._rows if row.id not in ids}
         rows |= {row.id: row for row in self._rows if row.id in ids}
         # Questions with no ids of their own are numbered from 1, where a program would count from 0.
-        numbered = all(item.id == str(number) for number, item in enumerate(items, 1))
+        numbered = all(item.id == str(number) for number, item in enumerate(all_items, 1))
         if numbered and "0" in rows and str(total) not in rows:
             rows = {str(int(name) + 1) if name.isdecimal() else name: row for name, row in rows.items()}
-        if ids & rows.keys():
+        if any(item.id in rows for item in items):
             return rows
-        if numbered:
+        if numbered and ids.isdisjoint(rows):
             return {}
         raise InputError(
             f'No id in {self._name} (the first is "{self._rows[0].id}") is one of the task\'s '
@@ -126,9 +123,21 @@ class SavedAnswers(_ByItem):
             raise InputError(
                 f"{self._name} has {len(self._rows)} answers for {total} items, so order can't match them. "
                 f"Give one for {each}, or add an id column to both files."
-                + first * (len(self._rows) == len(items))
+                + first
+                * (len(self._rows) == len(items))
             )
         return {item.id: row for item, row in zip(all_items, self._rows, strict=False)}
+
+
+def _is_same_table(answers: Table, data: Table) -> bool:
+    if not (answers.path and data.path):
+        return bool(answers.source == data.source)
+    try:
+        same_files = {each.resolve() for each in answers.files()} == {each.resolve() for each in data.files()}
+        # The name that a reader gives a table includes a workbook's sheet.
+        return same_files and answers.matcher.table == data.matcher.table
+    except InputError:  # The data is no table, as a folder of texts is not, or the task will name its fault.
+        return False
 
 
 def _replies(row: Row, item: Item) -> list[Output]:
@@ -136,15 +145,14 @@ def _replies(row: Row, item: Item) -> list[Output]:
     text, reasoning = row.raw("output"), row.text("reasoning")
     calls = tool_calls(row.value("tool_calls"), row.where) if row.has("tool_calls") else ()
     earlier: list[str] = []
-    # Most outputs are plain text, and are never parsed.
-    if item.turns or '"assistant"' in text or "'assistant'" in text:
+    if item.turns or isinstance(row.cell("output"), list | dict):
         value = row.value("output")
         if said := [each for each in read_messages(row, "output") if each.role == "assistant"]:
             *earlier, text = [each.content for each in said][-len(item.turns) - 1 :]
             reasoning, calls = reasoning or said[-1].reasoning, calls or said[-1].tool_calls
         elif item.turns and isinstance(value, list) and len(value) == len(item.turns) + 1:
             *earlier, text = map(clean_text, value)
-    if not (text or calls or reasoning) and row.value("output") is None:
+    if not (text or calls or reasoning) and row.cell("output") is None:
         return []
     last = Output(
         text,

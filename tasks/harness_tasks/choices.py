@@ -30,6 +30,7 @@ _SYNONYMS = {
         *("answer index", "answer idx", "gold index"),
     ],
 }
+_SCORE_FIELDS = ("labels", "scores", "score", "correct", "is_correct")
 _CHOICE_HEADER = re.compile(r"(|option|opt|op|choice|ending|answer|ans|sol|solution|选项)([a-z]|\d\d?)")
 _DISTRACTOR_HEADER = re.compile(r"(?:distractor|(?:incorrect|wrong)answer)\d\d?")
 # "A.D. 100" and "1.5" carry no label.
@@ -67,7 +68,7 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     listed = None if columns else table.column("choices", _SYNONYMS["choices"])
     if columns or listed:
         distractors = []
-    scored = listed and _scores(next(filter(None, table.matcher.parsed_values(listed)), None))
+    scored = listed is not None and _is_scored(table, listed)
     conversations = read_conversations(
         table,
         "question",
@@ -80,7 +81,7 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     if columns:
         found = [Choices([row.text(letter) for letter in columns], labels) for row in rows]
     else:
-        found = [_shuffled(row, distractors) if distractors else _listed(row) for row in rows]
+        found = [_shuffled(row, distractors) if distractors else _listed(row, scored) for row in rows]
     checked = [_checked(row, each) for row, each in zip(rows, found, strict=True)]
     bare = list(map(_without_own_labels, checked))
     if scored or distractors:
@@ -119,25 +120,43 @@ def _choice_columns(table: Table) -> tuple[dict[str, list[str]], list[str]]:
     return found or {letter: [] for letter in takewhile(table.column, LETTERS)}, [*run] if "0" in run else []
 
 
-def _listed(row: Row) -> Choices:
-    """The choices in one cell: a list, an object by letter, parallel lists, or texts with scores."""
-    value = row.value("choices")
+def _is_scored(table: Table, header: str) -> bool:
+    """Whether the choices carry their own scores. With a key beside it, {"A": 0, "B": 1} is two numbers."""
+    first = next(filter(None, table.matcher.parsed_values(header)), None)
+    if not _scores(first := _by_field(first)):
+        return False
+    by_text = not _texts_field(first) and any(len(name) > 2 for name in first)
+    return by_text or not table.column("expected", _SYNONYMS["expected"])
+
+
+def _by_field(value: Any) -> Any:
+    """A list of objects as an object of lists."""
     if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
         keys = dict.fromkeys(key for each in value for key in each)
-        value = {key: [each.get(key) for each in value] for key in keys}
-        if not _texts_field(value):
-            raise InputError(f'{row.where} has choices with no text. Write [{{"text": "..."}}, ...].')
+        return {key: [each.get(key) for each in value] for key in keys}
+    return value
+
+
+def _listed(row: Row, scored: bool) -> Choices:
+    """The choices in one cell: a list, an object by letter, parallel lists, or texts with scores."""
+    value = _by_field(row.value("choices"))
     if isinstance(value, list):
         return Choices(list(map(clean_text, value)))
     if not isinstance(value, dict):
         return Choices(split_at_bars(row.text("choices")))
-    field, scores = _texts_field(value), _scores(value)
+    field, scores = _texts_field(value), _scores(value) if scored else []
     best = [at for at, score in enumerate(scores) if score == max(scores) > min(scores)]
     if field:
-        labels = next((value[key] for key in ("label", "key") if isinstance(value.get(key), list)), [])
+        labels: list[Any] = next(
+            (value[key] for key in ("label", "key") if isinstance(value.get(key), list)), []
+        )
         return Choices(list(map(clean_text, value[field])), list(map(clean_text, labels)), best)
     if scores:
         return Choices(list(map(clean_text, value)), right=best)
+    if any(isinstance(each, list | dict) for each in value.values()):
+        raise InputError(
+            f'{row.where} has choices with no text. Write ["...", "..."] or [{{"text": "..."}}].'
+        )
     names = sorted(value, key=lambda name: (len(name), name) if name.isdecimal() else (0, name))
     return Choices([clean_text(value[name]) for name in names], names)
 
@@ -152,13 +171,9 @@ def _scores(value: Any) -> list[float]:
     """The score of each choice, as in BIG-bench's {"oak": 0, "copper": 1}. Empty for other layouts."""
     if not isinstance(value, dict):
         return []
+    scores: Any = list(value.values())
     if _texts_field(value):
-        scores = value.get("labels") or value.get("scores")
-    else:
-        scores = list(value.values())
-        # {"A": 0, "B": 1} is two choices that are numbers.
-        if list(value) == list(LETTERS[: len(value)]) and len(set(map(str, scores))) == len(scores):
-            return []
+        scores = next((value[key] for key in _SCORE_FIELDS if key in value), None)
     fits = isinstance(scores, list) and all(
         isinstance(each, int | float) and 0 <= each <= 1 for each in scores
     )

@@ -65,18 +65,19 @@ def _check_one_label_column(data: Table, rows: Sequence[Row]) -> None:
     header = rows[0].header("label")
     if not header or "label" in data.columns or fold(header) not in ("category", "类别", "分类"):
         return
-    if rivals := [each for each in _possible_labels(data, rows) if not data.matcher.same(header, each)]:
+    others = _possible_labels(data, rows, most=max(2, len(rows) * 2 // 3))
+    if rivals := [each for each in others if not data.matcher.same(header, each)]:
         raise InputError(data.matcher.ambiguous("label", [header, *rivals]))
 
 
-def _possible_labels(data: Table, rows: Sequence[Row]) -> list[str]:
-    """The unused columns that are named like a label, or hold a few short values that repeat."""
+def _possible_labels(data: Table, rows: Sequence[Row], most: int) -> list[str]:
+    """The unused columns that are named like a label, or hold 2 to `most` short values."""
     found = []
     for header in data.unused_columns():
         cells = [row.cells.get(header) for row in rows]
         values = {clean_text(cell) for cell in cells}
         short = "" not in values and all(len(value) <= _LONGEST_LABEL for value in values)
-        repeat = 2 <= len(values) <= min(MAX_LABELS, (len(rows) + 1) // 2)
+        repeat = 2 <= len(values) <= min(MAX_LABELS, most)
         named = fold(header) in _LABEL_HEADERS
         plain = not any(isinstance(cell, list | dict) for cell in cells)
         if short and plain and (named or (repeat and fold(header) not in {*USUAL_HEADERS, "split"})):
@@ -90,7 +91,10 @@ def _label_of(row: Row, data: Table, rows: Sequence[Row]) -> str:
         return row.text("label")
     if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list | dict):
         return clean_text(value[0])
-    others = " or ".join(data.matcher.advice({"label": each}) for each in _possible_labels(data, rows)[:6])
+    others = " or ".join(
+        data.matcher.advice({"label": each})
+        for each in _possible_labels(data, rows, most=max(5, len(rows) // 2))[:6]
+    )
     raise InputError(
         f'{row.where} has a list or object under "{row.header("label") or "messages"}", where one label '
         f"belongs. Give each row one label{f', or choose another column with {others}' if others else ''}."

@@ -22,6 +22,6 @@ def style(data: Table = QUESTIONS) -> Task:
 def long_answers(data: Table, scorer: str) -> Task:
     """Tasks made here ask alike, so that they share one set of answers."""
     # The bundled questions have no answers to show as shots.
-    examples = open_questions(bundled("general_instructions")) if data == QUESTIONS else ()
+    examples = open_questions(bundled("general_instructions")) if data.path == QUESTIONS.path else ()
     items = open_questions(data, reference="optional")
     return Task(items, [scorer], decoding=Decoding(max_tokens=512), examples=examples)

@@ -117,9 +117,9 @@ def cell_at(cells: Mapping[str, Any], header: str) -> Any:
     """A row's cell, or a field nested in it, as in "question.stem" or "answers.0". None if absent."""
     if header in cells or "." not in header:
         return cells.get(header)
-    column, *path = header.split(".")
+    column, _, path = header.partition(".")
     value = parsed(cells.get(column), f'A cell under "{column}"')
-    for key in path:
+    for key in path.split("."):
         if isinstance(value, list) and key.isdecimal():
             value = value[int(key)] if int(key) < len(value) else None
         elif isinstance(value, list):

@@ -188,7 +188,7 @@ class ColumnMatcher:
 
         An object that wraps the question, as in {"question": {"stem": ...}}, gives its fields.
         """
-        found = {}
+        found: dict[str, str] = {}
         for header in self.header:
             if header not in self.reserved:
                 found |= self._wrapped_fields(header) or {header: fold(header)}

@@ -176,7 +176,7 @@ def _asks_apart(table: Table, chat: str) -> bool:
         return True
     if not (question := table.column("question")):
         return False
-    repeats = []
+    repeats: list[bool] = []
     for asked, value in zip(table.matcher.values(question), _values(table, chat), strict=True):
         if len(repeats) < 100 and not is_blank(asked) and not is_blank(value):
             said = _squeezed(" ".join(turn.message.content for turn in _peek(value, chat)))
@@ -285,10 +285,11 @@ def _turns_before_the_answer(table: Table, row: Row, wanted: set[str], asks_apar
     for name in filter(row.has, _CHAT_COLUMNS):
         if not (found := chat_turns(row.value(name), row.where, user_only=name == "turns")):
             header, advice = row.header(name) or name, table.matcher.advice
+            use = {"context" if asks_apart else "question": header}
+            ignore = f", or ignore it with {advice({name: ''})}" if asks_apart else ""
             raise InputError(
                 f'{row.where} has no list of messages under "{header}". Write [{{"role": "user", "content": '
-                f'"..."}}, ...], show the column as a passage with {advice({"context": header})}, '
-                f"or ignore it with {advice({name: ''})}."
+                f'"..."}}, ...], or use the column as plain text with {advice(use)}{ignore}.'
             )
         turns += found
     if not asks_apart and (row.has("messages") or row.has("turns")):
@@ -299,11 +300,11 @@ def _turns_before_the_answer(table: Table, row: Row, wanted: set[str], asks_apar
         asked = [Turn(Message("user", "\n".join(map(row.text, names))))]
     if asked and turns and turns[-1].message.role == "user" and not row.has("history"):
         name = "messages" if row.has("messages") else "turns"
-        advice = table.matcher.advice
+        advice, other = table.matcher.advice, row.header(names[-1])
+        first = f"with {advice({names[-1]: ''})}" if other else "by leaving out the template"
         raise InputError(
             f'{row.where} has two questions: the last turn under "{row.header(name)}", and '
-            f'"{row.header(names[-1]) or "the template"}". Ask the turn with {advice({names[-1]: ""})}, '
-            f"or the other with {advice({name: ''})}."
+            f'"{other or "the template"}". Ask the turn {first}, or the other with {advice({name: ""})}.'
         )
     return turns + asked
 

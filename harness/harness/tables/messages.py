@@ -234,7 +234,8 @@ def _turns_of(message: dict[str, Any], where: str) -> Iterator[Turn]:
     calls = tool_calls(message.get("tool_calls") or message.get("function_call"), where)
     if spelt in _CALL_ROLES:
         content, calls = "", calls + tool_calls(content, where)
-    texts, results = [], []
+    texts: list[str] = []
+    results: list[Turn] = []
     for part in _parts(content, role):
         kind = str(part.get("type") or "text")
         text = part.get("text") if part.get("text") is not None else part.get("value", part.get("thinking"))

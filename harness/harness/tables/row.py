@@ -39,20 +39,20 @@ class Row:
 
     def has(self, name: str) -> bool:
         """Whether the cell is filled. An empty list is not."""
-        return not is_blank(self._cell(name))
+        return not is_blank(self.cell(name))
 
     def text(self, name: str) -> str:
         """The cell trimmed, with plain spaces, plain line ends and composed accents. "" if absent."""
-        text = clean_text(self._cell(name))
+        text = clean_text(self.cell(name))
         return self._columns.groups.get(text, text) if name == "group" else text
 
     def raw(self, name: str) -> str:
         """The cell exactly as it was saved, as a model's output must be read. "" if absent."""
-        return raw_text(self._cell(name))
+        return raw_text(self.cell(name))
 
     def value(self, name: str) -> Any:
         """The cell as it was saved, but a list or object written in it is parsed. None if absent."""
-        return parsed(self._cell(name), self.where)
+        return parsed(self.cell(name), self.where)
 
     def texts(self, name: str) -> tuple[str, ...]:
         """The members of a list, or short aliases split by "|". Blank ones are left out."""
@@ -79,7 +79,8 @@ class Row:
             raise self._bad(name, "is not a number. Write it like 1234.5")
         return number
 
-    def _cell(self, name: str) -> Any:
+    def cell(self, name: str) -> Any:
+        """The cell as the file's reader gave it. None if absent."""
         if self._derived and name in self._derived:
             return self._derived[name]
         header = self._columns.header(name)

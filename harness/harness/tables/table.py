@@ -186,10 +186,11 @@ class Table:
         seen = [replace(row, _columns=used) for row in rows]
         if "question" in filled and "question" in used.found:
             _check_filled(seen, "question", used)
-        # A passage that the template has put into the question must not be shown a second time.
-        if "context" not in filled and columns.found.get("context") in used.found.values():
-            columns.found["context"] = None
-            self._roles.pop("context", None)
+        # What the template has put into the question must not be sent a second time.
+        for name in ("context", "system", "history", "messages", "turns", "tools"):
+            if name not in filled and columns.found.get(name) in used.found.values():
+                columns.found[name] = None
+                self._roles.pop(name, None)
         self._roles.update({f"{{{{ {name} }}}}": header for name, header in used.found.items() if header})
         return [
             row.with_values({"question": template.render(cells, header)})
