@@ -1,4 +1,4 @@
-"""The leaderboard site. Every command imports this module, so it only registers."""
+"""The leaderboard site. Every command imports this module, so the site's own code is imported on use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,18 +17,18 @@ class SiteOptions(EvalOptions):
     """Build the leaderboard of the whole runs folder here, once the runs are done."""
 
     def contestants(self, contestants: Sequence[Contestant]) -> Sequence[Contestant]:
-        from harness_leaderboard.publishing import check_folder
+        from harness_leaderboard.publish import check_site
 
         # A folder that can't take the site is refused before any model loads.
         if self.site:
-            check_folder(Path(self.site))
+            check_site(Path(self.site))
         return contestants
 
     def finished(self, runs: Sequence["Run"], folder: Path) -> None:
-        from harness_leaderboard.building import leaderboard
+        from harness_leaderboard.build import update_site
 
         if self.site:
-            leaderboard(folder, self.site)
+            update_site(folder, self.site)
 
 
 @hookimpl
@@ -38,7 +38,7 @@ def harness_commands() -> dict[str, Command]:
 
 @hookimpl
 def harness_functions() -> dict[str, str]:
-    return {"leaderboard": "harness_leaderboard.building:leaderboard"}
+    return {"leaderboard": "harness_leaderboard.build:leaderboard"}
 
 
 @hookimpl

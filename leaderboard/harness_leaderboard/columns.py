@@ -1,4 +1,4 @@
-"""A column is one test: the runs of one task that can be compared with each other."""
+"""A column of the leaderboard: the runs of one task that can be compared with each other."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -8,13 +8,13 @@ from harness import Metric, Run
 from harness.comparison import comparable_key
 from harness.files import fingerprint
 from harness.store import TaskRecord
-from harness_leaderboard.naming import Description, Name, tell_apart, trait
-from harness_leaderboard.privacy import public_settings, public_text, public_value
+from harness_leaderboard.names import DisplayName, NameParts, distinct_names, setting_text, shortest_endings
+from harness_leaderboard.privacy import Redactor, last_name, public_message
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    name: Name
+class BoardColumn:
+    name: DisplayName
     task: TaskRecord
     metric: Metric
     """The primary one."""
@@ -29,7 +29,7 @@ class Column:
         return f"items-{self.name.slug}.html"
 
 
-def columns_of(runs: Sequence[Run]) -> list[Column]:
+def columns_of(runs: Sequence[Run], redactor: Redactor) -> list[BoardColumn]:
     """Ordered by task, and then with the most runs first."""
     tests: dict[tuple[Hashable, ...], list[Run]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: not _scored(run)):
@@ -40,9 +40,15 @@ def columns_of(runs: Sequence[Run]) -> list[Column]:
             # With no score it has no method either, so it stands with any runs of its items.
             tests[next((key for key in tests if key[:2] == items), items)].append(run)
     ordered = sorted(tests.items(), key=lambda test: (test[1][0].task, -len(test[1])))
-    names = tell_apart([_describe(key, members[0]) for key, members in ordered])
+    files = shortest_endings(_data_path(members[0].manifest.task) for members in tests.values())
+    names = distinct_names(
+        [
+            _name_parts(key, first, files[_data_path(first.manifest.task)], redactor)
+            for key, (first, *_) in ordered
+        ]
+    )
     return [
-        Column(name, members[0].manifest.task, primary_metric(members[0]), members)
+        BoardColumn(name, members[0].manifest.task, _shared_metric(members), members)
         for name, (_, members) in zip(names, ordered, strict=True)
     ]
 
@@ -61,6 +67,11 @@ def has_items(run: Run) -> bool:
     return run.finished and (run.folder / "items.jsonl").stat().st_size > 0
 
 
+def _shared_metric(runs: Sequence[Run]) -> Metric:
+    """A scorer that is a function gives a rate only in those runs whose scores stay between 0 and 1."""
+    return min(map(primary_metric, [*filter(_scored, runs)] or runs), key=lambda each: each.is_rate)
+
+
 def _scored(run: Run) -> bool:
     return run.finished and bool(run.metrics)
 
@@ -74,17 +85,22 @@ def _tokens(run: Run) -> str:
     return fingerprint(counts)[:6]
 
 
-def _describe(key: tuple[Hashable, ...], run: Run) -> Description:
+def _data_path(task: TaskRecord) -> str:
+    given = str(task.options.get("data", ""))
+    return given if last_name(given) == task.data and "://" not in given else task.data
+
+
+def _name_parts(key: tuple[Hashable, ...], run: Run, data: str, redactor: Redactor) -> NameParts:
     task, metric = run.manifest.task, primary_metric(run)
-    traits = {"n": f"{task.n:,} items", "metric": metric.name}
+    parts = {"n": f"{task.n:,} items", "metric": metric.name}
     if _scored(run):
-        traits["method"] = f"by {run.summary.method.replace('_', ' ')}" if has_items(run) else "imported"
-        traits["tokens"] = f"tokenizer {key[-1]}" if key[-1] else ""
+        parts["method"] = f"by {run.summary.method.replace('_', ' ')}" if has_items(run) else "imported"
+        parts["tokens"] = f"tokenizer {key[-1]}" if key[-1] else ""
     for scorer in task.scorers:
         if metric.name in scorer.metrics:
-            traits["scorer"] = f"{public_text(scorer.name)} scorer"
-            traits |= {name: trait(name, value) for name, value in public_settings(scorer.options).items()}
-    always = [public_value(task.data)] if task.data else []
-    return Description(
-        public_value(task.name), key, {name: each for name, each in traits.items() if each}, always
-    )
+            parts["scorer"] = f"{scorer.name} scorer"
+            parts |= {
+                name: setting_text(name, each) for name, each in redactor.settings(scorer.options).items()
+            }
+    shown = {name: each for name, each in parts.items() if each}
+    return NameParts(public_message(task.name), key, shown, [data.partition("?")[0]] if data else [])

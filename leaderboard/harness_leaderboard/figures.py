@@ -1,6 +1,7 @@
 """Numbers as the site writes them, and their places on a chart."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -38,6 +39,11 @@ def p_value(p: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A sort key that puts "Group 2" before "Group 10"."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d{1,18})", text))]
 
 
 def cell(content: object) -> str:

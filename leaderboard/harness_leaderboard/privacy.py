@@ -1,76 +1,119 @@
-"""Takes local paths and keys out of what is published. Of a path, only its last name stays."""
+"""Decides what a site may say. Keys never appear, local paths lose their folders, and other text is kept."""
 
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from harness import Run
-from harness.store import Manifest
+from harness import Contestant, Run, hub
 
 HIDDEN = "[hidden]"
-_SECRET_NAME = re.compile(
-    r"(?:^|[_.-])(?:\w*key|token|secret|password|passwd|auth|authorization|credentials?|cookie)$", re.I
-)
+
+_SECRET = r"(?:key|token|secret|passw(?:or)?d|auth|authorization|credentials?|cookies?|headers?|signature)"
+_SECRET_NAME = re.compile(rf"{_SECRET}(?:$|\.)", re.I)
+_SECRET_VARIABLE = re.compile(rf"(?:key|(?:^|_){_SECRET})$", re.I)
+# A mapping that was stored as text, with such a name in it.
+_NESTED_SECRET = re.compile(rf"""^\s*[{{\[].*{_SECRET}\\?["']?\s*[:=,]""", re.I | re.S)
 _KEY = re.compile(r"\b(?:sk-[\w*.-]{8,}|(?:hf|gh[pousr])_[A-Za-z0-9]{20,}|Bearer [\w.~+/=-]{8,})")
 _OWN_KEY = re.compile(r"(?=.*[A-Za-z])[\w.~+/=:-]{12,}")
+
 _PREFIX = re.compile(r"(?!file:)[a-z][a-z0-9_-]+:(?!//)")
+_URL = r"(?P<scheme>(?!file:)[a-z][a-z0-9+]{1,15}://)(?:[^\s/]*@)?(?P<place>[^\s?#\"'<>]*)[^\s\"'<>]*"
 _ROOT = r"(?:file://|~[\w.-]*|\.{1,2})?/+|[A-Za-z]:[/\\]+|\\\\(?=\w{2})|\.{1,2}\\+"
 _WORD = r"""[^\s/\\"<>|*?:;,]+"""
-_URL = r"(?P<scheme>(?!file:)[a-z][a-z0-9+]{1,15}://)(?:[^\s/]*@)?(?P<place>[^\s?#\"'<>]*)[^\s\"'<>]*"
-# A folder's name may hold spaces, so in doubt a few words too many go.
-_ROOTED = (
+# The folders of a path that starts at a root. A folder's name may hold spaces.
+_FOLDERS = (
     rf"(?:(?<![\w/\\.<)\]])|(?<=[^\x00-\x7f])(?=/[A-Za-z]))(?:{_ROOT})"
     rf"(?:{_WORD}(?: {_WORD}){{0,4}}[/\\]+(?={_WORD}))+"
 )
-_RELATIVE_FILE = r"(?<![\w/\\.-])(?:[\w.-]+[/\\])+(?=[\w.-]+\.[A-Za-z][a-z0-9]{1,6}\b)"
-_PLACES = re.compile(f"{_URL}|{_ROOTED}|{_RELATIVE_FILE}")
-# Not the slash of "part 3/4" or "this / that".
-_SEPARATOR = re.compile(r"(?<![\d ])[/\\]|[/\\](?![\d ])")
-_PROSE = ("instruction", "template", "stop", "system")
-"""Settings in which a slash is no sign of a path."""
+_URL_OR_FOLDERS = re.compile(f"{_URL}|{_FOLDERS}")
+_TOP_FOLDER = re.compile(r"(?:[A-Za-z]:)?[/\\]+[^/\\]+[/\\]")
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}(?:#.*)?$")
+
+_PATH_OPTION = re.compile(r"(?:^|[._])(?:data|files?|paths?|dir|folder|corpus|reference|schema|documents?)$")
+_MODEL_OPTION = re.compile(r"(?:^|[._])(?:model|base|tokenizer|grader|embedder|classifier|judge)$")
+_TEXT_OPTIONS = {"instruction", "template", "stop", "system", "labels", "fields", "rubric", "answer_start"}
+"""Options whose values are never paths, whatever they look like."""
+_ALLOWED_OPTIONS = {
+    *("adapter", "api", "dtype", "endpoint", "imported", "quantization", "reasoning_effort", "revision"),
+    *("training", "rag", "data", "shots_data", "method", "primary", "scorers", "only_scorers", "encoding"),
+    *("grader", "embedder", "classifier", "earlier run"),
+}
+"""Without item text, only these options' values are published, and other options' numbers and switches."""
+_NUMBER_OR_SWITCH = re.compile(r"-?\d{1,9}(?:\.\d+)?(?:e-?\d+)?|true|false", re.I)
 
 
-def public_text(text: str, manifest: Manifest | None = None) -> str:
-    """A message, such as an error. The paths that its run was given are known exactly, and go first."""
-    if "/" in text or "\\" in text:
-        for path in sorted(_given_paths(manifest), key=len, reverse=True) if manifest else ():
-            text = text.replace(path, last_name(path))
-        text = _PLACES.sub(lambda found: found["scheme"] + found["place"] if found["scheme"] else "", text)
+class Redactor:
+    """Every name, setting and message passes through this on its way to the site."""
+
+    def __init__(self, runs: Iterable[Run], item_text: bool) -> None:
+        self.item_text = item_text
+        known = [str(Path.home() / "x"), str(Path.cwd() / "x")]
+        known += (path for run in runs for path in (str(run.folder), *_given_paths(run)))
+        self._top_folders = tuple({found[0] for path in known if (found := _TOP_FOLDER.match(path))})
+        self._groups: dict[str, dict[str, str]] = defaultdict(dict)
+
+    def text(self, text: str) -> str:
+        """A person's or a scorer's words. A path is shortened only if it lies where the runs' paths lie."""
+
+        def shortened(found: re.Match[str]) -> str:
+            return "" if found[0].removeprefix("file://").startswith(self._top_folders) else found[0]
+
+        return _KEY.sub(HIDDEN, _URL_OR_FOLDERS.sub(shortened, text))
+
+    def group(self, run: Run, name: str) -> str:
+        """Groups come from the data, so without item text they are numbered as they are first met."""
+        if self.item_text:
+            return name
+        numbered = self._groups[run.manifest.task.fingerprint]
+        return numbered.setdefault(name, f"Group {len(numbered) + 1}")
+
+    def settings(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        """Nested settings as flat text, under names such as `rag.corpus`."""
+        allowed = {
+            name: value if self.item_text or value is None or _is_allowed(name, value) else HIDDEN
+            for name, value in settings.items()
+        }
+        return {name: _setting(name, value) for name, value in _flat(allowed)}
+
+
+def public_message(text: str, run: Run | None = None) -> str:
+    """An error or a note, in which a path from a root is a local one, and a URL may carry credentials."""
+    for path in sorted(_given_paths(run), key=len, reverse=True) if run and re.search(r"[/\\]", text) else ():
+        text = text.replace(path, last_name(path))
+    text = _URL_OR_FOLDERS.sub(
+        lambda found: found["scheme"] + found["place"] if found["scheme"] else "", text
+    )
     return _KEY.sub(HIDDEN, text)
 
 
-def public_value(text: str) -> str:
-    """A setting or a source, which may be a path as a whole."""
-    prefix, rest = _split(text)
-    return public_text(prefix + last_name(rest) if prefix != "hf:" and _is_path(rest) else text)
+def public_source(source: str) -> str:
+    """Where a passage is from: a file, a URL, or whatever an application calls it."""
+    return (
+        _public_path(source) if _is_path(source) or _FILE_NAME.search(source) or "://" in source else source
+    )
 
 
 def public_spec(spec: str) -> str:
-    """A model's spec. `a/b` may be a folder, so it keeps its `a` only where that is known to be an owner."""
-    prefix, rest = _split(spec)
-    if "://" in rest.removeprefix("file://"):
-        return public_text(spec)
-    owned = re.fullmatch(r"\w[\w.-]*/[\w.-]+", rest) and not os.path.lexists(rest)
-    if owned and (prefix == "openai:" or _is_cached(rest)):
-        return public_text(spec)
-    return public_text(prefix + last_name(rest))
+    """A model's spec, with only the last name of a local path."""
+    path = local_path(Contestant(spec))
+    return public_message(spec.replace(path, last_name(path)) if path else spec)
 
 
-def _is_cached(hub_name: str) -> bool:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    return Path(HF_HUB_CACHE, f"models--{hub_name.replace('/', '--')}").is_dir()
-
-
-def public_settings(settings: Mapping[str, Any]) -> dict[str, str]:
-    """Nested settings as flat text, under names such as `rag.corpus`."""
-    return {
-        public_text(name): HIDDEN if _SECRET_NAME.search(name) else _shown(value, name in _PROSE)
-        for name, value in _flat(settings)
-    }
+def local_path(model: Contestant) -> str:
+    """The file or folder that the model's spec names, or "" for a model on the hub or behind an API."""
+    prefix, name = _split(model.spec)
+    if prefix not in ("", "hf:", "vllm:", "answers:"):
+        return name if prefix != "openai:" and _is_path(name) else name if re.match(_ROOT, name) else ""
+    if prefix == "answers:":
+        return "" if name.startswith("hf:") else name
+    # `a/b` is a folder unless it is known to be on the hub. Format 1 recorded no revision.
+    cached = hub.is_repo_id(name) and not os.path.lexists(name) and hub.is_cached(name)
+    on_hub = model.profile.revision or "revision" in model.profile.settings or cached
+    return "" if on_hub and not re.match(_ROOT, name) else name
 
 
 def public_id(run: Run) -> str:
@@ -80,7 +123,9 @@ def public_id(run: Run) -> str:
 
 def hide_own_keys(folder: Path) -> None:
     """A key in this environment has no shape to go by, but is known, so it is taken out of every file."""
-    keys = {key for name, key in os.environ.items() if _SECRET_NAME.search(name) and _OWN_KEY.fullmatch(key)}
+    keys = {
+        key for name, key in os.environ.items() if _SECRET_VARIABLE.search(name) and _OWN_KEY.fullmatch(key)
+    }
     for path in filter(Path.is_file, folder.rglob("*") if keys else ()):
         content = path.read_bytes()
         for key in map(str.encode, keys):
@@ -92,14 +137,41 @@ def last_name(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
-def _shown(value: Any, prose: bool) -> str:
+def _is_allowed(name: str, value: Any) -> bool:
+    return name in _ALLOWED_OPTIONS or (
+        name not in _TEXT_OPTIONS and bool(_NUMBER_OR_SWITCH.fullmatch(str(value)))
+    )
+
+
+def _setting(name: str, value: Any) -> str:
+    if _SECRET_NAME.search(name) or (isinstance(value, str) and _NESTED_SECRET.search(value)):
+        return HIDDEN
     if isinstance(value, list | tuple):
-        return ", ".join(_shown(each, prose) for each in value)
+        return ", ".join(_setting(name, each) for each in value)
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}={each}" for name, each in public_settings(value).items())
+        return ", ".join(f"{inner}={_setting(inner, each)}" for inner, each in _flat(value))
     if not (isinstance(value, str) and value.strip()):
         return json.dumps(value)
-    return public_text(value) if prose else public_value(value)
+    if name.partition(".")[0] in _TEXT_OPTIONS:
+        return _KEY.sub(HIDDEN, value)
+    if _MODEL_OPTION.search(name):
+        return public_spec(value)
+    return _public_path(value) if _names_a_path(name, value) or "://" in value else _KEY.sub(HIDDEN, value)
+
+
+def _public_path(text: str) -> str:
+    prefix, rest = _split(text)
+    remote = prefix == "hf:" or "://" in rest.removeprefix("file://")
+    return public_message(text if remote else prefix + last_name(rest))
+
+
+def _names_a_path(name: str, value: str) -> bool:
+    return name.partition(".")[0] not in _TEXT_OPTIONS and bool(_PATH_OPTION.search(name) or _is_path(value))
+
+
+def _is_path(text: str) -> bool:
+    path = _split(text)[1]
+    return bool(last_name(path)) and bool(re.match(_ROOT, path) or os.path.lexists(path))
 
 
 def _flat(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
@@ -115,14 +187,14 @@ def _split(spec: str) -> tuple[str, str]:
     return (found[0], spec[found.end() :]) if found else ("", spec)
 
 
-def _is_path(text: str) -> bool:
-    return "://" not in text.removeprefix("file://") and "\n" not in text and bool(_SEPARATOR.search(text))
-
-
-def _given_paths(manifest: Manifest) -> Iterator[str]:
-    model = manifest.model
-    given = (model.profile.settings, model.additions, manifest.task.options)
-    values = [value for each in given for name, value in _flat(each) if name not in _PROSE]
-    for value in (model.spec, model.profile.base, *values):
-        if isinstance(value, str) and _is_path(path := _split(value)[1]) and last_name(path):
-            yield path
+def _given_paths(run: Run) -> list[str]:
+    model = run.manifest.model
+    given = (model.profile.settings, model.additions, run.manifest.task.options)
+    paths = [
+        _split(value)[1]
+        for settings in given
+        for name, value in _flat(settings)
+        if isinstance(value, str) and "://" not in value and _names_a_path(name, value)
+    ]
+    paths += [local_path(model), local_path(Contestant(model.profile.base))]
+    return [path for path in paths if last_name(path) not in ("", path)]

@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 import harness
-from harness import Metric, Profile, Run
+from harness import Contestant, Metric, Profile, Run
 from harness.files import fingerprint
-from harness.models import Contestant
 from harness.statistics.intervals import estimates
 from harness.store.records import Manifest, ScoredItem, ScorerRecord, Summary, TaskRecord
 
@@ -42,14 +41,15 @@ def store(tmp_path):
         scorer = ScorerRecord("scorer", {}, "same", [metric.name])
         record = TaskRecord(task, len(items), str(len(items)), [scorer], metric.name, options=options)
         weights, profile = fields.pop("weights", spec), fields.pop("profile", Profile())
-        model = Contestant(spec, {}, spec, fields.pop("additions", {}), "hf", weights, profile)
+        name, additions = fields.pop("name", spec), fields.pop("additions", {})
+        model = Contestant(spec, {}, name, additions, adapter="hf", fingerprint=weights, profile=profile)
         run = Run(tmp_path / folder / fingerprint([record, model])[:12])
         manifest = Manifest(run.folder.name, f"2027-01-01T{next(clock):08}", record, model)
         scored = [each for each in items if each.error is None]
         overall = estimates([metric], scored)
         groups = {
             name: estimates([metric], [each for each in scored if each.group == name])
-            for name in ("even", "odd")
+            for name in dict.fromkeys(each.group for each in scored)
         }
         summary = Summary(
             len(items), len(items) - len(scored), metric.name, overall, [metric], groups, **fields
@@ -70,7 +70,7 @@ def build(tmp_path):
     """Builds the site of `runs`. Gives its `results` by model and task, and all its files' `text`."""
 
     def make(runs=("runs",), **options):
-        site = harness.leaderboard([tmp_path / each for each in runs], tmp_path / "site", **options)
+        site = harness.leaderboard(runs and [tmp_path / each for each in runs], tmp_path / "site", **options)
         folder = site.index.parent
         results = json.loads((folder / "downloads/results.json").read_text())["results"]
         files = [path for path in folder.rglob("*") if path.is_file()]

@@ -1,4 +1,6 @@
 import csv
+import shutil
+import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -42,3 +44,39 @@ def test_a_distance_from_0_to_1_is_not_shown_as_a_percentage(store, build):
     assert "+0.4" in page
     assert "25.0%<" not in page
     assert "in points" not in page
+
+
+def test_a_fall_on_too_few_items_reads_as_cannot_tell(store, build, right):
+    store("base", right(10, 10))
+    store("tuned", right(5, 10))
+    text = (build().folder / "downloads/results.md").read_text()
+    assert (text.count("can't tell: ranks 1–2"), "rank 1" in text) == (2, False)
+
+
+@pytest.mark.parametrize("tasks", [1, 2, 7])
+def test_the_latex_table_fits_the_line_of_an_article(store, build, right, tmp_path, tasks):
+    if not shutil.which("pdflatex") or subprocess.run(["kpsewhich", "booktabs.sty"]).returncode:
+        pytest.skip("pdflatex with booktabs is not installed")
+    for task in range(tasks):
+        for name, count in (("openai:Acme/SmolLM2-135M-Instruct_merged", 20), ("W" * 50, 19), ("short", 1)):
+            store(name, right(count), task=f"a_task_with_a_long_name_{task}")
+    table = (build().folder / "downloads/results.tex").read_text()
+    paper = (
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{table}\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(paper)
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "Overfull" in done.stdout) == (0, False), done.stdout
+
+
+def test_a_download_from_disk_is_saved_and_the_page_stays(store, build, right, page):
+    store("国资", right(10))
+    site = build()
+    page.goto(site.url("index.html"))
+    for name, ending in (("CSV", "csv"), ("JSON", "json"), ("Markdown", "md"), ("LaTeX", "tex")):
+        with page.expect_download() as saved:
+            page.get_by_role("link", name=name).click()
+        assert saved.value.suggested_filename == f"results.{ending}"
+        assert saved.value.path().read_bytes() == (site.folder / f"downloads/results.{ending}").read_bytes()
+    assert page.url == site.url("index.html")

@@ -1,11 +1,13 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
+import harness
 from harness import InputError
 from harness.files import digest
-from harness_leaderboard import building
+from harness_leaderboard import build as building
 
 
 def test_a_rebuild_removes_its_own_old_files_and_no_others(store, build, right, tmp_path):
@@ -72,8 +74,8 @@ def test_runs_that_another_command_reopens_or_finishes_meanwhile_do_not_stop_a_b
     summary = (late.folder / "summary.json").rename(late.folder / "later")
     real = building.columns_of
 
-    def meanwhile(runs):
-        columns = real(runs)
+    def meanwhile(*arguments):
+        columns = real(*arguments)
         reopened.reopen()
         summary.rename(late.folder / "summary.json")
         return columns
@@ -118,3 +120,33 @@ def test_bad_input_gets_one_line_and_no_site(cli, store, right, tmp_path, argume
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert message in done.err
     assert not (tmp_path / "site").exists()
+
+
+def test_eval_keeps_the_folders_and_the_base_of_the_last_build(cli, capitals, store, right, tmp_path):
+    store("old", right(20), folder="PRIVATE/a")
+    store("new", right(10), folder="PRIVATE/b")
+    assert cli("leaderboard", "--base", "old", "--runs", "PRIVATE/a", "PRIVATE/b").status == 0
+    cli("eval", "--task", "short_qa", "--data", capitals, "--model", "reference", "--site", "site")
+    assert cli("leaderboard", "--json").json["site"]["models"] == 3
+    assert "Against its base" in min(tmp_path.glob("site/model-new*")).read_text()
+    assert "PRIVATE" not in (tmp_path / "site/.harness-site.json").read_text()
+    shutil.rmtree(tmp_path / "PRIVATE/a")
+    warnings = cli("leaderboard").err
+    assert "no longer there" in warnings and "--base" in warnings
+
+
+def test_a_moved_project_still_merges_the_runs_folders_beside_its_site(store, right, tmp_path):
+    for name in "ab":
+        store(name, right(3), folder=f"here/{name}")
+    harness.leaderboard([tmp_path / "here/a", tmp_path / "here/b"], tmp_path / "here/site")
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    assert harness.leaderboard(out=moved / "site").models == 2
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\n"])
+def test_a_site_whose_line_endings_git_changed_is_rebuilt(store, build, right, ending):
+    store("m", right(3))
+    for path in filter(Path.is_file, build().folder.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", ending))
+    store("n", right(30))
+    assert build().ranks == {"n": 1, "m": 2}

@@ -1,6 +1,8 @@
 import functools
 import re
+import shutil
 import threading
+from dataclasses import replace
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -8,9 +10,9 @@ from playwright.sync_api import expect
 from scipy.stats import binomtest, wilcoxon
 
 import harness
-from harness import Metric, Passage, Prices, Profile, Report
+from harness import Message, Metric, Passage, Prices, Profile, Report, ToolCall
 from harness.store import studies
-from harness.store.judgements import Hearing, Judgement, Ruling, write_judgement
+from harness.store.judgements import Judgement, OrderVerdict, PairVerdict, write_judgement
 from harness.store.pairs import pairs_of
 from harness.store.ratings import Rating, add_ratings, ratings_path
 from harness.store.studies import Entrant, Measure, Section, StudyReport, write_study
@@ -25,7 +27,9 @@ def texts(page, selector):
 
 def judge(folder, a, b, winners, name="judge"):
     pairs = list(zip(pairs_of(a, b), winners, strict=False))
-    rulings = [Ruling(pair.id, pair.shown, Hearing(winner), Hearing(winner)) for pair, winner in pairs]
+    rulings = [
+        PairVerdict(pair.id, pair.shown, OrderVerdict(winner), OrderVerdict(winner)) for pair, winner in pairs
+    ]
     write_judgement(folder, Judgement("j", a.id, b.id, name, "reply", "", rulings, ""))
     ratings = [Rating(a.id, b.id, pair.id, f"{name} too", "b", pair.shown) for pair, _ in pairs]
     add_ratings(ratings_path(folder, a.id, b.id), ratings)
@@ -237,4 +241,162 @@ def test_a_private_site_still_shows_where_models_differ(store, build, right, pag
     store("b", right(1))
     page.goto(build(item_text=False).url("items-*") + "#show=differ")
     expect(page.locator(".id")).to_have_text(["Item 2", "Item 3"])
-    assert texts(page, ".item")[0] == "Item 2 odd A a right B b wrong"
+    assert texts(page, ".item")[0] == "Item 2 Group 2 A a right B b wrong"
+
+
+@pytest.fixture
+def two_answers(cli, table):
+    """Evaluates saved answers, `base.csv` and `tuned.csv`, in one command with --site, and gives its JSON."""
+
+    def evaluate(task, expected, base, tuned, *options):
+        table("q.csv", question=[f"Question {n}?" for n in range(len(expected))], expected=expected)
+        table("base.csv", output=base)
+        table("tuned.csv", output=tuned)
+        models = ["--model", "base=answers:base.csv", "tuned=answers:tuned.csv"]
+        return cli(
+            "eval", "--task", task, "--data", "q.csv", *models, "--site", "site", "--json", *options
+        ).json
+
+    return evaluate
+
+
+def opened(page, tmp_path, pattern):
+    page.goto(min(tmp_path.glob(f"site/{pattern}")).as_uri())
+
+
+def test_a_model_page_has_the_terminals_baseline_verdict_and_margin(two_answers, page, tmp_path):
+    done = two_answers("short_qa", ["yes"] * 200, ["yes"] * 200, ["no"] + ["yes"] * 199, "--margin", "5%")
+    assert done["comparisons"][0]["verdict"] == "equivalent"
+    opened(page, tmp_path, "model-tuned*")
+    [row] = texts(page, "[aria-label='Against its base'] tbody tr")
+    assert "equivalent" in row and row.endswith("1 item base")
+    opened(page, tmp_path, "task-*")
+    assert page.locator(".matrix td.equivalent").count() == 2
+
+
+def test_links_and_filters_fit_a_metric_of_the_whole_set(two_answers, page, tmp_path):
+    expected = ["the cat sat on the red mat today"] * 4
+    base = [
+        "the cat sat on the red mat today",
+        "the cat sat on the red",
+        "today mat red the on sat cat the",
+        "dog",
+    ]
+    tuned = ["the cat sat on the", "the cat sat on the red mat", "the cat sat on", "dog"]
+    done = two_answers("open_qa", expected, base, tuned, "-T", "only_scorers=overlap", "-T", "primary=bleu4")
+    assert done["comparisons"][0]["lost"] == ["1"]
+    opened(page, tmp_path, "model-tuned*")
+    page.locator("[data-label=Lost] a").click()
+    expect(page.locator(".id")).to_have_text(["Item 1"])
+    page.get_by_label("Metric").select_option("rouge1")
+    expect(page.locator(".id")).to_have_text(["Item 3", "Item 1"])
+    assert "Wrong in any" not in texts(page, "[name=show] option")
+    page.get_by_label("Show").select_option(label="Lowest first")
+    expect(page.locator(".id").first).to_have_text("Item 4")
+
+
+def test_a_metric_with_no_better_side_rises_and_falls(store, build, page):
+    grade = Metric("grade", "neither", bounds=(None, None))
+    store("old", [5, 6, 7], metric=grade)
+    store("new", [8, 9, 2], metric=grade)
+    page.goto(build(base="old").url("model-new*"))
+    assert texts(page, "[aria-label='Against its base'] thead th")[3:5] == ["Rose", "Fell"]
+    page.get_by_role("link", name="2 items").click()
+    expect(page.locator("[name=show] :checked")).to_have_text("B higher than A")
+
+
+def test_a_studys_verdict_opens_the_items_of_its_metric_and_group(store, build, right, page, tmp_path):
+    def run(name, toxic):
+        made = store(
+            name, right(5), item=lambda n: {"scores": {"accuracy": 1, "toxicity": 0.9 * (n < toxic)}}
+        )
+        metrics = [Metric("accuracy"), Metric("toxicity", "lower")]
+        return made.save_scores(made.manifest, made.items(), replace(made.summary, definitions=metrics))
+
+    entrants = [Entrant(name, {"t": run(name, toxic).id}) for name, toxic in (("a", 0), ("b", 6))]
+    table = studies.Scores(title="Scores", measures=[Measure("t", "toxicity", "odd")])
+    write_study(tmp_path / "runs", StudyReport("s", "Title", entrants, [Section("Results", "", [table])]))
+    page.goto(build().studies["s"].as_uri())
+    page.locator(".verdict").click()
+    expect(page.locator(".id")).to_have_text(["Item q1", "Item q3", "Item q5"])
+    expect(page.locator(".answer .verdict").nth(1)).to_have_text("toxicity: 0.9")
+
+
+def test_the_view_survives_the_skip_link_and_a_link_to_a_removed_model_says_so(store, build, right, page):
+    store("old", right(20))
+    store("other", right(30))
+    removed = store("new", right(10))
+    page.goto(build(base="old").url("model-new*"))
+    page.get_by_role("link", name="10 items").click()
+    expect(page.locator("#count")).to_have_text("10 of 40 items")
+    page.get_by_role("link", name="Skip to the content").press("Enter")
+    expect(page.locator("main")).to_be_focused()
+    page.reload()
+    expect(page.locator("#count")).to_have_text("10 of 40 items")
+    shutil.rmtree(removed.folder)
+    build()
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("the model “new”, which is no longer on this site")
+    expect(page.locator("#count")).to_have_text("40 of 40 items")
+
+
+def test_an_item_shows_its_conversation_reasoning_markdown_tool_calls_and_claims(store, build, page):
+    claims = [
+        {"text": "It is wet.", "verdict": "supported"},
+        {"text": "It is warm.", "verdict": "contradicted"},
+    ]
+    fields = {
+        "system": "Be brief.",
+        "history": [Message("user", "Hi"), Message("assistant", "Hello")],
+        "reasoning": "Clouds, so rain.",
+        "output": f"**Rain** [map](https://example.org) {MARKUP}",
+        "tool_calls": [ToolCall("weather", {"city": "北京"})],
+        "details": {"claims": claims, "criteria": "Another scorer's"},
+    }
+    store("m", [0.25], metric=Metric("correctness", pass_mark=0.5), item=lambda n: fields)
+    page.goto(build().url("items-*") + "#show=wrong")
+    expect(page.locator(".markdown")).to_have_text(f"Rain [map](https://example.org) {MARKUP}")
+    expect(page.locator(".markdown *")).to_have_count(2)
+    expect(page.locator(".call p")).to_have_text('weather({"city": "北京"})')
+    assert texts(page, ".findings li") == ["supported It is wet.", "contradicted It is warm."]
+    for name in ("System prompt and earlier turns", "Reasoning", "Show source"):
+        page.get_by_text(name).click()
+    expect(page.locator(".turn p, .reasoning")).to_have_text(["Be brief.", "Hi", "Hello", "Clouds, so rain."])
+    expect(page.locator(".output .text:visible")).to_have_text(fields["output"])
+
+
+def test_two_raters_folders_make_one_table_with_the_baseline_first(store, build, right, page, tmp_path):
+    for rater in ("Ann", "Bo"):
+        old, new = store("old", right(0), folder=rater), store("new", right(40), folder=rater)
+        ratings = [Rating(new.id, old.id, pair.id, rater, "a", pair.shown) for pair in pairs_of(new, old)[:8]]
+        add_ratings(ratings_path(tmp_path / rater, old.id, new.id), ratings)
+    page.goto(build(["Ann", "Bo"], base="old").url("judged.html"))
+    assert texts(page, "h3") == ["new against old"]
+    assert texts(page, ".verdict") == ["better"] * 3
+    assert texts(page, "[aria-label=Agreement] tbody tr")[0].startswith("Ann and Bo 8 of 8")
+
+
+def test_on_a_phone_nothing_of_a_study_or_a_model_is_off_screen(store, build, right, new_page, tmp_path):
+    question = "Which treaty ended the war, and what did each side give up under it? " * 2
+    entrants = [
+        Entrant(
+            name,
+            {
+                task: store(name, right(n, 12), task=task, item=lambda _: {"question": question}).id
+                for task in "xyz"
+            },
+        )
+        for name, n in (("Base", 3), ("Round 1", 10), ("Round 2", 11), ("Round 3", 12))
+    ]
+    x, y, z = map(Measure, "xyz")
+    tables = [studies.Balance(title="B", domain=[x, y], general=[z]), studies.Grid(title="G", measure=x)]
+    tables += [studies.Scores(title="S", measures=[x, y, z]), studies.Usage(title="U", task="x")]
+    write_study(tmp_path / "runs", StudyReport("s", "Title", entrants, [Section("Results", "", tables)]))
+    site, page = build(base="Base"), new_page(viewport={"width": 360, "height": 700})
+    clipped = (
+        "all => all.filter(one => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight)"
+    )
+    for pattern in ("model-round*", "study-*"):
+        page.goto(site.url(pattern))
+        assert page.locator(".scroll, .clamp").evaluate_all(f"{clipped}.length") == 0
+    assert page.locator(".clamp").first.bounding_box()["width"] > 280

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness import Passage, Profile, Report
+from harness import Message, Passage, Profile, Report, ToolCall
 from harness.store.judgements import Judgement, write_judgement
 from harness.store.studies import Entrant, Grid, Measure, Section, StudyReport, write_study
-from harness_leaderboard.privacy import public_spec, public_text, public_value
+from harness_leaderboard.privacy import public_message, public_source, public_spec
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from harness_leaderboard.privacy import public_spec, public_text, public_value
         ("/home/ann/My Secret Models/x.bin is empty", "x.bin is empty"),
         (r"Can't open C:\Users\ann\x.csv.", "Can't open x.csv."),
         (r"at \\server\ann\x.csv", "at x.csv"),
-        ("see ~/ann/x, ../ann/y, ann/z.csv", "see x, y, z.csv"),
+        ("see ~/ann/x, ../ann/y", "see x, y"),
         ("answers:/home/ann/x.csv", "answers:x.csv"),
         ("file:///home/ann/x.pdf", "x.pdf"),
         ("找不到文件夹/home/安/数据", "找不到文件夹数据"),
@@ -25,7 +25,7 @@ from harness_leaderboard.privacy import public_spec, public_text, public_value
     ],
 )
 def test_a_message_keeps_only_last_names(text, public):
-    assert public_text(text) == public
+    assert public_message(text) == public
 
 
 @pytest.mark.parametrize(
@@ -39,10 +39,12 @@ def test_a_message_keeps_only_last_names(text, public):
         "</b></i>",
         "1/2.5",
         "task-management",
+        "frontend/Node.js",
+        "Q/A",
     ],
 )
 def test_slashes_that_make_no_path_stay(text):
-    assert public_text(text) == text
+    assert public_message(text) == text
 
 
 @given(
@@ -51,7 +53,7 @@ def test_slashes_that_make_no_path_stay(text):
 )
 def test_no_folder_of_a_spec_or_a_source_is_published(root, folders):
     path = root + ("\\" if "\\" in root else "/").join([*folders, "last.txt"])
-    for public in (public_spec(path), public_value(path)):
+    for public in (public_spec(path), public_source(path)):
         assert public.endswith("last.txt")
         assert "SECRET" not in public
 
@@ -61,6 +63,8 @@ def test_no_path_or_key_reaches_any_file(store, build, right, tmp_path, monkeypa
     settings = {
         "tokenizer": "/SECRET/tok",
         "api_key": "SECRET",
+        "gateway": "{'user': {'accessToken': 'SECRET'}}",
+        "extra_headers": {"X-Gate": "SECRET"},
         "more": {"files": ["SECRET/a", "~/SECRET/b"]},
     }
     passage = Passage("/SECRET/my notes/sermon.txt", "Text")
@@ -106,13 +110,46 @@ def test_item_text_is_left_out_when_asked_and_stays_out_until_asked_back(store, 
         texts = dict.fromkeys(
             ["id", "prompt", "output", "question", "answer_start", "reason"], f"PRIVATE {n}"
         )
-        return {**texts, "expected": ["PRIVATE"], "passages": [Passage("PRIVATE", "PRIVATE")]}
+        turns, found = [Message("user", "PRIVATE")], [{"text": "PRIVATE", "verdict": "met"}]
+        return texts | {
+            **dict.fromkeys(["reasoning", "system", "group", "cluster"], "PRIVATE"),
+            "expected": ["PRIVATE"],
+            "tags": ["PRIVATE tag"],
+            "history": turns,
+            "tool_turns": turns,
+            "passages": [Passage("PRIVATE", "PRIVATE")],
+            "tool_calls": [ToolCall("PRIVATE", {"PRIVATE": 1})],
+            "details": dict.fromkeys(["claims", "answer_claims", "criteria"], found),
+        }
 
-    run = store("m", right(3), item=private, reports=[Report("Labels", ["PRIVATE"], [])])
+    options = {
+        "instruction": "PRIVATE",
+        "labels": {"PRIVATE": 1},
+        "unheard_of": "PRIVATE",
+        "max_tokens": "77",
+    }
+    fields = {"notes": ["PRIVATE"], "options": options, "profile": Profile({"guided_choice": ["PRIVATE"]})}
+    run = store("m", right(3), item=private, reports=[Report("Labels", ["PRIVATE"], [])], **fields)
+    store("m", right(4), item=private, **fields | {"options": options | {"instruction": "PRIVATE too"}})
     store("n", [None] * 40, item=lambda n: private(n) | {"error": "PRIVATE"})
-    grid = Section("Grid", tables=[Grid(title="Grid", measure=Measure("quiz"))])
+    grid = Section("Grid", tables=[Grid(title="Grid", measure=Measure("quiz", group="PRIVATE"))])
     write_study(tmp_path / "runs", StudyReport("s", "Study", [Entrant("m", {"quiz": run.id})], [grid]))
     assert "PRIVATE" in build().text
     assert "PRIVATE" not in build(item_text=False).text
-    assert "PRIVATE" not in build().text
+    site = build()
+    assert ("private" in site.text.lower(), "<bdi>77</bdi>" in site.text, len(site.ranks)) == (False, True, 3)
     assert "PRIVATE" in build(item_text=True).text
+
+
+def test_text_that_only_looks_like_a_path_is_published_as_it_is(store, build, right):
+    groups, reason = (
+        ["frontend/Node.js", "backend/Node.js"],
+        "Found https://example.org/a?page=2 in /etc/x/y.conf",
+    )
+    options = {"labels": ["/api/users", "/api/orders"], "tone": "yes/no.txt"}
+    item = lambda n: {"group": groups[n % 2], "reason": reason, "passages": [Passage("FAQ/Billing", "")]}  # noqa: E731
+    store("m", right(3), task="Q/A", options=options, item=item, reports=[Report("R", ["/v1/chat/x"], [])])
+    site = build()
+    assert set(site.results["m", "Q/A"]["groups"]) == set(groups)
+    kept = [reason, "/api/users, /api/orders", "yes/no.txt", "FAQ/Billing", "/v1/chat/x"]
+    assert [text for text in kept if text not in site.text] == []

@@ -1,3 +1,4 @@
+import functools
 import shutil
 from dataclasses import replace
 
@@ -107,7 +108,7 @@ def test_an_answers_file_keeps_its_row_across_limits_scorers_and_edits(table, ca
     [first] = evaluate(["Paris", "Oslo", "Oslo", "Oslo"])
     evaluate(["Paris", "Rome", "北京", "Oslo"])
     evaluate(["Paris", "Rome", "北京", "Oslo"], task_options={"scorers": "jaccard"})
-    evaluate(["Paris", "Rome", "北京", "Oslo"], limit=2)
+    evaluate(["Paris", "Rome", "北京", "Oslo"], first=2)
     assert {key: each["metrics"]["accuracy"]["value"] for key, each in build().results.items()} == {
         ("answers:mine.csv", "short_qa (capitals.csv, 4 items)"): 0.75,
         ("answers:mine.csv", "short_qa (capitals.csv, 2 items)"): 1,
@@ -129,3 +130,35 @@ def test_a_run_with_only_failures_makes_a_site_by_itself(store, build):
     run = store("m", [None] * 3)
     run.save_scores(run.manifest, run.items(), replace(run.summary, definitions=[], groups={}))
     assert build().ranks == {"m": None}
+
+
+def test_paths_with_one_last_name_get_the_shortest_names_that_differ(store, build, right):
+    for spec in ("/m/base/final", "/m/tuned/final", "/m/x/out/last", "/m/y/out/last", "/m/alone"):
+        store(spec, right(1))
+    assert set(build().ranks) == {"base/final", "tuned/final", "x/out/last", "y/out/last", "alone"}
+
+
+def test_one_model_is_one_row_under_any_name_and_at_any_path(store, build, right):
+    store("/out/sft", right(1), task="one", weights="same", name="Round 1")
+    store("/copied/elsewhere", right(1), task="three", weights="same")
+    store("/out/sft", right(2), task="two", weights="same")
+    assert set(build().results) == {("Round 1", task) for task in ("one", "two", "three")}
+
+
+def test_saved_answers_are_one_row_by_their_file_or_by_their_given_name(table, capitals, build, tmp_path):
+    for folder, last in (("base", "Oslo"), ("tuned", "Lima")):
+        table(f"{folder}/cloze.csv", output=["Paris", "Rome", "北京", last])
+    evaluate = functools.partial(harness.evaluate, "short_qa", data=capitals, runs=tmp_path / "runs")
+    evaluate([f"answers:{tmp_path}/base/cloze.csv", f"answers:{tmp_path}/tuned/cloze.csv"])
+    assert set(build().ranks) == {"answers:base/cloze.csv", "answers:tuned/cloze.csv"}
+    evaluate(harness.Contestant(f"answers:{tmp_path}/tuned/../tuned/cloze.csv", name="Tuned"))
+    other = table("two.csv", output=["Paris", "Rome"])
+    evaluate(harness.Contestant(f"answers:{other}", name="Tuned"), first=2)
+    assert sorted(model for model, _ in build().results) == ["Tuned", "Tuned", "answers:cloze.csv"]
+
+
+def test_a_base_is_found_by_its_weights_and_never_by_a_path_that_now_holds_others(store, build, right):
+    store("/moved/original", right(10), profile=Profile(weights="w1"))
+    store("/models/base", right(39), profile=Profile(weights="w2"))
+    store("/out/lora", right(30), profile=Profile(base="/models/base", weights="w3", base_weights="w1"))
+    assert "25.0% → 75.0%" in min(build().folder.glob("model-lora*")).read_text()

@@ -1,13 +1,13 @@
 """Everything that judges and raters have said about two runs' present answers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
 
 from harness.statistics.preferences import Agreement, Choice, Opinion, agreement, majority, opinion
-from harness.store.judgements import Judgement, Ruling, read_judgements
+from harness.store.judgements import Judgement, PairVerdict, read_judgements
 from harness.store.pairs import OPPOSITE, Pair, pairs_of
 from harness.store.ratings import Rating, ratings_path, ratings_paths, read_ratings
 from harness.store.run import Run, list_runs
@@ -31,22 +31,41 @@ class Contest:
     agreements: Sequence[Agreement]
 
 
-def contests(folder: str | Path, runs: Iterable[Run] | None = None) -> list[Contest]:
-    """Those stored in a runs folder, about the finished `runs` (by default its own) or about no runs."""
-    judgements: dict[frozenset[str], list[Judgement]] = defaultdict(list)
-    for judgement in read_judgements(folder):
-        judgements[frozenset((judgement.a, judgement.b))].append(judgement)
-    logs = filter(None, map(read_ratings, ratings_paths(folder)))
-    ratings = {frozenset((log[0].a, log[0].b)): log for log in logs}
-    by_id = {run.id: run for run in (list_runs(folder) if runs is None else runs) if run.finished}
+def contests(
+    folders: str | Path | Sequence[str | Path],
+    runs: Iterable[Run] | None = None,
+    baselines: Collection[tuple[str, str]] = (),
+) -> list[Contest]:
+    """One for each two runs, from all that these runs folders hold.
+
+    Args:
+        runs: The runs whose contests are wanted; by default the folders' own.
+        baselines: Pairs of run ids, the baseline first. Other runs stand as they were last named.
+    """
+    folders = [folders] if isinstance(folders, str | Path) else folders
+    stored = sorted((each for folder in folders for each in read_judgements(folder)), key=lambda j: j.created)
+    judgements: dict[frozenset[str], dict[str, Judgement]] = defaultdict(dict)
+    for judgement in stored:
+        judgements[frozenset((judgement.a, judgement.b))][judgement.id] = judgement
+    # Where one log is a copy of another that has grown since, the longer one has the last word.
+    logs = defaultdict(list)
+    for path in sorted(
+        (p for folder in folders for p in ratings_paths(folder)), key=lambda p: p.stat().st_size
+    ):
+        logs[path.name].append(path)
+    merged = (read_ratings(*logs[name]) for name in sorted(logs))
+    ratings = {frozenset((log[0].a, log[0].b)): log for log in merged if log}
+    runs = (run for folder in folders for run in list_runs(folder)) if runs is None else runs
+    by_id = {run.id: run for run in runs if run.finished}
     found = []
     for sides in dict.fromkeys([*judgements, *ratings]):
-        judged, rated = judgements[sides], ratings.get(sides, [])
-        first = (judged or rated)[0]
+        judged, rated = list(judgements[sides].values()), ratings.get(sides, [])
+        last = (judged or rated)[-1]
+        a, b = (last.b, last.a) if (last.b, last.a) in baselines else (last.a, last.b)
         if sides <= by_id.keys():
-            found.append(_contest(by_id[first.a], by_id[first.b], judged, rated))
+            found.append(_contest(by_id[a], by_id[b], judged, rated))
         elif rated and not rated[0].shown:
-            found.append(_contest(first.a, first.b, [], rated))
+            found.append(_contest(a, b, [], rated))
     return found
 
 
@@ -83,7 +102,7 @@ def _contest(a: Run | str, b: Run | str, judged: Sequence[Judgement], rated: Seq
     return Contest(_name(a), _name(b), task, judges, raters, panel, agreements)
 
 
-def _is_current(verdict: Ruling | Rating, pairs: Mapping[str, Pair]) -> bool:
+def _is_current(verdict: PairVerdict | Rating, pairs: Mapping[str, Pair]) -> bool:
     return verdict.shown == (pairs[verdict.item].shown if verdict.item in pairs else "")
 
 
@@ -93,10 +112,10 @@ def _of_judge(name: str, judgement: Judgement, a: str, pairs: Mapping[str, Pair]
     for ruling in current:
         if ruling.winner is None:
             continue
-        hearings = {"a": ruling.a_first, "b": ruling.b_first}
-        heard = {first: hearing.winner for first, hearing in hearings.items() if hearing}
-        changed_mind += len(set(heard.values())) > 1
-        first_won = [winner == first for first, winner in heard.items() if winner != "tie"]
+        orders = {"a": ruling.a_first, "b": ruling.b_first}
+        winners = {first: verdict.winner for first, verdict in orders.items() if verdict}
+        changed_mind += len(set(winners.values())) > 1
+        first_won = [winner == first for first, winner in winners.items() if winner != "tie"]
         choices.append(
             Choice(ruling.item, ruling.winner if judgement.a == a else OPPOSITE[ruling.winner], first_won)
         )

@@ -11,8 +11,8 @@ FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Hearing:
-    """The judge's word on a pair in one order."""
+class OrderVerdict:
+    """The judge's verdict on a pair shown in one order."""
 
     winner: Winner | None
     """None where the verdict can't be read, or the request failed."""
@@ -21,14 +21,14 @@ class Hearing:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
-    """Both hearings of one pair. Equal answers tie unheard."""
+class PairVerdict:
+    """The verdicts on one pair in both orders. Identical answers skip the judge, and tie."""
 
     item: str
     shown: str
     """The `Pair.shown` that it belongs to."""
-    a_first: Hearing | None = None
-    b_first: Hearing | None = None
+    a_first: OrderVerdict | None = None
+    b_first: OrderVerdict | None = None
 
     @property
     def error(self) -> str | None:
@@ -55,9 +55,9 @@ class Judgement:
     judge: str
     """The judge's spec. It may be a local path."""
     method: str
-    """How verdicts were had: "reply" or "likelihood"."""
+    """How verdicts were read: "reply" or "likelihood"."""
     rubric: str
-    rulings: Sequence[Ruling]
+    rulings: Sequence[PairVerdict]
     created: str
     tokens_in: int | None = None
     tokens_out: int | None = None

@@ -1,5 +1,30 @@
-// Sorts and filters tables. They are whole without it.
+// What every page shares: sorting and filtering tables, which are whole without it, and loading data.
 "use strict";
+
+// A page opened from disk can't fetch, so each data file is a script that calls `receive`.
+const loads = new Map();
+const waiting = new Map();
+window.receive = (path, data) => waiting.get(path)(data);
+
+function load(path) {
+  if (!loads.has(path)) {
+    const start = (resolve, reject) => {
+      waiting.set(path, resolve);
+      const onerror = () => reject(new Error(`${path} is missing. Copy the site's whole folder.`));
+      document.head.append(Object.assign(document.createElement("script"), { src: path, onerror }));
+    };
+    loads.set(path, new Promise(start));
+  }
+  return loads.get(path);
+}
+
+// From disk a browser ignores a link's `download` and opens the file, so a copy in memory is saved instead.
+async function save(event) {
+  event.preventDefault();
+  const name = event.currentTarget.pathname.split("/").pop();
+  const href = URL.createObjectURL(new Blob([(await load("data/downloads.js"))[name]]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
@@ -41,6 +66,14 @@ function filter(form) {
     : `${models} of ${all.length} models, ${tasks} of ${kept.length - 1} tasks`;
 }
 
+// Following the link would replace the address's fragment, which holds the Items page's view.
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  document.getElementById("main").focus();
+});
+if (location.protocol === "file:") {
+  for (const link of document.querySelectorAll("a[download]")) link.addEventListener("click", save);
+}
 for (const button of document.querySelectorAll("button.sort")) {
   button.addEventListener("click", () => sortBy(button));
 }

@@ -1,1 +1,0 @@
-"""What each kind of page shows. The markup is in templates/."""
