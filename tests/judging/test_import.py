@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import harness
-from harness.comparison.contests import contests
+from harness.comparison import contests
 from harness.statistics.preferences import Choice, agreement, majority, opinion
 
 

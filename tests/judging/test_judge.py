@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import harness
-from harness.comparison.contests import contests
+from harness.comparison import contests
 
 pytestmark = pytest.mark.usefixtures("umpire")
 

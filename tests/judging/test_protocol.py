@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import Output
-from harness.store.pairs import Pair
-from harness_plugins.judging.protocol import hearing, request
+from harness import Message, Output, ToolCall
+from harness.store import ScoredItem
+from harness.store.pairs import Pair, pairs_of
+from harness_plugins.judging.protocol import order_verdict, request
 
 
 def pair(a="one", b="other", question="Why?", start="", expected=()):
@@ -32,21 +35,21 @@ def pair(a="one", b="other", question="Why?", start="", expected=()):
     ],
 )
 def test_a_written_verdict_is_read_only_where_it_is_plain(reply, winner):
-    assert hearing(pair(), "a", "reply", Output(reply, "stop")).winner == winner
+    assert order_verdict(pair(), "a", "reply", Output(reply, "stop")).winner == winner
 
 
 def test_labels_go_by_the_order_shown():
-    assert hearing(pair(), "b", "reply", Output("[[A]]")).winner == "b"
-    assert hearing(pair(), "b", "likelihood", Output(logprobs=(-3, -1, -2))).winner == "a"
+    assert order_verdict(pair(), "b", "reply", Output("[[A]]")).winner == "b"
+    assert order_verdict(pair(), "b", "likelihood", Output(logprobs=(-3, -1, -2))).winner == "a"
 
 
 def test_a_reply_that_was_cut_off_while_weighing_has_no_verdict():
-    assert hearing(pair(), "a", "reply", Output("I would say [[A]], but", "length")).winner is None
-    assert hearing(pair(), "a", "reply", Output("Verdict: [[A]]\nBecause it", "length")).winner == "a"
+    assert order_verdict(pair(), "a", "reply", Output("I would say [[A]], but", "length")).winner is None
+    assert order_verdict(pair(), "a", "reply", Output("Verdict: [[A]]\nBecause it", "length")).winner == "a"
 
 
 def test_equally_likely_verdicts_are_unreadable():
-    assert hearing(pair(), "a", "likelihood", Output(logprobs=(-1, -1, -2))).winner is None
+    assert order_verdict(pair(), "a", "likelihood", Output(logprobs=(-1, -1, -2))).winner is None
 
 
 def test_the_judge_sees_the_question_its_start_the_references_and_the_rubric():
@@ -67,4 +70,22 @@ def test_no_answer_that_the_judge_repeats_is_a_verdict(noise, bait):
         fence, _, rest = prompt.partition("Answer B:\n")[2].partition("\n")
         as_shown, _, after = rest.partition(f"\n{fence}\n")
         assert after.lstrip().startswith("Compare") and "<|" not in prompt
-        assert hearing(posing, "a", "reply", Output(as_shown, "stop")).winner is None
+        assert order_verdict(posing, "a", "reply", Output(as_shown, "stop")).winner is None
+
+
+def test_the_judge_sees_the_conversation_each_sides_own_replies_and_tool_calls(tmp_path):
+    def run(name, system, reply):
+        history = [Message("user", "Hello"), Message("assistant", reply)]
+        calls = [ToolCall("find", {"by": name})]
+        fields = {"question": "And now?", "reasoning": "Musing", "tool_calls": calls, "history": history}
+        item = ScoredItem("q", "", "Done.", (), {}, system=system, **fields)
+        return SimpleNamespace(id=name, folder=tmp_path, items=lambda: [item])
+
+    def prompt(one, other):
+        return request(*pairs_of(one, other), "b", "", "reply", 9).prompt.question
+
+    text = prompt(run("x", "Be kind.", "Hi there"), run("y", "Be kind.", "What?"))
+    parts = ["Be kind.", "Hello", "What?", "Hi there", "And now?", 'find({"by": "y"})', 'find({"by": "x"})']
+    assert sorted(parts, key=text.index) == parts
+    assert "Musing" not in text
+    assert "Be " not in prompt(run("x", "Be kind.", "Hi"), run("y", "Be curt.", "Hi"))

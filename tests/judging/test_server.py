@@ -1,6 +1,7 @@
 import errno
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,14 +11,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import harness
+from harness.store.ratings import ratings_path, read_ratings
+from harness_plugins.judging.run_pair import find_run_pair
+from harness_plugins.judging.session import Preference, RatingSession
 
 
 def send(url, path, body=None, **headers):
     address = urlsplit(url)
     connection = HTTPConnection(address.netloc, timeout=60)
-    data = json.dumps(body) if isinstance(body, dict) else body
+    data = json.dumps({"tab": "one"} | body) if isinstance(body, dict) else body
     connection.request("POST" if data else "GET", path, data, {"X-Token": address.fragment, **headers})
     with connection.getresponse() as reply:
         return reply.status, reply.read().decode(), str(reply.headers)
@@ -34,7 +40,7 @@ def prefer_good(url, rater, count=10**6):
     cards, view = [], post(url, "/next", rater=rater)
     while view["card"] and len(cards) < count:
         cards.append(card := view["card"])
-        one, other = ("good" in answer for answer in card["answers"])
+        one, other = ("good" in answer["text"] for answer in card["answers"])
         choice = "tie" if one == other else "first" if one else "second"
         view = post(url, "/choose", rater=rater, ticket=card["ticket"], choice=choice)
     return cards
@@ -57,9 +63,9 @@ def test_items_are_shuffled_and_sides_are_drawn_anew_for_each_rater_and_each_sta
         dealt.append(prefer_good(page.url, "Ann"))
     orders = {tuple(card["question"] for card in cards) for cards in dealt}
     assert len(orders) == 1 and orders != {tuple(f"Question {n}?" for n in range(60))}
-    sides = {tuple(card["answers"][0] for card in cards) for cards in dealt}
+    sides = {tuple(card["answers"][0]["text"] for card in cards) for cards in dealt}
     assert len(sides) == 3 and all(set(each) == {"poor", "good"} for each in sides)
-    first = sum(card["answers"][0] == "good" for card in dealt[2])
+    first = sum(card["answers"][0]["text"] == "good" for card in dealt[2])
     assert page.results().raters[0].first_won.value == pytest.approx(first / 60)
 
 
@@ -67,11 +73,12 @@ def test_nothing_that_is_sent_names_a_model_or_a_run(runs):
     with harness.rate(*runs) as page:
         sent = [send(page.url, path) for path in ("/", "/page.js", "/page.css", "/runs", "/../zephyr.jsonl")]
         cards = prefer_good(page.url, "Ann")
-        sent += [send(page.url, path, {"rater": "Ann"}) for path in ("/next", "/undo", "/choose")]
+        last = {"rater": "Ann", "ticket": cards[-1]["ticket"]}
+        sent += [send(page.url, path, last) for path in ("/next", "/undo", "/choose")]
     assert [status for status, *_ in sent] == [200, 200, 200, 404, 404, 200, 200, 400]
     everything = repr([page.url, sent, cards])
     assert not [name for name in ("zephyr", "mistral", *(run[:8] for run in runs)) if name in everything]
-    assert set(cards[0]) == {"ticket", "question", "answer_start", "expected", "answers"}
+    assert set(cards[0]) == {"ticket", "before", "question", "after", "answer_start", "expected", "answers"}
 
 
 def test_a_post_from_another_site_or_without_the_token_rates_nothing(runs):
@@ -93,7 +100,8 @@ def test_a_rater_resumes_and_can_undo_after_a_restart_with_the_runs_named_the_ot
     with harness.rate(*runs) as page:
         last = prefer_good(page.url, "Ann", 5)[-1]
     with harness.rate(*reversed(runs)) as page:
-        view = post(page.url, "/undo", rater=" ann")
+        ticket = post(page.url, "/next", rater=" ann")["last"]["ticket"]
+        view = post(page.url, "/undo", rater=" ann", ticket=ticket)
         assert (view["done"], view["card"]["question"]) == (4, last["question"])
         assert page.results().raters[0].n == 4
         assert len(prefer_good(page.url, "ann")) == 8
@@ -113,11 +121,49 @@ def test_a_rating_that_cannot_be_saved_is_not_called_done(runs, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("harness_plugins.judging.desk.add_ratings", full)
+    monkeypatch.setattr("harness_plugins.judging.session.add_ratings", full)
     with harness.rate(*runs) as page:
         ticket = post(page.url, "/next", rater="Ann")["card"]["ticket"]
         status, text, _ = send(page.url, "/choose", {"rater": "Ann", "ticket": ticket, "choice": "tie"})
         assert (status, "Not saved" in text, post(page.url, "/next", rater="Ann")["done"]) == (507, True, 0)
+
+
+def test_a_rating_is_synced_to_disk_before_it_is_called_saved(runs, monkeypatch):
+    def failing(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with harness.rate(*runs) as page:
+        ticket = post(page.url, "/next", rater="Ann")["card"]["ticket"]
+        monkeypatch.setattr("os.fsync", failing)
+        status, text, _ = send(page.url, "/choose", {"rater": "Ann", "ticket": ticket, "choice": "tie"})
+    assert (status, "Not saved" in text) == (507, True)
+
+
+def test_a_request_that_arrives_after_a_later_one_changes_nothing(runs):
+    with harness.rate(*runs) as page:
+        vote = {"rater": "Ann", "ticket": post(page.url, "/next", rater="Ann")["card"]["ticket"]}
+        post(page.url, "/choose", **vote, choice="tie", sent=2)
+        assert send(page.url, "/choose", vote | {"choice": "first", "sent": 1})[0] == 400
+    assert [(each.n, each.ties) for each in page.results().raters] == [(1, 1)]
+
+
+@given(st.lists(st.tuples(st.sampled_from(["first", "tie", None]), st.integers(1, 3)), max_size=8))
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_repeating_any_vote_or_undo_changes_nothing(runs, steps):
+    shutil.rmtree("runs/ratings", ignore_errors=True)
+    session = RatingSession(Preference(find_run_pair(*runs, "runs"), None), "")
+    view, standing = session.view("Ann", "tab"), 0
+    for choice, times in steps:
+        if choice or view.last:
+            ticket = (view.card if choice else view.last).ticket
+            for _ in range(times):
+                view = (
+                    session.choose("Ann", "tab", ticket, choice)
+                    if choice
+                    else session.undo("Ann", "tab", ticket)
+                )
+            standing += 1 if choice else -1
+    assert view.done == standing == len(read_ratings(ratings_path("runs", *runs)))
 
 
 def test_a_port_in_use_is_named(cli, runs):

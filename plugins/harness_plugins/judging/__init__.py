@@ -17,5 +17,5 @@ def harness_functions() -> Entries:
         "judge": f"{__name__}.judge:judge",
         "rate": f"{__name__}.server:rate",
         "import_ratings": f"{__name__}.importing:import_ratings",
-        "agreement": f"{__name__}.rivals:agreement",
+        "agreement": f"{__name__}.run_pair:agreement",
     }

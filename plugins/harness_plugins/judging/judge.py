@@ -15,10 +15,10 @@ from harness.files import fingerprint
 from harness.runner import CachedRunner
 from harness.statistics import Opinion
 from harness.store import DEFAULT_RUNS, RunName, locked, request_key
-from harness.store.judgements import Judgement, Ruling, read_judgements, write_judgement
+from harness.store.judgements import Judgement, PairVerdict, read_judgements, write_judgement
 from harness.store.pairs import Pair, Side
-from harness_plugins.judging.protocol import Method, hearing, request
-from harness_plugins.judging.rivals import Rivals, find_rivals, read_rubric
+from harness_plugins.judging.protocol import Method, order_verdict, request
+from harness_plugins.judging.run_pair import RunPair, find_run_pair, read_rubric
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ def judge(
     method: Literal["auto", "likelihood", "reply"] = "auto",
     max_tokens: int = 1024,
     limit: int | None = None,
+    encoding: str | None = None,
     model_options: Mapping[str, Any] = {},
     dtype: str | None = None,
     device: str | None = None,
@@ -53,25 +54,37 @@ def judge(
     runs: str | Path = DEFAULT_RUNS,
     fresh: bool = False,
 ) -> Judged:
-    """Judge b against a. The same call resumes, and asks only for what is left."""
+    """Have a model choose between two runs' answers, in both orders. The same command resumes.
+
+    Args:
+        a: The baseline: a run's id, a unique start of it, its folder, or its model's name.
+        b: The run whose wins and losses are counted.
+        judge: A folder or hub name, openai:NAME or vllm:NAME.
+        rubric: Your own criteria: a text file, or a sentence in quotes.
+        method: Take the likeliest verdict, or read a written one. auto is likelihood where there is any.
+        max_tokens: The longest written reply.
+        limit: Judge only a fixed random sample of this many items.
+        encoding: The rubric file's, if it is not Unicode.
+        fresh: Ignore the judge's stored outputs.
+    """
     if max_tokens < 1:
         raise InputError(f"--max-tokens is {max_tokens}. Give a number from 1 up.")
-    rivals, spec, criteria = find_rivals(a, b, runs), str(judge), read_rubric(rubric)
-    pairs = rivals.pairs(limit)
+    compared, spec, criteria = find_run_pair(a, b, runs), str(judge), read_rubric(rubric, encoding)
+    pairs = compared.pairs(limit)
     shared = {"dtype": dtype, "device": device, "base_url": base_url}
-    with closing(CachedRunner(rivals.folder, shared, fresh, options=model_options)) as ask:
+    with closing(CachedRunner(compared.folder, shared, fresh, options=model_options)) as ask:
         model = ask.model(spec, "generate")
         chosen = _choose_method(method, model, spec)
-        sides = sorted([rivals.a.id, rivals.b.id])
+        sides = sorted([compared.a.id, compared.b.id])
         name = fingerprint([sides, ask.fingerprint(spec, "generate"), criteria, chosen])[:10]
-        with locked(rivals.folder / ".locks" / f"judgement-{name}", f"judgement {name}"):
-            rulings, outputs = _hear(ask, spec, pairs, criteria, chosen, max_tokens)
+        with locked(compared.folder / ".locks" / f"judgement-{name}", f"judgement {name}"):
+            rulings, outputs = _judge_pairs(ask, spec, pairs, criteria, chosen, max_tokens)
             tokens_in = total_tokens(output.tokens_in for output in outputs)
             tokens_out = total_tokens(output.tokens_out for output in outputs)
             judgement = Judgement(
                 id=name,
-                a=rivals.a.id,
-                b=rivals.b.id,
+                a=compared.a.id,
+                b=compared.b.id,
                 judge=spec,
                 method=chosen,
                 rubric=criteria,
@@ -83,8 +96,8 @@ def judge(
                 notes=_notes(rulings, outputs, max_tokens),
             )
             if outputs or not any(ruling.error for ruling in rulings):
-                _keep_the_fuller(judgement, rivals)
-    return Judged(judgement, rivals.contest(judgement))
+                _store_unless_smaller(judgement, compared)
+    return Judged(judgement, compared.contest(judgement))
 
 
 def _choose_method(method: str, model: Model, spec: str) -> Method:
@@ -100,19 +113,21 @@ def _choose_method(method: str, model: Model, spec: str) -> Method:
     return "reply"
 
 
-def _hear(
+def _judge_pairs(
     ask: CachedRunner, spec: str, pairs: Sequence[Pair], rubric: str, method: Method, max_tokens: int
-) -> tuple[list[Ruling], list[Output]]:
-    """Each pair's ruling, and the outputs that were paid for."""
+) -> tuple[list[PairVerdict], list[Output]]:
+    """Each pair's verdict, and the outputs that were paid for."""
     # With equal answers both orders are one prompt, which can only give a tie.
     cases = [(pair, first) for pair in pairs if pair.a != pair.b for first in _ORDERS]
     requests = [request(pair, first, rubric, method, max_tokens) for pair, first in cases]
     results = ask(spec, requests)
-    heard = {
-        (pair.id, first): hearing(pair, first, method, result)
+    verdicts = {
+        (pair.id, first): order_verdict(pair, first, method, result)
         for (pair, first), result in zip(cases, results, strict=True)
     }
-    rulings = [Ruling(p.id, p.shown, heard.get((p.id, "a")), heard.get((p.id, "b"))) for p in pairs]
+    rulings = [
+        PairVerdict(p.id, p.shown, verdicts.get((p.id, "a")), verdicts.get((p.id, "b"))) for p in pairs
+    ]
     distinct = dict(zip(map(request_key, requests), results, strict=True))
     return rulings, [result for result in distinct.values() if isinstance(result, Output)]
 
@@ -124,24 +139,24 @@ def _cost(model: Model, tokens_in: int | None, tokens_out: int | None) -> float 
     return prices.cost(tokens_in, tokens_out)
 
 
-def _notes(rulings: Sequence[Ruling], outputs: Sequence[Output], max_tokens: int) -> list[str]:
+def _notes(rulings: Sequence[PairVerdict], outputs: Sequence[Output], max_tokens: int) -> list[str]:
     notes = sorted({note for output in outputs for note in output.notes})
     if equal := sum(ruling.a_first is None for ruling in rulings):
-        notes.append(f"Pairs of equal answers, which tie unheard: {equal}.")
+        notes.append(f"Pairs of identical answers, which skip the judge and tie: {equal}.")
     if cut := sum(output.finish == "length" for output in outputs):
         notes.append(f"Replies cut off at --max-tokens {max_tokens}: {cut}.")
     return notes
 
 
-def _keep_the_fuller(judgement: Judgement, rivals: Rivals) -> None:
+def _store_unless_smaller(judgement: Judgement, compared: RunPair) -> None:
     """A trial with --limit, or a day when the server is down, must not displace a whole judgement."""
-    current = {(pair.id, pair.shown) for pair in rivals.pairs()}
+    current = {(pair.id, pair.shown) for pair in compared.pairs()}
 
-    def reach(each: Judgement) -> int:
+    def coverage(each: Judgement) -> int:
         return sum(ruling.error is None and (ruling.item, ruling.shown) in current for ruling in each.rulings)
 
-    stored = next((each for each in read_judgements(rivals.folder) if each.id == judgement.id), None)
-    if stored and reach(stored) > reach(judgement):
+    stored = next((each for each in read_judgements(compared.folder) if each.id == judgement.id), None)
+    if stored and coverage(stored) > coverage(judgement):
         log.info("The stored judgement %s covers more pairs than this one, and is kept.", stored.id)
     else:
-        write_judgement(rivals.folder, judgement)
+        write_judgement(compared.folder, judgement)

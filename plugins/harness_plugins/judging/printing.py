@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from harness import Estimate, Metric
-from harness.comparison import Contest
+from harness.comparison import Calibration, Contest
 from harness.statistics import Opinion
 from harness.terminal import format_interval, format_value, print_json, print_line, print_table
 from harness_plugins.judging.judge import Judged
@@ -34,7 +34,7 @@ def report_judged(judged: Judged, json: bool) -> None:
         ("unreadable", opinion.unreadable, "not counted"),
         ("failed", opinion.failed, "not counted"),
     ]
-    print_table(("", "Pairs", "Share (95% interval)"), rows)
+    print_table(("", "Pairs", "Share (95% confidence interval)"), rows)
     print_line(f"Ties where the judge changed its mind with the order: {opinion.changed_mind}")
     print_line(f"The answer shown first won: {_share(opinion.first_won)}. Without position bias, 50%.")
     print_line(f"The longer answer won: {_share(opinion.longer_won)}")
@@ -50,10 +50,30 @@ def report_judged(judged: Judged, json: bool) -> None:
     print_line(f"Verdict on b against a: {_verdict(opinion)}")
 
 
-def report_contest(contest: Contest, json: bool) -> None:
+def report_ratings(found: Contest | Calibration | None, json: bool) -> None:
     if json:
-        print_json(contest)
-        return
+        print_json(found or {"labels": 0})
+    elif isinstance(found, Contest):
+        _print_contest(found)
+    elif found:
+        _print_calibration(found)
+    else:
+        print_line("Nobody has labelled this run's answers yet.")
+
+
+def _print_calibration(found: Calibration) -> None:
+    print_line(f"{found.sentence}\n")
+    kappa = "undefined" if found.kappa is None else f"{found.kappa:.2f}"
+    rows = [
+        (f"The grader agrees with the {found.labels:,} labels (kappa {kappa})", _share(found.agreement)),
+        ("Score as graded", _share(found.graded)),
+        ("Score by the labels alone", _share(found.labels_only)),
+        ("Score corrected for the grader's bias", _share(found.corrected)),
+    ]
+    print_table(("", "Share (95% confidence interval)"), rows)
+
+
+def _print_contest(contest: Contest) -> None:
     print_line(f"{_title(contest)}\n")
     opinions = [*contest.raters, *filter(None, [contest.panel]), *contest.judges]
     if not opinions:
@@ -88,7 +108,7 @@ def _print_agreements(contest: Contest) -> None:
             )
             for each in contest.agreements
         )
-        print_table(("Between", "And", "Agreed", "Share (95% interval)", "Kappa"), rows)
+        print_table(("Between", "And", "Agreed", "Share (95% confidence interval)", "Kappa"), rows)
 
 
 def _advice(opinion: Opinion) -> Sequence[str]:

@@ -1,11 +1,12 @@
 """What a judge is asked about a pair, and how its verdict is read."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from harness import Decoding, Failure, Generate, Logprobs, Output, Prompt, Result
-from harness.store.judgements import Hearing
-from harness.store.pairs import OPPOSITE, Pair, Side, Winner
+from harness.store.judgements import OrderVerdict
+from harness.store.pairs import OPPOSITE, Pair, Side, Turn, Winner
 
 Method = Literal["likelihood", "reply"]
 
@@ -23,14 +24,19 @@ _CLOSING = {
 _MARK = re.compile(r"\[\[ ?(A|B|C|tie) ?\]\]", re.IGNORECASE)
 _PLAIN = re.compile(r"(?:final )?(?:verdict )?(?:answer )?(a|b|c|tie)")
 # A verdict's mark, or the start of a chat template's marker, with which text could pose as the judge.
-_POSING = re.compile(rf"{_MARK.pattern}|<[|｜]|<(?:start|end)_of_turn>|\[/?INST\]", re.IGNORECASE)
+_INJECTION = re.compile(rf"{_MARK.pattern}|<[|｜]|<(?:start|end)_of_turn>|\[/?INST\]", re.IGNORECASE)
 
 
 def request(pair: Pair, first: Side, rubric: str, method: Method, max_tokens: int) -> Generate | Logprobs:
-    """All of the text stands in the prompt's question, of which nothing is ever dropped to fit a window."""
+    """All of the text is in the prompt's question, which is never truncated to fit the context length."""
     one, other = pair.answers(first)
+    own = pair.own_turns(first)
     material = {
+        "Conversation before the question": _transcript(pair.before),
+        "Assistant A's own earlier turns": _transcript(own[0]),
+        "Assistant B's own earlier turns": _transcript(own[1]),
         "Question": pair.question,
+        "Tool calls and results after the question": _transcript(pair.after),
         "Both answers continue this beginning": pair.answer_start,
         "Reference answer": "\nor\n".join(pair.expected),
         "Answer A": one or "(no answer)",
@@ -38,7 +44,7 @@ def request(pair: Pair, first: Side, rubric: str, method: Method, max_tokens: in
     }
     # Longer than any such row in the material, so that an answer can't close its own section.
     fence = "=" * (1 + max(map(len, ["====", *re.findall("=+", "\n".join(material.values()))])))
-    sections = (f"{title}:\n{fence}\n{_defused(text)}\n{fence}" for title, text in material.items() if text)
+    sections = (f"{title}:\n{fence}\n{_escaped(text)}\n{fence}" for title, text in material.items() if text)
     text = "\n\n".join([_OPENING, rubric, _GUIDANCE, *sections, _CLOSING[method]])
     if method == "reply":
         return Generate(pair.id, Prompt(text, cues=("", "\n\nComparison:")), Decoding(max_tokens))
@@ -46,17 +52,21 @@ def request(pair: Pair, first: Side, rubric: str, method: Method, max_tokens: in
     return Logprobs(pair.id, prompt, tuple(f" [[{label}]]" for label in _LABELS))
 
 
-def hearing(pair: Pair, first: Side, method: Method, result: Result) -> Hearing:
+def order_verdict(pair: Pair, first: Side, method: Method, result: Result) -> OrderVerdict:
     if isinstance(result, Failure):
-        return Hearing(None, error=result.error)
+        return OrderVerdict(None, error=result.error)
     label = _written(result, pair) if method == "reply" else _likeliest(result)
     meanings: dict[str | None, Winner] = {"A": first, "B": OPPOSITE[first], "C": "tie"}
-    return Hearing(meanings.get(label), result.text)
+    return OrderVerdict(meanings.get(label), result.text)
 
 
-def _defused(text: str) -> str:
+def _transcript(turns: Sequence[Turn]) -> str:
+    return "\n\n".join(f"({turn.role}) {turn.text}" for turn in turns)
+
+
+def _escaped(text: str) -> str:
     """The text with a space inside each mark, so that a judge who quotes it gives no verdict thereby."""
-    return _POSING.sub(lambda found: f"{found[0][0]} {found[0][1:]}".replace("]]", "] ]"), text)
+    return _INJECTION.sub(lambda found: f"{found[0][0]} {found[0][1:]}".replace("]]", "] ]"), text)
 
 
 def _likeliest(output: Output) -> str | None:
@@ -83,7 +93,8 @@ def _unmarked(lines: list[str], pair: Pair) -> str | None:
     said = _words(lines[-1])
     if not (found := _PLAIN.fullmatch(said)) or any(map(_MARK.search, lines)):
         return None
-    material = [_words(text) for text in (pair.a, pair.b, pair.question)]
+    turns = (*pair.before, *pair.after, *pair.a_turns, *pair.b_turns)
+    material = [_words(text) for text in (pair.a, pair.b, pair.question, *(turn.text for turn in turns))]
     if "verdict" in said:
         quoted = any(f" verdict {said.partition('verdict ')[2]} " in f" {text} " for text in material)
         return None if quoted else _only([found[1]])

@@ -5,27 +5,30 @@ import logging
 import re
 import secrets
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 
 from harness import InputError
-from harness.comparison import Contest
+from harness.comparison import Calibration, Contest, calibrate
 from harness.store import DEFAULT_RUNS, RunName
-from harness_plugins.judging.desk import Desk, View, rater_name
-from harness_plugins.judging.rivals import Rivals, find_rivals, read_rubric
+from harness_plugins.judging.run_pair import find_answered_run, find_run_pair, read_rubric
+from harness_plugins.judging.session import Preference, RatingSession, RightOrWrong, View, rater_name
 
 log = logging.getLogger(__name__)
 
 _FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
+    "/": (__package__, "page/index.html", "text/html"),
+    "/page.css": (__package__, "page/page.css", "text/css"),
+    "/page.js": (__package__, "page/page.js", "text/javascript"),
+    "/markdown.css": ("harness_leaderboard", "assets/markdown.css", "text/css"),
+    "/markdown.js": ("harness_leaderboard", "assets/markdown.js", "text/javascript"),
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -36,11 +39,20 @@ _HEADERS = {
 # Any port, because a tunnel may change it. A site that points its own name at loopback has another Host.
 _HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _LARGEST_BODY = 4096
+_SAMPLE = 100
+_RIGHT_OR_WRONG = (
+    "Mark the answer right if it correctly answers the question, in any wording. "
+    "Mark it wrong if it is false, leaves out what was asked for, or gives no answer."
+)
 
 
 @dataclass(frozen=True)
 class _Posted:
     rater: str
+    tab: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+    """Drawn by the browser tab, so that it undoes only its own votes."""
+    sent: float = 0
+    """By the tab's clock."""
     ticket: str = ""
     choice: str = ""
 
@@ -48,10 +60,12 @@ class _Posted:
 class RatingPage:
     """A page that is being served. Close it, or use it in a `with` block."""
 
-    def __init__(self, rivals: Rivals, desk: Desk, port: int) -> None:
-        self._rivals = rivals
+    def __init__(
+        self, session: RatingSession, results: Callable[[], Contest | Calibration | None], port: int
+    ) -> None:
+        self._results = results
         try:
-            self._server = _Server(desk, port)
+            self._server = _RatingServer(session, port)
         except (OSError, OverflowError) as error:
             raise InputError(f"Port {port} can't be used ({error}). Give another with --port.") from None
         # A fragment is never sent, so the token reaches no log.
@@ -63,8 +77,9 @@ class RatingPage:
         """Block until Ctrl-C, or until another thread closes the page."""
         self._thread.join()
 
-    def results(self) -> Contest:
-        return self._rivals.contest()
+    def results(self) -> Contest | Calibration | None:
+        """For two runs, what everyone has said of them. For one, its scores checked against the labels."""
+        return self._results()
 
     def close(self) -> None:
         self._server.shutdown()
@@ -79,32 +94,53 @@ class RatingPage:
 
 def rate(
     a: RunName,
-    b: RunName,
+    b: RunName | None = None,
     *,
     rubric: str | Path | None = None,
     limit: int | None = None,
     port: int = 0,
+    encoding: str | None = None,
     runs: str | Path = DEFAULT_RUNS,
 ) -> RatingPage:
-    """Start serving a page on which people rate two runs' answers blind. Port 0 is any free one."""
-    rivals = find_rivals(a, b, runs)
-    return RatingPage(rivals, Desk(rivals, read_rubric(rubric), limit), port)
+    """Start serving a page on which people rate answers blind.
+
+    With two runs they choose the better answer. With one they mark a random sample right or wrong.
+
+    Args:
+        rubric: Your own criteria: a text file, or a sentence in quotes.
+        limit: Rate only a fixed random sample of this many items. For one run, 100 by default.
+        port: The page's port on 127.0.0.1. 0 is any free one.
+        encoding: That of the rubric file or the imported table, if it is not Unicode.
+    """
+    if b is not None:
+        compared = find_run_pair(a, b, runs)
+        session = RatingSession(Preference(compared, limit), read_rubric(rubric, encoding))
+        return RatingPage(session, compared.contest, port)
+    run = find_answered_run(a, runs)
+    criteria = _RIGHT_OR_WRONG if rubric is None else read_rubric(rubric, encoding)
+    return RatingPage(
+        RatingSession(RightOrWrong(run, _SAMPLE if limit is None else limit), criteria),
+        lambda: calibrate(run),
+        port,
+    )
 
 
-class _Server(ThreadingHTTPServer):
+class _RatingServer(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, desk: Desk, port: int) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.desk, self.lock = desk, threading.Lock()
+    def __init__(self, session: RatingSession, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _RatingHandler)
+        self.session, self.lock = session, threading.Lock()
+        self.latest: dict[str, float] = {}
+        """By tab, when its latest request was sent."""
         self.token = secrets.token_urlsafe(18)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         log.debug("A request was dropped", exc_info=True)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+class _RatingHandler(BaseHTTPRequestHandler):
+    server: _RatingServer
     timeout = 60
 
     def do_GET(self) -> None:
@@ -114,8 +150,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif path not in _FILES:
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
         else:
-            name, kind = _FILES[path]
-            self._send(HTTPStatus.OK, kind, files(__package__).joinpath("page", name).read_bytes())
+            package, name, kind = _FILES[path]
+            self._send(HTTPStatus.OK, kind, files(package).joinpath(name).read_bytes())
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
@@ -124,7 +160,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(length))
         token = self.headers.get("X-Token", "")
         if not (self._is_local() and hmac.compare_digest(token.encode(), self.server.token.encode())):
-            return self._refuse(HTTPStatus.FORBIDDEN, "Open the whole address that `harness rate` printed.")
+            return self._refuse(
+                HTTPStatus.FORBIDDEN,
+                "Open the whole address that `harness rate` printed. It is new at every start.",
+            )
         try:
             view = self._act(msgspec.json.decode(body, type=_Posted))
         except (InputError, ValueError, RecursionError) as error:
@@ -138,15 +177,19 @@ class _Handler(BaseHTTPRequestHandler):
         log.debug(format, *args)
 
     def _act(self, posted: _Posted) -> View:
-        desk, rater = self.server.desk, rater_name(posted.rater)
+        session, rater, tab = self.server.session, rater_name(posted.rater), posted.tab
         with self.server.lock:
+            # A request that timed out may arrive after the one that the rater sent in its place.
+            if self.path != "/next" and posted.sent < self.server.latest.get(tab, 0):
+                raise InputError("That request was overtaken by a later one. Load the page again.")
+            self.server.latest[tab] = posted.sent
             match self.path:
                 case "/next":
-                    return desk.view(rater)
+                    return session.view(rater, tab)
                 case "/choose":
-                    return desk.choose(rater, posted.ticket, posted.choice)
+                    return session.choose(rater, tab, posted.ticket, posted.choice)
                 case "/undo":
-                    return desk.undo(rater)
+                    return session.undo(rater, tab, posted.ticket)
         raise InputError("There is no such action.")
 
     def _is_local(self) -> bool:

@@ -1,89 +1,171 @@
 "use strict";
 
-const element = (id) => document.getElementById(id);
-const choices = document.querySelectorAll("[data-choice]");
-const KEYS = { 1: "first", arrowleft: "first", 2: "second", arrowright: "second", 3: "tie", t: "tie" };
+const byId = (id) => document.getElementById(id);
+// Each choice's button and keys. The server says which choices there are.
+const CHOICES = {
+  first: { label: "Answer 1 is better", keys: ["1", "ArrowLeft"] },
+  tie: { label: "Tie", keys: ["T", "3"] },
+  second: { label: "Answer 2 is better", keys: ["2", "ArrowRight"] },
+  right: { label: "Right", keys: ["R", "1"] },
+  wrong: { label: "Wrong", keys: ["W", "2"] },
+};
+const KEY_CAPS = { ArrowLeft: "←", ArrowRight: "→" };
+const TIMEOUT_MS = 6000;
+// The next answers appear no sooner than this after a rating, so a key that bounces can't rate them unseen.
+const PAUSE_MS = 250;
+
+// Undo takes back only this tab's ratings. The id is stored only while the page is away, as on a reload,
+// because a duplicated tab copies the storage and must get an id of its own.
+const tab = sessionStorage.getItem("tab") ?? crypto.randomUUID();
+sessionStorage.removeItem("tab");
+addEventListener("pagehide", () => sessionStorage.setItem("tab", tab));
 
 let view = null;
-let waiting = false;
+let busy = false;
 
-async function post(action, body) {
-  if (waiting) return;
-  waiting = true;
-  let problem = "";
-  try {
-    const reply = await fetch(action, {
-      method: "POST",
-      headers: { "Content-Type": "application/json", "X-Token": location.hash.slice(1) },
-      body: JSON.stringify(body),
-    });
-    if (reply.ok) show(await reply.json());
-    else problem = await reply.text();
-  } catch {
-    problem = "Not saved: harness rate has stopped. Start it again and open the address that it prints.";
-  }
-  element("problem").textContent = problem;
-  element("problem").hidden = !problem;
-  waiting = false;
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }
 
-function show(next) {
-  view = next;
-  const card = view?.card;
-  element("welcome").hidden = Boolean(view);
-  element("standing").hidden = element("controls").hidden = !view;
-  element("card").hidden = !card;
-  element("finished").hidden = !view || Boolean(card);
-  if (!view) {
-    sessionStorage.removeItem("rater");
-    element("name").select();
-    element("name").focus();
-    return;
+function say(id, text) {
+  Object.assign(byId(id), { textContent: text, hidden: !text });
+}
+
+function setBusy(value) {
+  busy = value;
+  document.body.classList.toggle("busy", busy);
+  for (const button of byId("controls").children) {
+    button.disabled = busy || !(button.id === "undo" ? view?.last : view?.card);
   }
-  sessionStorage.setItem("rater", view.rater);
-  element("leave").textContent = view.rater;
-  element("count").textContent = `${view.done} of ${view.total} rated`;
-  element("progress").max = view.total;
-  element("progress").value = view.done;
-  element("undo").disabled = !view.can_undo;
-  for (const button of choices) button.disabled = !card;
-  if (!card) return;
-  element("rubric").textContent = view.rubric;
-  const given = { question: card.question, start: card.answer_start, expected: card.expected.join(" | ") };
-  for (const [id, text] of Object.entries(given)) {
-    element(id).textContent = text;
-    element(id).parentElement.hidden = !text;
+}
+
+async function request(action, body) {
+  let reply, text;
+  try {
+    reply = await fetch(action, {
+      method: "POST",
+      headers: { "Content-Type": "application/json", "X-Token": location.hash.slice(1) },
+      body: JSON.stringify({ ...body, tab, sent: performance.timeOrigin + performance.now() }),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    text = await reply.text();
+  } catch {
+    throw new Error(
+      "No reply from harness rate. Try again: repeating a rating or an undo is safe. " +
+        "If the command has stopped, start it again and open the address that it prints.",
+    );
   }
-  [element("first").textContent, element("second").textContent] = card.answers;
+  if (!reply.ok) throw new Error(text);
+  return JSON.parse(text);
+}
+
+async function post(action, body) {
+  if (busy) return;
+  // A button that kept the focus would be pressed again by the Space that was meant to scroll.
+  if (view) document.querySelector("main").focus({ preventScroll: true });
+  setBusy(true);
+  const pause = new Promise((resolve) => setTimeout(resolve, action === "next" ? 0 : PAUSE_MS));
+  try {
+    const [next] = await Promise.all([request(action, body), pause]);
+    show(next, action === "undo");
+    say("problem", next.refusal);
+  } catch (error) {
+    say("problem", error.message);
+  }
+  setBusy(false);
+}
+
+function turn({ role, text }) {
+  return element("div", { className: "turn" }, element("h3", {}, role), element("p", { className: "text", dir: "auto" }, text));
+}
+
+function answer({ turns, text, html }, place, all) {
+  const body = Object.assign(markdownBlock(text, html), { id: ["first", "second"][place] });
+  const earlier = turns.length ? [...turns.map(turn), element("h3", {}, "answer to the question")] : [];
+  return element("article", {}, element("h2", {}, all.length > 1 ? `Answer ${place + 1}` : "Answer"), ...earlier, body);
+}
+
+function choiceButton(choice) {
+  const { label, keys } = CHOICES[choice];
+  const caps = keys.flatMap((key) => [" ", element("kbd", { ariaHidden: true }, KEY_CAPS[key] ?? key)]);
+  const button = element("button", { ariaKeyShortcuts: keys.join(" "), onclick: once(() => choose(choice)) }, label, ...caps);
+  button.dataset.choice = choice;
+  return button;
+}
+
+function showCard(card) {
+  byId("rubric").textContent = view.rubric;
+  const parts = {
+    before: card.before.map(turn),
+    question: [card.question],
+    after: card.after.map(turn),
+    start: [card.answer_start],
+    expected: [card.expected.join(" | ")],
+  };
+  for (const [id, children] of Object.entries(parts)) {
+    byId(id).replaceChildren(...children);
+    byId(id).parentElement.hidden = !children[0];
+  }
+  byId("answers").replaceChildren(...card.answers.map(answer));
   scrollTo(0, 0);
 }
 
+function show(next, undone) {
+  view = next;
+  byId("welcome").hidden = Boolean(view);
+  byId("standing").hidden = byId("controls").hidden = !view;
+  byId("card").hidden = !view?.card;
+  byId("finished").hidden = !view || Boolean(view.card);
+  say("shared", view?.notice ?? "");
+  const last = view?.last && `Last saved: “${CHOICES[view.last.choice].label}” for “${view.last.question}”`;
+  say("recorded", undone && !view.refusal ? "Rating undone. Rate this one again." : last || "");
+  if (!view) {
+    sessionStorage.removeItem("rater");
+    byId("name").select();
+    byId("name").focus();
+    return;
+  }
+  sessionStorage.setItem("rater", view.rater);
+  document.title = byId("title").textContent = view.title;
+  byId("leave").textContent = view.rater;
+  byId("count").textContent = `${view.done} of ${view.total} rated`;
+  Object.assign(byId("progress"), { max: view.total, value: view.done });
+  byId("controls").replaceChildren(...view.choices.map(choiceButton), byId("undo"));
+  if (view.card) showCard(view.card);
+}
+
 function choose(choice) {
-  if (view?.card) post("choose", { rater: view.rater, ticket: view.card.ticket, choice });
+  if (choice && view.card) post("choose", { rater: view.rater, ticket: view.card.ticket, choice });
 }
 
 function undo() {
-  if (view?.can_undo) post("undo", { rater: view.rater });
+  if (view.last) post("undo", { rater: view.rater, ticket: view.last.ticket });
 }
 
-// The second click of a double click would rate the next pair unseen, as a held key would.
+async function resume() {
+  const rater = sessionStorage.getItem("rater");
+  if (rater) await post("next", { rater });
+  if (!view) show(null);
+}
+
+// The second click of a double click would rate the next answers unseen, as a held key would.
 const once = (act) => (event) => event.detail > 1 || act();
-for (const button of choices) button.addEventListener("click", once(() => choose(button.dataset.choice)));
-element("undo").addEventListener("click", once(undo));
-element("leave").addEventListener("click", () => show(null));
-element("welcome").addEventListener("submit", (event) => {
+byId("undo").addEventListener("click", once(undo));
+byId("leave").addEventListener("click", () => show(null));
+byId("welcome").addEventListener("submit", (event) => {
   event.preventDefault();
-  post("next", { rater: element("name").value });
+  post("next", { rater: byId("name").value });
 });
 addEventListener("keydown", (event) => {
-  if (!view || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
-  if (event.repeat) {
-    if (key === "enter") event.preventDefault();
-  } else if (key === "u") undo();
-  else if (Object.hasOwn(KEYS, key)) choose(KEYS[key]);
+  if (!view || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  // With Shift an arrow selects text, and in a table it scrolls.
+  if (event.key.startsWith("Arrow") && (event.shiftKey || event.target.closest("table"))) return;
+  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+  if (key === "U") undo();
+  else choose(view.choices.find((choice) => CHOICES[choice].keys.includes(key)));
 });
-
-const rater = sessionStorage.getItem("rater");
-if (rater) post("next", { rater }).then(() => view || show(null));
-else show(null);
+// After a restart on the same port, the new address differs only in its token, which loads no new page.
+addEventListener("hashchange", () => location.reload());
+resume();

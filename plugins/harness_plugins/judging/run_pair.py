@@ -1,0 +1,92 @@
+"""The runs whose answers are judged or rated, and the rubric that they are held to."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import InputError
+from harness.comparison import Contest, contest, why_incomparable
+from harness.files import fingerprint
+from harness.store import DEFAULT_RUNS, Run, RunName, find_run
+from harness.store.judgements import Judgement
+from harness.store.pairs import Pair, pairs_of
+from harness.tables import read_text
+
+DEFAULT_RUBRIC = (
+    "Prefer the answer that an expert in the subject would find more correct and more complete. "
+    "Also weigh how useful each is to the asker, how closely it keeps to the question, how deep and "
+    "detailed it is, and whether it shows insight of its own. Length by itself earns nothing."
+)
+_MAX_RUBRIC_BYTES = 1 << 20
+_FILE_NAME = re.compile(r"[!-~]{1,250}|.{0,240}\.[A-Za-z]{1,8}")
+
+
+@dataclass(frozen=True)
+class RunPair:
+    a: Run
+    b: Run
+
+    @property
+    def folder(self) -> Path:
+        """The runs folder that holds what is said about them."""
+        return self.a.folder.resolve().parent
+
+    def pairs(self, limit: int | None = None) -> list[Pair]:
+        if not (pairs := pairs_of(self.a, self.b)):
+            raise InputError(f"Runs {self.a.id} and {self.b.id} hold no answers. Name two made by `eval`.")
+        kept = set(random_sample([pair.id for pair in pairs], limit))
+        return [pair for pair in pairs if pair.id in kept]
+
+    def contest(self, latest: Judgement | None = None) -> Contest:
+        return contest(self.a, self.b, self.folder, latest)
+
+
+def find_run_pair(a: RunName, b: RunName, runs: str | Path) -> RunPair:
+    """Two runs that wrote answers to the same items. Unlike in `compare`, their scorers may differ."""
+    one, other = (find_answered_run(name, runs) for name in (a, b))
+    if one.id == other.id:
+        raise InputError(f"Both names mean the run {one.id}. Name two different runs.")
+    for run in (one, other):
+        if run.summary.failed:
+            raise InputError(
+                f"Run {run.id} is incomplete: {run.summary.failed} of its {run.summary.n} items failed. "
+                "Run its `harness eval` command again, which asks only for those."
+            )
+    if one.manifest.task.fingerprint != other.manifest.task.fingerprint:
+        raise InputError(why_incomparable(one, other))
+    return RunPair(one, other)
+
+
+def find_answered_run(name: RunName, runs: str | Path) -> Run:
+    """A finished run whose model wrote answers. It is read anew, in case it was scored again."""
+    run = Run(find_run(name, runs).folder)
+    if {"likelihood", "top_logprobs"} & set(run.summary.method.split("+")):
+        raise InputError(
+            f"Run {run.id} was scored by likelihood, so it wrote no answers. Use `harness compare`."
+        )
+    return run
+
+
+def random_sample(ids: Iterable[str], limit: int | None) -> list[str]:
+    """The order depends on the ids alone, so any start of it is a random sample, the same in every run."""
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit is {limit}. Give a number from 1 up.")
+    return sorted(ids, key=lambda name: fingerprint(["shuffle", name]))[:limit]
+
+
+def agreement(a: RunName, b: RunName, *, runs: str | Path = DEFAULT_RUNS) -> Contest:
+    """What every judge and rater makes of b against a, and how far they agree with each other."""
+    return find_run_pair(a, b, runs).contest()
+
+
+def read_rubric(rubric: str | Path | None, encoding: str | None = None) -> str:
+    """The criteria, from their text or their file. A mistyped file name must not become the criteria."""
+    if rubric is None:
+        return DEFAULT_RUBRIC
+    is_file = isinstance(rubric, Path) or _FILE_NAME.fullmatch(rubric)
+    if is_file and not Path(rubric).is_file():
+        raise InputError(f'There is no file "{rubric}". Give --rubric a text file, or a sentence in quotes.')
+    if not (text := (read_text(rubric, _MAX_RUBRIC_BYTES, encoding) if is_file else str(rubric)).strip()):
+        raise InputError("The rubric is empty. Say what makes one answer better than another.")
+    return text
