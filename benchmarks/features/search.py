@@ -11,10 +11,10 @@ from benchmarks.case import Case, public_rows, sermons
 from benchmarks.ours import time_operation
 from benchmarks.results import Aim, Result
 from benchmarks.timing import clocked, time_call
-from harness_plugins.corpus.document import Document
+from harness_plugins.corpus.document import CorpusDocument
 from harness_plugins.corpus.embedding import open_embedder
-from harness_plugins.corpus.searching import Index, searchable_settings
-from harness_plugins.corpus.store import Chunk, Origin, opened
+from harness_plugins.corpus.ranking import SearchIndex
+from harness_plugins.corpus.store import Origin, StoredChunk, opened, searchable_settings
 
 
 def _build(corpus: Path, files: list[Path], size: int, device: str) -> None:
@@ -23,9 +23,9 @@ def _build(corpus: Path, files: list[Path], size: int, device: str) -> None:
         real = list(source.searchable())
         parts = source.parts([chunk for chunk, *_ in real])
         store.save_settings(searchable_settings(source))
-        store.put(Origin("copies", "copies", "", ""), [Document("copies", "Copies")])
+        store.put(Origin("copies", "copies", "", ""), [CorpusDocument("copies", "Copies")])
         chunks = (
-            Chunk(1, number, 0, 0, vector, terms, counts, parts[chunk], f"Copy {number}")
+            StoredChunk(1, number, 0, 0, vector, terms, counts, parts[chunk], f"Copy {number}")
             for number, (chunk, vector, terms, counts) in enumerate(islice(cycle(real), size))
         )
         store.add_chunks(chunks, finished=[1])
@@ -33,7 +33,7 @@ def _build(corpus: Path, files: list[Path], size: int, device: str) -> None:
 
 def _median_once_loaded(corpus: Path, queries: list[str], device: str) -> float:
     with opened(corpus) as store, open_embedder(searchable_settings(store).embedder, device=device) as embed:
-        index = Index(store)
+        index = SearchIndex(store)
 
         def search(query: str) -> object:
             return index.search(query, embed([query])[0], 4, "hybrid")

@@ -12,7 +12,7 @@ import pytest
 
 import harness
 from harness_plugins.corpus.export import rows
-from harness_plugins.corpus.reading.files import read_documents
+from harness_plugins.corpus.readers import read_documents
 
 
 def counts(result):
@@ -31,7 +31,7 @@ def test_adding_again_embeds_only_what_is_new_or_changed(corpus, village):
 
 
 def test_a_change_that_keeps_size_and_date_is_seen(corpus, village, monkeypatch):
-    monkeypatch.setattr("harness_plugins.corpus.intake._SETTLED_NS", -1)
+    monkeypatch.setattr("harness_plugins.corpus.ingest._SETTLED_NS", -1)
     corpus.add(village)
     file, before = village / "ferry.txt", (village / "ferry.txt").stat()
     file.write_text(file.read_text().replace("1912", "1921"))
@@ -52,6 +52,40 @@ def test_a_moved_folder_is_neither_embedded_nor_kept_twice(corpus, village, cli)
     assert corpus.add(village.rename("town")).embedded == []
     names = [each["name"] for each in cli("corpus", "list", "c", "--json").json["sources"]]
     assert sorted(names) == sorted(f"town/{file.name}" for file in Path("town").iterdir())
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize("added_between", [False, True])
+def test_a_project_that_was_moved_or_copied_keeps_no_old_text(corpus, move, added_between):
+    Path("old/docs").mkdir(parents=True)
+    Path("old/docs/fee.txt").write_text("The fee is ten pounds.")
+    harness.corpus_add("old/c", "old/docs", embedder="bag:words")
+    move("old", "new")
+    if added_between:
+        assert harness.corpus_add("new/c", "new/docs").unchanged == 1
+    Path("new/docs/fee.txt").write_text("It costs nothing now.")
+    assert harness.corpus_add("new/c", "new/docs").changed == 1
+    assert [each.text for each in read_documents("new/c")] == ["It costs nothing now."]
+
+
+@pytest.mark.parametrize("place", ["elsewhere/village", "town"])
+def test_a_file_edited_after_its_folder_moved_keeps_no_old_text(corpus, village, place):
+    corpus.add(village)
+    Path("elsewhere").mkdir()
+    (village.rename(place) / "bell.txt").write_text("The bell has cracked.")
+    assert corpus.add(place).embedded == ["The bell has cracked."]
+    assert sorted(each.text for each in read_documents("c")) == sorted(
+        file.read_text(encoding="utf-8") for file in Path(place).iterdir()
+    )
+
+
+def test_a_deleted_file_is_not_replaced_by_its_namesake_in_another_folder(corpus):
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "notes.txt").write_text(f"Notes of {folder}.")
+        corpus.add(Path(folder, "notes.txt"))
+        Path(folder, "notes.txt").unlink()
+    assert [each.text for each in read_documents("c")] == ["Notes of a.", "Notes of b."]
 
 
 def test_files_with_one_name_in_two_folders_are_both_kept(corpus):

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from harness import InputError
-from harness_plugins.corpus.reading.audio import RATE, windows
-from harness_plugins.corpus.reading.speech import Transcriber
+from harness_plugins.corpus.readers.audio import RATE, Transcriber, windows
 
 
 def write_wav(path, samples, times=1, rate=RATE):
@@ -58,7 +57,7 @@ def test_an_interrupted_recording_goes_on_where_it_stopped(corpus, monkeypatch):
         heard.extend(batch)
         return [(f"Window {len(heard) - len(batch) + at}.", 3) for at in range(len(batch))]
 
-    monkeypatch.setattr(Transcriber, "_recognised", recognised)
+    monkeypatch.setattr(Transcriber, "_recognise", recognised)
     assert corpus.add("talk.wav", "--device", "cpu").status == 130
     Path("resumed").touch()
     corpus.add("talk.wav")
@@ -85,6 +84,6 @@ def test_whisper_transcribes_an_episode_with_no_transcript(corpus, serve, public
 
 def test_words_on_which_whisper_keeps_looping_are_written_once(corpus, monkeypatch):
     write_wav("talk.wav", phrase()[: 3 * RATE])
-    monkeypatch.setattr(Transcriber, "_recognised", lambda _, batch: [("Amen." + " Thank you." * 140, 440)])
+    monkeypatch.setattr(Transcriber, "_recognise", lambda _, batch: [("Amen." + " Thank you." * 140, 440)])
     corpus.add("talk.wav", "--whisper", "openai/whisper-tiny")
     assert corpus.texts()["talk.wav"] == "Amen. Thank you."

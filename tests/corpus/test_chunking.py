@@ -6,9 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from harness_plugins.corpus.chunking import chunk_spans
+from harness_plugins.corpus.chunking import chunk_spans, sentence_spans
 from harness_plugins.corpus.export import rows
-from harness_plugins.corpus.sentences import sentence_spans
 
 
 @pytest.fixture(scope="module")

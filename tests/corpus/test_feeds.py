@@ -12,8 +12,8 @@ import pytest
 import trustme
 
 from harness import InputError
-from harness_plugins.corpus.feeds.episodes import read_feed
-from harness_plugins.corpus.feeds.guard import Guard, is_public
+from harness_plugins.corpus.feeds.download import Downloader, DownloadLimits, is_public
+from harness_plugins.corpus.feeds.parse import parse_feed
 
 
 def rss(*items):
@@ -25,6 +25,10 @@ def item(title, *transcripts, audio=None, extra=""):
     tags = "".join(f'<podcast:transcript url={quoteattr(url)} type="text/plain"/>' for url in transcripts)
     tags += f'<enclosure url={quoteattr(audio)} type="audio/mpeg"/>' if audio else ""
     return f"<item><title>{escape(title)}</title><guid>{escape(title)}</guid>{tags}{extra}</item>"
+
+
+def read_feed(*arguments):
+    return parse_feed(*arguments).episodes
 
 
 def redirect(to):
@@ -148,6 +152,52 @@ def test_titles_choose_no_path_and_a_feeds_key_is_not_stored(corpus, site, tmp_p
     assert b"hunter2" not in Path("c/corpus.sqlite").read_bytes()
 
 
+def paged(site, *pages, last=""):
+    """Serves pages of episodes, each named by its day of the month. The last page links to `last`."""
+    for number, days in enumerate(pages, 1):
+        link = f"/page{number + 1}" if number < len(pages) else last
+        following = f'<a:link xmlns:a="http://www.w3.org/2005/Atom" rel="next" href="{link}"/>' * bool(link)
+        dates = {day: f"<pubDate>{day} Aug 2018 10:00:00 +0000</pubDate>" for day in days}
+        episodes = (item(str(day), f"/{day}.txt", extra=date) for day, date in dates.items())
+        site.pages[f"/page{number}"] = rss(following, *episodes)
+        site.pages |= {f"/{day}.txt": f"Day {day}." for day in days}
+    return f"{site.url}/page1"
+
+
+def test_every_page_of_a_feed_is_read_once_even_if_they_overlap_or_loop(corpus, site):
+    result = corpus.add(paged(site, [9, 8], [8, 7], [6], last="/page2"))
+    assert (result.status, result.embedded) == (0, ["Day 6.", "Day 7.", "Day 8.", "Day 9."])
+    assert result.json["added"] == 4
+
+
+@pytest.mark.parametrize(("pages", "read"), [([[9, 8], [7], [6], [5]], 3), ([[5], [6], [7], [8, 9]], 4)])
+def test_latest_takes_the_newest_of_all_pages_and_stops_at_older_ones(corpus, site, pages, read):
+    assert corpus.add(paged(site, *pages), "--latest", 3).embedded == ["Day 7.", "Day 8.", "Day 9."]
+    assert sum("page" in each for each in site.asked) == read
+
+
+def test_a_later_page_is_held_to_the_same_guards(corpus, site, serve, monkeypatch):
+    other = serve("127.0.0.2")
+    result = corpus.add(paged(site, [9], last=f"{other.url}/page2"))
+    assert (result.status, result.embedded, other.asked) == (1, ["Day 9."], [])
+    assert "private address" in result.err
+    monkeypatch.setattr("harness_plugins.corpus.feeds.MAX_PAGES", 2)
+    result = corpus.add(paged(site, [9], [8], [7]))
+    assert (result.status, result.embedded) == (1, ["Day 8."])
+    assert "limit of 2 pages" in result.err
+
+
+def test_a_login_and_the_host_name_are_sent_to_the_feed_and_no_key_is_logged(corpus, site, caplog):
+    sent = []
+    site.pages["/feed"] = lambda handler: (sent.append(handler.headers), redirect("/moved")(handler))
+    site.pages["/moved"] = rss(item("Tide", "/good.txt"))
+    host = site.url.replace("http://127.0.0.1", "localhost")
+    with caplog.at_level("DEBUG"):
+        assert corpus.add(f"http://ann:hunter2@{host}/feed?key=hunter2").json["added"] == 1
+    assert (sent[0]["Host"], sent[0]["Authorization"]) == (host, "Basic YW5uOmh1bnRlcjI=")
+    assert "hunter2" not in caplog.text
+
+
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
@@ -159,6 +209,10 @@ OK = b"HTTP/1.1 200 OK\r\n"
         (raw(OK + b"\r\n", b"x", 0.05), "more than the limit of 2 s"),
         (raw(OK + b"X-Slow: ", b"x", 0.05), "more than the limit of 2 s"),
         (raw(OK + b"Content-Length: 100\r\n\r\nHalf"), "broke off"),
+        (
+            raw(OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(bytes(1 << 20))),
+            "larger than the limit",
+        ),
         (redirect("/bad"), "redirects more than"),
     ],
 )
@@ -201,15 +255,21 @@ def test_private_addresses_are_known_in_every_form(address):
     assert not is_public(ip_address(address))
 
 
-def test_a_name_that_resolves_anew_to_a_private_address_is_refused(monkeypatch):
+def test_a_name_that_resolves_anew_to_a_private_address_is_refused(monkeypatch, tmp_path):
     answers, connected = iter(["8.8.8.8", "2606:4700::1", "10.0.0.1"]), []
+
+    def refuse(address, *_, **__):
+        connected.append(address[0])
+        raise ConnectionRefusedError("refused")
+
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", (next(answers), 80))])
-    monkeypatch.setattr(socket, "create_connection", lambda address, _: connected.append(address[0]))
-    guard = Guard()
-    guard.connect("feed.invalid", 80, 1, named_by_user=True)
-    guard.connect("feed.invalid", 80, 1, named_by_user=False)
-    with pytest.raises(InputError, match="private"):
-        guard.connect("feed.invalid", 80, 1, named_by_user=False)
+    monkeypatch.setattr(socket, "create_connection", refuse)
+    downloader = Downloader()
+    for from_user, problem in [(True, "refused"), (False, "refused"), (False, "private")]:
+        with pytest.raises(InputError, match=problem):
+            downloader.download(
+                "http://feed.invalid", tmp_path / "a", DownloadLimits(1, 1), from_user=from_user
+            )
     assert connected == ["8.8.8.8", "2606:4700::1"]
 
 

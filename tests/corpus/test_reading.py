@@ -8,7 +8,7 @@ import docx
 import pytest
 
 from harness import InputError
-from harness_plugins.corpus.reading.files import read_documents
+from harness_plugins.corpus.readers import read_documents
 
 
 @pytest.fixture
@@ -202,14 +202,14 @@ def test_a_file_past_a_limit_is_refused(read, name, content, advice):
 
 
 def test_a_page_of_too_many_elements_is_refused(read, monkeypatch):
-    monkeypatch.setattr("harness_plugins.corpus.reading.markup.MAX_ELEMENTS", 100)
+    monkeypatch.setattr("harness_plugins.corpus.readers.markup.MAX_ELEMENTS", 100)
     with pytest.raises(InputError, match="limit of 100 elements"):
         read("a.html", "<br>" * 100)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits a process's memory.")
 def test_a_pdf_that_takes_too_much_memory_is_refused(read, monkeypatch):
-    monkeypatch.setattr("harness_plugins.corpus.reading.pdf.MAX_PDF_MEMORY", 100 << 20)
+    monkeypatch.setattr("harness_plugins.corpus.readers.pdf.MAX_PDF_MEMORY", 100 << 20)
     assert read("a.pdf", pdf(["x"]))[0].text == "x"
     with pytest.raises(InputError, match="limits of 100 MiB"):
         read("a.pdf", pdf(["x"] * 500_000))

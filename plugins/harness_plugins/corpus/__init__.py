@@ -17,14 +17,14 @@ def harness_eval_options() -> Entries:
 
 @hookimpl
 def harness_scorers() -> Entries:
-    return {"source_found": f"{_HERE}.scorers:source_found", "support": f"{_HERE}.scorers:support"}
+    return {"source_found": f"{_HERE}.rag:source_found", "support": f"{_HERE}.rag:support"}
 
 
 @hookimpl
 def harness_functions() -> Entries:
     return {
-        "corpus_add": f"{_HERE}.adding:add",
-        "corpus_search": f"{_HERE}.searching:search",
+        "corpus_add": f"{_HERE}.ingest:add",
+        "corpus_search": f"{_HERE}.search:search",
         "corpus_export": f"{_HERE}.export:export",
         "corpus_list": f"{_HERE}.sources:list_sources",
         "corpus_remove": f"{_HERE}.sources:remove",

@@ -1,12 +1,12 @@
-"""Cuts a text into chunks of whole sentences, and each chunk into parts that an embedder reads at once."""
+"""Splits a text into chunks of whole sentences, and each chunk into parts that fit an embedder."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from harness import InputError
-from harness_plugins.corpus.sentences import Span, sentence_spans, spans_between
+from harness.text import sentences
 
 Count = Callable[[list[str]], list[int]]
 
@@ -27,10 +27,11 @@ _CUTS = [
         r"\S{1,16}",
     )
 ]
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class _Unit:
+class _Sentence:
     start: int
     end: int
     tokens: int
@@ -61,7 +62,7 @@ def chunk_spans(text: str, count: Count, limit: int) -> Iterator[list[Span]]:
     measured = list(_within(text, list(sentence_spans(text)), count, limit))
     following = [*(start for start, _, _ in measured[1:]), len(text)]
     units = [
-        _Unit(start, end, tokens + gap.count("\n"), gap.count("\n") > 1)
+        _Sentence(start, end, tokens + gap.count("\n"), gap.count("\n") > 1)
         for (start, end, tokens), after in zip(measured, following, strict=False)
         for gap in [text[end:after]]
     ]
@@ -87,7 +88,7 @@ def _within(
             yield from _within(text, list(spans_between(text, cuts)), count, limit, level + 1)
 
 
-def _filled(units: Sequence[_Unit], first: int, limit: int) -> int:
+def _filled(units: Sequence[_Sentence], first: int, limit: int) -> int:
     """Where a run of units ends: at the limit, or at the last paragraph's end in its second half."""
     total = paragraph = 0
     for at in range(first, len(units)):
@@ -99,7 +100,7 @@ def _filled(units: Sequence[_Unit], first: int, limit: int) -> int:
     return len(units)
 
 
-def _parts(units: Sequence[_Unit]) -> list[Span]:
+def _parts(units: Sequence[_Sentence]) -> list[Span]:
     cuts = [0]
     while cuts[-1] < len(units):
         cuts.append(_filled(units, cuts[-1], _PART_TOKENS))
@@ -107,3 +108,21 @@ def _parts(units: Sequence[_Unit]) -> list[Span]:
     if len(cuts) > 2 and sum(unit.tokens for unit in units[cuts[-2] :]) < _MIN_PART_TOKENS:
         del cuts[-2]
     return [(units[first].start, units[last - 1].end) for first, last in pairwise(cuts)]
+
+
+def sentence_spans(text: str) -> Iterator[Span]:
+    """Where each sentence starts and ends. Only white space lies between them: a list's marks are kept."""
+    cuts = [0]
+    for sentence in sentences(text):
+        if (start := text.find(sentence, cuts[-1])) >= 0:
+            cuts.append(start + len(sentence))
+    return spans_between(text, [*cuts, len(text)])
+
+
+def spans_between(text: str, cuts: Iterable[int]) -> Iterator[Span]:
+    """The stretches between cuts, without the white space at their ends."""
+    for start, end in pairwise(cuts):
+        piece = text[start:end]
+        if size := len(piece.strip()):
+            first = end - len(piece.lstrip())
+            yield first, first + size

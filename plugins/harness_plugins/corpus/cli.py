@@ -1,72 +1,30 @@
 """`harness corpus` and its subcommands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import msgspec
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from harness import InputError, flags
 from harness.terminal import print_json, print_line, print_table, results_stream
-from harness_plugins.corpus import adding, sources
 from harness_plugins.corpus import export as exporting
-from harness_plugins.corpus.methods import PASSAGES, Method
+from harness_plugins.corpus import ingest, sources
+from harness_plugins.corpus import search as searching
 
 app = App(help="Build a corpus from documents, recordings and feeds; search it; export it.", version_flags=())
 
-EmbedderOptions = Annotated[flags.ModelOptions, Parameter(help="key=value for the embedder.")]
-
 
 @app.command
-def add(
-    corpus: Path,
-    /,
-    *source: str,
-    embedder: str | None = None,
-    tokenizer: str | None = None,
-    chunk_tokens: int | None = None,
-    text_column: str | None = None,
-    whisper: str = adding.WHISPER,
-    language: str | None = None,
-    latest: int | None = None,
-    max_megabytes: float = adding.MAX_MEGABYTES,
-    max_seconds: float = adding.MAX_SECONDS,
-    model_option: EmbedderOptions = (),
-    device: flags.Device = None,
-    base_url: flags.BaseUrl = None,
-    json: flags.Json = False,
-) -> int:
-    """Add files, folders and podcast feeds. The same command does only what is new, changed or left.
+@flags.command_for(ingest.add)
+def add(corpus: Path, /, *source: str, json: flags.Json = False, **options: Any) -> int:
+    """Add files, folders and podcast feeds. Running it again reads only what is new, changed or unfinished.
 
     Args:
-        corpus: The corpus's folder, which is made if need be.
+        corpus: The corpus's folder, which is created if needed.
         source: Text, Markdown, HTML, PDF, DOCX, tables, SRT, VTT, audio, folders of them, RSS or Atom feeds.
-        embedder: A folder, hub name or openai:NAME. By default a small English or multilingual one.
-        tokenizer: What counts a chunk's tokens. By default GPT-2's.
-        chunk_tokens: The most tokens in a chunk. 600 by default.
-        text_column: The column of a table that holds the text.
-        whisper: The model that transcribes audio.
-        language: The language spoken, such as en or zh. By default Whisper tells.
-        latest: Take only a feed's latest N episodes.
-        max_megabytes: The largest download.
-        max_seconds: The longest that one download may take.
     """
-    done = adding.add(
-        corpus,
-        *source,
-        embedder=embedder,
-        tokenizer=tokenizer,
-        chunk_tokens=chunk_tokens,
-        text_column=text_column,
-        whisper=whisper,
-        language=language,
-        latest=latest,
-        max_megabytes=max_megabytes,
-        max_seconds=max_seconds,
-        model_options=flags.pairs(model_option, "-M"),
-        device=device,
-        base_url=base_url,
-    )
+    done = ingest.add(corpus, *source, **options)
     if json:
         print_json(done)
     else:
@@ -80,36 +38,15 @@ def add(
 
 
 @app.command
-def search(
-    corpus: Path,
-    /,
-    *query: str,
-    passages: int = PASSAGES,
-    method: Method = "hybrid",
-    model_option: EmbedderOptions = (),
-    device: flags.Device = None,
-    base_url: flags.BaseUrl = None,
-    json: flags.Json = False,
-) -> None:
+@flags.command_for(searching.search)
+def search(corpus: Path, /, *query: str, json: flags.Json = False, **options: Any) -> None:
     """Show the passages that best answer a query.
 
     Args:
         corpus: The corpus's folder.
         query: What to search for.
-        passages: How many to show.
-        method: By meaning (dense), by keywords, or both (hybrid).
     """
-    from harness_plugins.corpus import searching
-
-    found = searching.search(
-        corpus,
-        " ".join(query),
-        passages=passages,
-        method=method,
-        model_options=flags.pairs(model_option, "-M"),
-        device=device,
-        base_url=base_url,
-    )
+    found = searching.search(corpus, " ".join(query), **options)
     if json:
         print_json({"passages": found})
         return
@@ -121,32 +58,20 @@ def search(
 
 
 @app.command
-def export(
-    corpus: Path,
-    /,
-    *,
-    out: Path | None = None,
-    round_size: int | None = None,
-    cumulative: flags.Switch = False,
-    chunks: flags.Switch = False,
-    json: flags.Json = False,
-) -> None:
-    """Write the corpus as training text, whole or in rounds.
+@flags.command_for(exporting.export)
+def export(corpus: Path, /, *, out: Path | None = None, json: flags.Json = False, **options: Any) -> None:
+    """Write the corpus as training text, whole or in rounds. Without --out, JSON Lines are printed.
 
     Args:
         corpus: The corpus's folder.
-        out: A .jsonl or .txt file, or a folder for rounds. By default JSON Lines are printed.
-        round_size: Write a file for every N documents, in the order added.
-        cumulative: Each round also holds the earlier ones.
-        chunks: Write a row for each chunk, not for each document.
     """
-    if out is None and (round_size is not None or cumulative or json):
+    if out is None and (options.get("round_size") is not None or options.get("cumulative") or json):
         raise InputError("Say where to write, with --out.")
     if out is None:
-        for row in exporting.rows(corpus, chunks=chunks):
+        for row in exporting.rows(corpus, chunks=options.get("chunks", False)):
             print(msgspec.json.encode(row).decode(), file=results_stream())
         return
-    files = exporting.export(corpus, out, round_size=round_size, cumulative=cumulative, chunks=chunks)
+    files = exporting.export(corpus, out, **options)
     if json:
         print_json({"files": files})
     else:

@@ -13,7 +13,7 @@ _ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)"
 
 
 @dataclass(frozen=True)
-class Document:
+class CorpusDocument:
     source: str
     """The file's name, with `#` and a row's name for a table. Never an absolute path."""
     text: str

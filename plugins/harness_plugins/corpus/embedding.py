@@ -1,4 +1,4 @@
-"""The corpus's embedder: choosing it, knowing it again, and asking it for vectors."""
+"""The corpus's embedder: its default, the check that it is still the same model, and its vectors."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,20 +11,17 @@ from numpy.typing import NDArray
 
 from harness import (
     Contestant,
-    Described,
     Embed,
     Failure,
-    HaltError,
     InputError,
-    Loads,
     Model,
     Output,
     Request,
     Result,
     total_tokens,
 )
-from harness.runner import close_model, open_contestant
-from harness_plugins.corpus.store import Settings
+from harness.runner import close_model, infer, open_contestant
+from harness_plugins.corpus.store import IndexSettings
 
 Vectors = NDArray[np.float32]
 Embedding = Callable[[Sequence[str]], Vectors]
@@ -38,10 +35,6 @@ _SAME_MODEL = 0.999
 _ONLY_ENGLISH = {"the", "and", "of", "that", "with", "it", "you", "this", "are", "from", "what", "not", "be"}
 
 
-class EmbeddingError(InputError):
-    """The embedder gave no vector for a text."""
-
-
 def is_english(sample: str) -> bool:
     """Other languages share its letters, but not its commonest words. A few words are too few to tell."""
     letters = [each for each in sample if each.isalpha()]
@@ -52,41 +45,36 @@ def is_english(sample: str) -> bool:
 
 
 @dataclass
-class Embedder:
-    """A model as an `Embedding`, with a count of what it has been given."""
+class CorpusEmbedder:
+    """An `Embedding` that counts its tokens. It skips the output cache: the corpus stores the vectors."""
 
+    contestant: Contestant
     model: Model
     tokens: int | None = 0
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
-        return embedding_from(self._answer)(texts)
+        return embedding_from(self._infer)(texts)
 
     @property
     def cost(self) -> float | None:
-        prices = self.model.profile().prices if isinstance(self.model, Described) else None
+        prices = self.contestant.profile.prices
         return None if prices is None or self.tokens is None else prices.cost(self.tokens, 0)
 
-    def _answer(self, requests: Sequence[Request]) -> list[Result]:
-        if isinstance(self.model, Loads):
-            self.model.load()
-        try:
-            results = dict(self.model.answer(requests))
-        except HaltError as halt:
-            return [Failure(str(halt))]
-        self.tokens = total_tokens(
-            [self.tokens, *(r.tokens_in for r in results.values() if isinstance(r, Output))]
-        )
-        return [results.get(at, Failure("It gave no result.")) for at in range(len(requests))]
+    def _infer(self, requests: Sequence[Request]) -> list[Result]:
+        results = dict(infer(self.model, requests, self.contestant.name))
+        counts = (each.tokens_in for each in results.values() if isinstance(each, Output))
+        self.tokens = total_tokens([self.tokens, *counts])
+        return [results[at] for at in range(len(requests))]
 
 
 @contextmanager
-def open_embedder(spec: str, options: Mapping[str, Any] = {}, **shared: Any) -> Iterator[Embedder]:
+def open_embedder(spec: str, options: Mapping[str, Any] = {}, **shared: Any) -> Iterator[CorpusEmbedder]:
     """The model must take all `options`, and is given those `shared` ones that it names."""
-    model = open_contestant(Contestant(spec, options), shared, "embed")[1]
+    contestant, model = open_contestant(Contestant(spec, options), shared, "embed")
     if "embed" not in model.supports:
         raise InputError(f"{spec} gives no embeddings. Choose an --embedder such as {ENGLISH}.")
     try:
-        yield Embedder(model)
+        yield CorpusEmbedder(contestant, model)
     finally:
         close_model(model)
 
@@ -95,16 +83,13 @@ def embedding_from(answer: Callable[[Sequence[Request]], list[Result]]) -> Embed
     def embed(texts: Sequence[str]) -> Vectors:
         results = answer([Embed(str(number), text) for number, text in enumerate(texts)])
         if failure := next((each for each in results if isinstance(each, Failure)), None):
-            raise EmbeddingError(f"The embedder failed: {failure.error} Run the same command again.")
-        vectors = np.array([each.vector for each in results if isinstance(each, Output)], np.float32)
-        if not np.isfinite(vectors).all():
-            raise EmbeddingError("The embedder gave a number that is not finite. Choose another one.")
-        return unit(vectors)
+            raise InputError(f"The embedder failed: {failure.error} Run the same command again.")
+        return unit(np.array([each.vector for each in results if isinstance(each, Output)], np.float32))
 
     return embed
 
 
-def check_same(settings: Settings, embed: Embedding, spec: str) -> None:
+def check_embedder(settings: IndexSettings, embed: Embedding, spec: str) -> None:
     """Vectors of two models can't be compared, and nothing in a search would show it."""
     [found] = embed([PROBE])
     if len(found) != len(settings.probe) or found @ np.array(settings.probe) < _SAME_MODEL:

@@ -7,13 +7,13 @@ from typing import Any
 from harness import InputError
 from harness.files import replacing
 from harness.store import write_lines
-from harness_plugins.corpus.document import Document
-from harness_plugins.corpus.store import Store, is_corpus, opened
+from harness_plugins.corpus.document import CorpusDocument
+from harness_plugins.corpus.store import CorpusStore, is_corpus, opened
 
 __all__ = ["documents", "export", "is_corpus", "rows"]
 
 
-def documents(corpus: str | Path) -> Iterator[Document]:
+def documents(corpus: str | Path) -> Iterator[CorpusDocument]:
     """Each distinct document, in the order added."""
     with opened(corpus) as store:
         yield from map(store.document, _text_ids(store))
@@ -33,9 +33,13 @@ def export(
     cumulative: bool = False,
     chunks: bool = False,
 ) -> list[Path]:
-    """Write training text, and give the files written.
+    """Write the corpus as training text, and return the files written.
 
-    `out` is a .jsonl or .txt file, or with `round_size` a folder for one file of that many documents a round.
+    Args:
+        out: A .jsonl or .txt file, or a folder for rounds.
+        round_size: Write a file for every N documents, in the order added.
+        cumulative: Each round also holds the earlier ones.
+        chunks: Write a row for each chunk, not for each document.
     """
     out = Path(out).expanduser()
     if round_size is None and cumulative:
@@ -61,11 +65,11 @@ def export(
         return files
 
 
-def _text_ids(store: Store) -> list[int]:
+def _text_ids(store: CorpusStore) -> list[int]:
     return list(dict.fromkeys(text_id for text_id, *_ in store.names()))
 
 
-def _rows(store: Store, text_ids: list[int], chunks: bool) -> Iterator[dict[str, Any]]:
+def _rows(store: CorpusStore, text_ids: list[int], chunks: bool) -> Iterator[dict[str, Any]]:
     if chunks and store.pending():
         raise InputError(f"{store.folder} is not fully indexed. Finish it: harness corpus add {store.folder}")
     for text_id in text_ids:

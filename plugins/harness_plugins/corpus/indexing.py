@@ -1,4 +1,4 @@
-"""Chunks and embeds the texts that wait in a corpus, a batch at a time."""
+"""Chunks and embeds a corpus's pending texts, a batch at a time."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -9,12 +9,11 @@ import numpy as np
 from harness.files import fingerprint
 from harness.progress import progress
 from harness_plugins.corpus import embedding
-from harness_plugins.corpus.chunking import chunk_spans, token_counter
-from harness_plugins.corpus.document import Document
-from harness_plugins.corpus.embedding import Embedder, Vectors
-from harness_plugins.corpus.sentences import Span
-from harness_plugins.corpus.store import Chunk, Settings, Store
-from harness_plugins.corpus.terms import term_codes
+from harness_plugins.corpus.bm25 import term_codes
+from harness_plugins.corpus.chunking import Span, chunk_spans, token_counter
+from harness_plugins.corpus.document import CorpusDocument
+from harness_plugins.corpus.embedding import CorpusEmbedder, Vectors
+from harness_plugins.corpus.store import CorpusStore, IndexSettings, StoredChunk
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +23,9 @@ _SAMPLE = 2000
 
 
 @dataclass(frozen=True)
-class _Cut:
+class _PendingChunk:
     text_id: int
-    document: Document
+    document: CorpusDocument
     number: int
     parts: list[Span]
     is_last: bool
@@ -35,13 +34,15 @@ class _Cut:
 class Indexer:
     """Chooses and opens the embedder, and checks it against the corpus's or records it as that."""
 
-    def __init__(self, store: Store, wanted: Settings, open_embedder: Callable[[str], Embedder]) -> None:
+    def __init__(
+        self, store: CorpusStore, wanted: IndexSettings, open_embedder: Callable[[str], CorpusEmbedder]
+    ) -> None:
         self._store = store
         spec = wanted.embedder or (embedding.ENGLISH if self._is_english() else embedding.MULTILINGUAL)
         self._count = token_counter(wanted.tokenizer)
         self.embedder = open_embedder(spec)
         if stored := store.settings():
-            embedding.check_same(stored, self.embedder, spec)
+            embedding.check_embedder(stored, self.embedder, spec)
         else:
             [probe] = self.embedder([embedding.PROBE]).tolist()
             wanted = replace(wanted, identity=fingerprint(self.embedder.model.identity()), probe=probe)
@@ -63,19 +64,24 @@ class Indexer:
                 advance(sum(map(len, texts)))
 
     def _is_english(self) -> bool:
-        """Of the texts that wait."""
+        """Whether the pending texts are."""
         pending = self._store.pending()
         spread = pending[:: len(pending) // 50 + 1]
         return embedding.is_english(" ".join(self._store.document(each).text[:_SAMPLE] for each in spread))
 
-    def _batches(self) -> Iterator[list[_Cut]]:
-        batch: list[_Cut] = []
+    def _batches(self) -> Iterator[list[_PendingChunk]]:
+        batch: list[_PendingChunk] = []
         size = 0
         for text_id in self._store.pending():
             document = self._store.document(text_id)
             chunks = list(chunk_spans(document.text, self._count, self._settings.chunk_tokens))
-            for at in range(len(self._store.chunks_of(text_id)), len(chunks)):
-                batch.append(_Cut(text_id, document, at + 1, chunks[at], at + 1 == len(chunks)))
+            stored = self._store.chunks_of(text_id)
+            # An interrupted text may have been split by another release's sentence splitter.
+            if stored != [(parts[0][0], parts[-1][1]) for parts in chunks[: len(stored)]]:
+                self._store.remove_chunks(text_id)
+                stored = []
+            for at in range(len(stored), len(chunks)):
+                batch.append(_PendingChunk(text_id, document, at + 1, chunks[at], at + 1 == len(chunks)))
                 size += len(chunks[at])
                 if size >= _PARTS_AT_ONCE:
                     yield batch
@@ -84,12 +90,12 @@ class Indexer:
             yield batch
 
 
-def _chunk(cut: _Cut, vectors: Vectors) -> Chunk:
+def _chunk(cut: _PendingChunk, vectors: Vectors) -> StoredChunk:
     start, end = cut.parts[0][0], cut.parts[-1][1]
     text = cut.document.text[start:end]
     mean = embedding.unit(np.average(vectors, axis=0, weights=[last - first for first, last in cut.parts]))
     codes = term_codes(f"{cut.document.title}\n{text}")
-    return Chunk(
+    return StoredChunk(
         cut.text_id,
         cut.number,
         start,

@@ -1,34 +1,34 @@
 """The names by which people refer to a document, and listing and removing sources."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from harness import InputError
 from harness.errors import unknown
+from harness.text import normalized
 from harness_plugins.corpus.store import Origin, opened
 
 _EPISODE_FILE = re.compile(r" \(([^()]*)\)$")
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSummary:
     name: str
     documents: int
 
 
-def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").split())
+def _name_key(name: str) -> str:
+    return normalized(name).replace("\\", "/")
 
 
 def names_of(source: str, title: str = "") -> set[str]:
     """The source, its title, its row's name, and its file's name with or without folders and ending."""
-    source = folded(source)
+    source = _name_key(source)
     file, _, row = source.partition("#")
     episode = _EPISODE_FILE.search(source)
-    names = {folded(title)}
+    names = {_name_key(title)}
     for path in {source, file, row, episode[1] if episode else ""}:
         steps = path.split("/")
         names |= {"/".join(steps[at:]) for at in range(len(steps))}
@@ -39,14 +39,14 @@ def names_of(source: str, title: str = "") -> set[str]:
 
 def meant_by(cell: str, known: Mapping[str, set[str]]) -> set[str]:
     """The sources that a row's cell names, by their `names_of`. It may name several, split by "|"."""
-    names = [folded(cell)] if folded(cell) in known else map(folded, cell.split("|"))
+    names = [_name_key(cell)] if _name_key(cell) in known else map(_name_key, cell.split("|"))
     return {each for name in names for each in known.get(name) or known.get(name.rpartition("/")[2]) or ()}
 
 
-def list_sources(corpus: str | Path) -> list[Source]:
+def list_sources(corpus: str | Path) -> list[SourceSummary]:
     """The files and episodes of a corpus, in the order added."""
     with opened(corpus) as store:
-        return [Source(*each) for each in store.sizes()]
+        return [SourceSummary(*each) for each in store.sizes()]
 
 
 def remove(corpus: str | Path, *sources: str) -> list[str]:

@@ -5,6 +5,7 @@ A text is stored before it is indexed, and stays in `pending` until its last chu
 """
 
 import errno
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -17,10 +18,10 @@ import msgspec
 from harness import InputError
 from harness.files import fingerprint
 from harness.store import locked
-from harness_plugins.corpus.document import Document
+from harness_plugins.corpus.document import CorpusDocument
 
 FORMAT = 1
-"""Covers the tables, and the rules of `terms.py` and `chunking.py` by which they are filled."""
+"""Covers the tables, and the rules of `bm25.py` by which terms are hashed."""
 FILE = "corpus.sqlite"
 
 _SCHEMA = f"""
@@ -47,13 +48,13 @@ _DOCUMENTS = "documents JOIN origins ON origins.id = origin JOIN texts ON texts.
 
 
 @dataclass(frozen=True)
-class Settings:
+class IndexSettings:
     """Fixed when the first text is indexed."""
 
     embedder: str
     identity: str
     probe: Sequence[float]
-    """The embedder's vector for a fixed sentence, by which it is known again wherever it has moved."""
+    """The embedder's vector for a fixed sentence, which identifies the model wherever it has moved."""
     tokenizer: str
     chunk_tokens: int
 
@@ -65,12 +66,12 @@ class Origin:
     location: str
     name: str
     stamp: str
-    """Cheap to find, and equal only while the contents are."""
+    """A cheap check for changes, such as a hash of the file's size and times."""
     digest: str
 
 
 @dataclass(frozen=True)
-class Chunk:
+class StoredChunk:
     """What is searched: `parts` holds a vector for each stretch of the text, and `vector` their mean."""
 
     text_id: int
@@ -89,7 +90,7 @@ def is_corpus(path: str | Path) -> bool:
 
 
 @contextmanager
-def opened(corpus: str | Path, *, write: bool = False, create: bool = False) -> Iterator["Store"]:
+def opened(corpus: str | Path, *, write: bool = False, create: bool = False) -> Iterator["CorpusStore"]:
     """A writer waits for other writers, and commits when it is done."""
     folder = Path(corpus).expanduser()
     if not is_corpus(folder):
@@ -102,10 +103,10 @@ def opened(corpus: str | Path, *, write: bool = False, create: bool = False) -> 
             )
     try:
         if not write:
-            with closing(Store(folder)) as store:
+            with closing(CorpusStore(folder)) as store:
                 yield store
             return
-        with locked(folder / ".lock", str(corpus)), closing(Store(folder)) as store:
+        with locked(folder / ".lock", str(corpus)), closing(CorpusStore(folder)) as store:
             yield store
             store.commit()
     except sqlite3.DatabaseError as error:
@@ -114,7 +115,7 @@ def opened(corpus: str | Path, *, write: bool = False, create: bool = False) -> 
         raise InputError(f"{corpus} can't be used ({error}). Check its disk, or build it again.") from error
 
 
-class Store:
+class CorpusStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._db = sqlite3.connect(folder / FILE, timeout=120)
@@ -132,11 +133,11 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def settings(self) -> Settings | None:
+    def settings(self) -> IndexSettings | None:
         stored = self._value("SELECT value FROM settings")
-        return None if stored is None else msgspec.json.decode(stored, type=Settings)
+        return None if stored is None else msgspec.json.decode(stored, type=IndexSettings)
 
-    def save_settings(self, settings: Settings) -> None:
+    def save_settings(self, settings: IndexSettings) -> None:
         self._db.execute("DELETE FROM settings")
         self._db.execute("INSERT INTO settings VALUES (?)", [msgspec.json.encode(settings).decode()])
         self.commit()
@@ -144,6 +145,17 @@ class Store:
     def origins(self) -> dict[str, Origin]:
         rows = self._db.execute("SELECT location, name, stamp, digest FROM origins ORDER BY id")
         return {row[0]: Origin(*row) for row in rows}
+
+    def earlier_folders(self) -> list[Path]:
+        """Record where the corpus is now, and return the other places where it has been, latest first."""
+        # Older corpora lack this table, and releases that don't know it ignore it.
+        self._db.execute("CREATE TABLE IF NOT EXISTS folders (path BLOB UNIQUE)")
+        self._db.execute("REPLACE INTO folders VALUES (?)", [os.fsencode(self.folder.resolve())])
+        rows = self._db.execute("SELECT path FROM folders ORDER BY rowid DESC").fetchall()
+        return [Path(os.fsdecode(path)) for (path,) in rows[1:]]
+
+    def relocate(self, old: str, new: str) -> None:
+        self._db.execute("UPDATE origins SET location = ? WHERE location = ?", [new, old])
 
     def sizes(self) -> list[tuple[str, int]]:
         """Each origin's name and number of documents."""
@@ -153,7 +165,7 @@ class Store:
     def locations_with(self, digest: str) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT location FROM origins WHERE digest = ?", [digest])]
 
-    def put(self, origin: Origin, documents: Iterable[Document]) -> None:
+    def put(self, origin: Origin, documents: Iterable[CorpusDocument]) -> None:
         """Store an origin's documents in place of its earlier ones. Their sources start with its name."""
         origin_id = self._value(
             "INSERT INTO origins (location, name, stamp, digest) VALUES (?1, ?2, ?3, ?4) "
@@ -176,7 +188,7 @@ class Store:
         self.put(origin, ())
         self._db.execute("DELETE FROM origins WHERE location = ?", [origin.location])
 
-    def documents_of(self, location: str, name: str) -> list[Document]:
+    def documents_of(self, location: str, name: str) -> list[CorpusDocument]:
         """An origin's documents, as they would be under a name."""
         rows = self._db.execute(
             f"SELECT ? || part, texts.text, title, date, places FROM {_DOCUMENTS} "
@@ -191,7 +203,7 @@ class Store:
             f"SELECT texts.id, name || part, title, texts.digest FROM {_DOCUMENTS} ORDER BY origin, number"
         ).fetchall()
 
-    def document(self, text_id: int, *, with_text: bool = True) -> Document:
+    def document(self, text_id: int, *, with_text: bool = True) -> CorpusDocument:
         """The first document that has a text."""
         row = self._db.execute(
             f"SELECT name || part, iif(?, texts.text, ''), title, date, places FROM {_DOCUMENTS} "
@@ -210,7 +222,7 @@ class Store:
             self._value("SELECT total(length(texts.text)) FROM pending JOIN texts ON id = pending.text")
         )
 
-    def add_chunks(self, chunks: Iterable[Chunk], finished: Iterable[int]) -> None:
+    def add_chunks(self, chunks: Iterable[StoredChunk], finished: Iterable[int]) -> None:
         """Store chunks and take the texts that they complete off `pending`, all or nothing."""
         for each in chunks:
             row = (each.text_id, each.number, each.start, each.end, each.vector, each.terms, each.counts)
@@ -218,6 +230,9 @@ class Store:
             self._db.execute("INSERT INTO bodies VALUES (?, ?, ?)", [added, each.parts, each.text])
         self._db.executemany("DELETE FROM pending WHERE text = ?", [[each] for each in finished])
         self.commit()
+
+    def remove_chunks(self, text_id: int) -> None:
+        self._db.execute("DELETE FROM chunks WHERE text = ?", [text_id])
 
     def chunks_of(self, text_id: int) -> list[tuple[int, int]]:
         """Where each stored chunk of a text starts and ends."""
@@ -240,7 +255,7 @@ class Store:
     def count(self, table: str) -> int:
         return int(self._value(f"SELECT count(*) FROM {table}"))
 
-    def _text_id(self, document: Document) -> int:
+    def _text_id(self, document: CorpusDocument) -> int:
         digest = fingerprint([document.title, document.text])
         text_id = self._value("SELECT id FROM texts WHERE digest = ?", digest)
         if text_id is None:
@@ -254,5 +269,14 @@ class Store:
         return rows[0][0] if rows else None
 
 
-def _document(source: str, text: str, title: str, date: str, places: str) -> Document:
-    return Document(source, text, title, date, msgspec.json.decode(places, type=tuple[tuple[int, str], ...]))
+def searchable_settings(store: CorpusStore) -> IndexSettings:
+    settings = store.settings()
+    if settings is None or not store.count("chunks"):
+        raise InputError(f"{store.folder} has nothing to search yet. Fill it with `harness corpus add`.")
+    return settings
+
+
+def _document(source: str, text: str, title: str, date: str, places: str) -> CorpusDocument:
+    return CorpusDocument(
+        source, text, title, date, msgspec.json.decode(places, type=tuple[tuple[int, str], ...])
+    )

@@ -1,1 +1,0 @@
-"""From files to documents: one module for each kind of file."""

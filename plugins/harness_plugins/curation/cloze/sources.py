@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from harness.text import is_chinese, sentences
-from harness_plugins.corpus.document import Document
-from harness_plugins.corpus.reading.files import read_documents
+from harness_plugins.corpus.document import CorpusDocument
+from harness_plugins.corpus.readers import read_documents
 from harness_plugins.curation.cloze.chinese import chinese_facts
 from harness_plugins.curation.cloze.english import english_facts
 from harness_plugins.curation.cloze.facts import Fact, gives_away
@@ -35,13 +35,13 @@ class Found:
     """The sentence as its source has it."""
 
 
-def read_source(path: Path, text_column: str | None) -> list[Document]:
+def read_source(path: Path, text_column: str | None) -> list[CorpusDocument]:
     """Of curated threads only the training answers are read: the test is of what a model was shown."""
     answers = files_in(path)["answers/train"]
     return list(read_documents(answers if answers.is_file() else path, text_column=text_column))
 
 
-def facts_in(documents: list[Document], seed: int) -> Iterator[Found]:
+def facts_in(documents: list[CorpusDocument], seed: int) -> Iterator[Found]:
     """One from each document, then a second from each, and so on. No sentence serves twice.
 
     Those that stand alone come first, and then those of stories, which need the sentence before.
@@ -70,7 +70,9 @@ def facts_in(documents: list[Document], seed: int) -> Iterator[Found]:
 
 
 def _facts_of(
-    document: Document, find: Callable[[str, str, str], tuple[str, Iterable[Fact]]], chance: random.Random
+    document: CorpusDocument,
+    find: Callable[[str, str, str], tuple[str, Iterable[Fact]]],
+    chance: random.Random,
 ) -> Iterator[Found]:
     title = " ".join(document.title.replace("_", " ").split())
     written = sentences(_QUOTED_LINE.sub("", document.text))

@@ -8,7 +8,7 @@ from typing import Any
 from harness import InputError, Table
 from harness.tables import SUFFIXES, suffix_of
 from harness_plugins.corpus.export import is_corpus
-from harness_plugins.corpus.reading.files import KINDS, WRITTEN, files_under, read_documents, read_file
+from harness_plugins.corpus.readers import DOCUMENT_SUFFIXES, KINDS, files_under, read_documents, read_file
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def read_training(source: str | Path) -> Iterator[Record]:
         tables = Table(path, split="train").files() if any(map(_is_table, files)) else []
         trained_on = {file.resolve() for file in tables}
         for file, name in files.items():
-            if suffix_of(file.name) in WRITTEN and not _is_table(file):
+            if suffix_of(file.name) in DOCUMENT_SUFFIXES and not _is_table(file):
                 yield from ((name, [each.text]) for each in read_file(file, name))
             elif file.resolve() in trained_on:
                 yield from _rows(Table(file), name.removesuffix(file.name))

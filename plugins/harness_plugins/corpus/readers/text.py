@@ -1,20 +1,42 @@
-"""A table, as one document for each row."""
+"""Reads plain text and Markdown as they are written, and tables as one document a row."""
 
 import logging
+import re
 from pathlib import Path
 
 from harness import Row, Table
 from harness.tables import fold
-from harness_plugins.corpus.document import Document, date_in
+from harness_plugins.corpus.document import CorpusDocument, date_in
 
 log = logging.getLogger(__name__)
 
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\n(\w[\w-]*:.*\n(?:(?:\w[\w-]*:|[ \t-]).*\n|\n)*?)(?:---|\.\.\.)[ \t]*\n"
+)
+_HEADLINE = re.compile(r"#{0,6} *(.{0,119}[^\s.,;:。，；：])[ \t]*\n[ \t]*\n")
 _SYNONYMS = {"title": ["标题", "headline"], "date": ["日期", "published"]}
 
 
-def read_rows(path: Path, name: str, text_column: str | None) -> list[Document]:
+def read_plain(text: str, name: str) -> CorpusDocument:
+    """A short first line that stands alone is the title."""
+    text = text.strip()
+    headline = _HEADLINE.match(text)
+    return CorpusDocument(name, text, headline[1] if headline else "")
+
+
+def read_markdown(text: str, name: str) -> CorpusDocument:
+    """Front matter gives the title and date, and is no part of the text."""
+    front = _FRONT_MATTER.match(text[:10_000])
+    if not front:
+        return read_plain(text, name)
+    fields = {key: value.strip(" \"'") for key, value in re.findall(r"^(\w+):(.*)", front[1], re.MULTILINE)}
+    body = read_plain(text[front.end() :], name)
+    return CorpusDocument(name, body.text, fields.get("title") or body.title, date_in(fields.get("date", "")))
+
+
+def read_rows(path: Path, name: str, text_column: str | None, encoding: str | None) -> list[CorpusDocument]:
     """A row's text is its `text` or `context` cell, or in a table with neither, all its cells."""
-    table = Table(path, {"text": text_column} if text_column else {})
+    table = Table(path, {"text": text_column} if text_column else {}, encoding=encoding)
     column = (
         "text" if text_column else next((each for each in ("text", "context") if _holds(table, each)), "")
     )
@@ -23,7 +45,7 @@ def read_rows(path: Path, name: str, text_column: str | None) -> list[Document]:
     )
     header = table.header()
     found = [
-        Document(
+        CorpusDocument(
             f"{name}#{row.text('source') or row.id}",
             row.text(column) if column else _all_cells(row, header),
             row.text("title"),

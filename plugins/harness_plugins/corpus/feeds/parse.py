@@ -1,4 +1,4 @@
-"""The episodes that an RSS or Atom feed lists."""
+"""Parses one page of an RSS or Atom feed into episodes."""
 
 import io
 import re
@@ -12,7 +12,7 @@ from feedparser.encodings import convert_to_utf8
 
 from harness import InputError
 from harness.tables import decode, suffix_of
-from harness_plugins.corpus.reading.files import AUDIO
+from harness_plugins.corpus.readers import AUDIO_SUFFIXES
 
 _TRANSCRIPT_TAG = re.compile(rb"<(/?)([\w.-]{1,40}:transcript)(?=[\s/>])")
 # An entity for more than a character or a few words can stand for gigabytes. External ones are never read.
@@ -43,8 +43,16 @@ class Episode:
         )
 
 
-def read_feed(data: bytes, address: str, name: str) -> list[Episode]:
-    """Oldest first. `address` is what relative links start from."""
+@dataclass(frozen=True)
+class FeedPage:
+    episodes: list[Episode]
+    """Oldest first."""
+    next: str
+    """The link to the next page (RFC 5005), if there is one."""
+
+
+def parse_feed(data: bytes, address: str, name: str, encoding: str | None = None) -> FeedPage:
+    """`address` is the base of relative links."""
     if b"\0" in data[:4]:  # UTF-16, which feedparser misses unless the feed declares it.
         data = re.sub(r"\A<\?xml[^>]*>", "", decode(data, name)).encode()
     data = convert_to_utf8({}, data, {})
@@ -58,7 +66,8 @@ def read_feed(data: bytes, address: str, name: str) -> list[Episode]:
         raise _no_feed(name)
     language = feed["feed"].get("language", "")
     episodes = [_episode(entry, address, language) for entry in reversed(feed["entries"])]
-    return sorted(episodes, key=lambda episode: episode.date)
+    later = (_link(link, address) for link in feed["feed"].get("links", []) if link.get("rel") == "next")
+    return FeedPage(sorted(episodes, key=lambda episode: episode.date), next(later, ""))
 
 
 def _check_limits(data: bytes, name: str) -> None:
@@ -117,7 +126,7 @@ def _rank(tag: dict[str, str], language: str) -> tuple[bool, int]:
 
 def _is_audio(tag: dict[str, str]) -> bool:
     file = _file_name(tag.get("href") or tag.get("url", ""))
-    return tag.get("type", "").lower().startswith(("audio", "video")) or suffix_of(file) in AUDIO
+    return tag.get("type", "").lower().startswith(("audio", "video")) or suffix_of(file) in AUDIO_SUFFIXES
 
 
 def _link(tag: dict[str, str], address: str) -> str:

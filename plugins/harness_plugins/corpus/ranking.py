@@ -1,96 +1,39 @@
-"""Finds the chunks that best answer a query, by meaning and by keywords."""
+"""Ranks a corpus's chunks for a query: dense, BM25 and hybrid search."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import InputError
-from harness.options import convert
-from harness_plugins.corpus.embedding import Vectors, check_same, open_embedder
-from harness_plugins.corpus.keywords import Keywords
-from harness_plugins.corpus.methods import PASSAGES, Method, check_passages
-from harness_plugins.corpus.store import Settings, Store, opened
+from harness_plugins.corpus.bm25 import Bm25Index
+from harness_plugins.corpus.embedding import Vectors
+from harness_plugins.corpus.search import SearchMethod, SearchResult
+from harness_plugins.corpus.store import CorpusStore
 
-log = logging.getLogger(__name__)
-
-# How many of the best by each way have their parts looked at.
+# How many of each method's best chunks are reranked by their parts.
 _CANDIDATES = 200
 _KEYWORD_WEIGHT = 0.5
 
 
-@dataclass(frozen=True)
-class Found:
-    source: str
-    text: str
-    score: float
-    title: str
-    date: str
-    chunk: int
-    """Its number in its document, from 1."""
-    start: int
-    end: int
-    """Its characters in the document's text."""
-    place: str
-    """The page or moment at which it starts, where the document has those."""
-
-
-def search(
-    corpus: str | Path,
-    query: str,
-    *,
-    passages: int = PASSAGES,
-    method: Method = "hybrid",
-    model_options: Mapping[str, Any] = {},
-    device: str | None = None,
-    base_url: str | None = None,
-) -> list[Found]:
-    """The best passages of a corpus, best first."""
-    check_passages(passages)
-    method = convert("method", method, Method)
-    if not query.strip():
-        raise InputError("The query is empty. Say what to search for.")
-    with opened(corpus) as store:
-        settings, vector = searchable_settings(store), None
-        if waiting := len(store.pending()):
-            log.warning(
-                "%d documents are not indexed yet. Finish with: harness corpus add %s", waiting, corpus
-            )
-        if method != "keyword":
-            with open_embedder(settings.embedder, model_options, device=device, base_url=base_url) as embed:
-                check_same(settings, embed, settings.embedder)
-                [vector] = embed([query])
-        return Index(store).search(query, vector, passages, method)
-
-
-def searchable_settings(store: Store) -> Settings:
-    settings = store.settings()
-    if settings is None or not store.count("chunks"):
-        raise InputError(f"{store.folder} has nothing to search yet. Fill it with `harness corpus add`.")
-    return settings
-
-
-class Index:
+class SearchIndex:
     """A corpus's mean vectors and postings in memory. Parts and texts are read as searches need them."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: CorpusStore) -> None:
         self._store = store
         ids, vectors, self._terms, self._counts = zip(*store.searchable(), strict=True)
         self._ids = np.array(ids)
         self._means = _vectors(vectors, len(vectors[0]) // 2)
 
     @cached_property
-    def _keywords(self) -> Keywords:
-        keywords = Keywords(self._terms, self._counts)
+    def _keywords(self) -> Bm25Index:
+        keywords = Bm25Index(self._terms, self._counts)
         self._terms = self._counts = ()
         return keywords
 
-    def search(self, query: str, vector: Vectors | None, passages: int, method: Method) -> list[Found]:
+    def search(
+        self, query: str, vector: Vectors | None, passages: int, method: SearchMethod
+    ) -> list[SearchResult]:
         """`vector` is the query's, which a keyword search does without."""
         wanted = max(_CANDIDATES, 2 * passages)
         if method == "keyword" or vector is None:
@@ -110,7 +53,7 @@ class Index:
         return self._found(rows, scores, passages)
 
     def _similarity(self, rows: NDArray[np.intp], whole: Vectors, vector: Vectors) -> Vectors:
-        """The cosine of a chunk's best part or of its mean, which alone would drown one good sentence."""
+        """The cosine of a chunk's best part or of its mean, whichever is higher."""
         ids = self._ids[rows].tolist()
         stored = self._store.parts(ids)
         parts = [stored.get(each, b"") for each in ids]
@@ -119,8 +62,8 @@ class Index:
         np.maximum.at(best, owners, _cosines(_vectors(parts, len(vector)), vector))
         return best
 
-    def _found(self, rows: NDArray[np.intp], scores: Vectors, passages: int) -> list[Found]:
-        found: dict[str, Found] = {}
+    def _found(self, rows: NDArray[np.intp], scores: Vectors, passages: int) -> list[SearchResult]:
+        found: dict[str, SearchResult] = {}
         for at in np.lexsort((rows, -scores)):
             if len(found) == passages:
                 break
@@ -130,7 +73,10 @@ class Index:
                 place = next((name for offset, name in reversed(about.places) if offset <= start), "")
                 score = round(float(scores[at]), 4)
                 found.setdefault(
-                    text, Found(about.source, text, score, about.title, about.date, number, start, end, place)
+                    text,
+                    SearchResult(
+                        about.source, text, score, about.title, about.date, number, start, end, place
+                    ),
                 )
         return list(found.values())
 

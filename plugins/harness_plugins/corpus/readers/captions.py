@@ -8,7 +8,7 @@ from itertools import pairwise
 import msgspec
 
 from harness import InputError
-from harness_plugins.corpus.document import Document, clock, joined
+from harness_plugins.corpus.document import CorpusDocument, clock, joined
 
 TIMING = re.compile(r"^\s*(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,]\d+)?\s*-->")
 JSON_TRANSCRIPT = re.compile(r'"segments"\s*:\s*\[\s*\{[^{}]*"(startTime|start)"')
@@ -32,11 +32,11 @@ class _Transcript(msgspec.Struct):
     segments: list[_Segment]
 
 
-def read_captions(text: str, name: str) -> Document:
+def read_captions(text: str, name: str) -> CorpusDocument:
     return _spoken(_cues(text), name)
 
 
-def read_json_transcript(text: str, name: str) -> Document:
+def read_json_transcript(text: str, name: str) -> CorpusDocument:
     try:
         segments = msgspec.json.decode(text, type=_Transcript, strict=False).segments
         lines = [(clock(s.start_time or s.start), s.speaker or "", s.body or s.text) for s in segments]
@@ -68,7 +68,7 @@ def _cues(text: str) -> Iterator[tuple[str, str, str]]:
                 previous = words
 
 
-def _spoken(lines: Iterable[tuple[str, str, str]], name: str) -> Document:
+def _spoken(lines: Iterable[tuple[str, str, str]], name: str) -> CorpusDocument:
     """A speaker is named once for each turn."""
     pieces, speaking = [], ""
     for moment, speaker, words in lines:
@@ -76,4 +76,4 @@ def _spoken(lines: Iterable[tuple[str, str, str]], name: str) -> Document:
         pieces.append((moment, turn + words.strip()))
         speaking = speaker or speaking
     text, places = joined(pieces)
-    return Document(name, text, places=places)
+    return CorpusDocument(name, text, places=places)

@@ -10,17 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from harness import InputError
-from harness_plugins.corpus.document import Document, date_in, joined
-from harness_plugins.corpus.reading.limits import MAX_PDF_MEMORY, MAX_PDF_PAGES, MAX_PDF_SECONDS
+from harness_plugins.corpus.document import CorpusDocument, date_in, joined
 
 log = logging.getLogger(__name__)
+
+MAX_PDF_PAGES = 20_000
+MAX_PDF_MEMORY = 2 << 30
+MAX_PDF_SECONDS = 300
 
 # PDFium's marks for a hyphen that only breaks a word at the end of a line.
 _SOFT_HYPHEN = re.compile(r"[\x02\ufffe\xad]\s*")
 _SHORT_LINE = 0.7
 
 
-def read_pdf(path: Path, name: str) -> Document:
+def read_pdf(path: Path, name: str) -> CorpusDocument:
     found = _extracted(path, name)
     pages = [_SOFT_HYPHEN.sub("", page) for page in found["pages"]]
     blank = [number for number, page in enumerate(pages, 1) if not page.strip()]
@@ -30,7 +33,7 @@ def read_pdf(path: Path, name: str) -> Document:
         log.warning("%s has no text on %d pages, from page %d. Scans need OCR.", name, len(blank), blank[0])
     text, places = joined(_lines(pages))
     day = date_in(re.sub(r"^D:(\d{4})(\d\d)(\d\d).*", r"\1-\2-\3", found["CreationDate"]))
-    return Document(name, text, found["Title"].strip(), day, places)
+    return CorpusDocument(name, text, found["Title"].strip(), day, places)
 
 
 def _extracted(path: Path, name: str) -> Any:
