@@ -117,6 +117,17 @@ def test_a_bad_file_is_named_and_the_rest_go_on(corpus, village):
     assert {"village/bell.txt", "village/zoo.txt"} <= corpus.texts().keys()
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html", "a.srt", "a.csv"])
+def test_a_code_page_is_never_guessed_and_a_corrected_one_replaces_the_text(corpus, name):
+    start = {"a.srt": "1\n00:00:01,000 --> 00:00:02,000\n", "a.csv": "text\n"}.get(name, "")
+    Path(name).write_text(f"{start}Žluťoučký kůň.", encoding="cp1250")
+    refused = corpus.add(name)
+    assert (refused.status, "--encoding" in refused.err, corpus.texts()) == (1, True, {})
+    corpus.add(name, "--encoding", "cp1251")
+    assert counts(corpus.add(name, "--encoding", "cp1250")) == [0, 1, 0]
+    assert list(corpus.texts().values()) == ["Žluťoučký kůň."]
+
+
 def test_mistakes_are_refused_before_anything_is_written(corpus, village, cli):
     assert "village" in corpus.add(village.with_name("vilage")).err
     assert not Path("c").exists()

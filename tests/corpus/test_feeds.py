@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 import pytest
 import trustme
 
+import harness
 from harness import InputError
 from harness_plugins.corpus.feeds.download import Downloader, DownloadLimits, is_public
 from harness_plugins.corpus.feeds.parse import parse_feed
@@ -283,6 +284,27 @@ def test_a_feed_gives_every_transcript_and_only_small_entities_in_any_encoding(e
     assert (episode.title, len(episode.transcripts)) == ("é", 2)
     with pytest.raises(InputError, match="limit of 32"):
         read_feed(feed("x" * 1000), "", "a.xml")
+
+
+def test_a_feed_is_decoded_as_it_declares_or_as_the_user_says_and_never_by_guess():
+    saved = rss(item("Kůň")).encode("cp1250")
+    declared = b'<?xml version="1.0" encoding="windows-1250"?>' + saved
+    assert (
+        read_feed(declared, "", "a.xml")[0].title == read_feed(saved, "", "a.xml", "cp1250")[0].title == "Kůň"
+    )
+    with pytest.raises(InputError, match="--encoding"):
+        read_feed(saved, "", "a.xml")
+
+
+def test_a_feed_file_that_moves_with_its_corpus_keeps_its_episodes(corpus, site, monkeypatch):
+    monkeypatch.setattr(
+        "harness_plugins.corpus.feeds.download.is_public", lambda address: address.is_loopback
+    )
+    Path("old").mkdir()
+    Path("old/feed.xml").write_text(rss(item("Tide", f"{site.url}/good.txt")))
+    harness.corpus_add("old/c", "old/feed.xml", embedder="bag:words")
+    Path("old").rename("new")
+    assert harness.corpus_add("new/c", "new/feed.xml").unchanged == 1
 
 
 def test_a_feed_that_unpacks_past_the_limit_is_refused(corpus):

@@ -14,7 +14,7 @@ from harness import InputError
 from harness.errors import require_extra
 from harness.files import digest, fingerprint
 from harness.tables import SUFFIXES as TABLES
-from harness.tables import suffix_of
+from harness.tables import data_path, suffix_of
 from harness_plugins.corpus.chunking import MIN_CHUNK_TOKENS
 from harness_plugins.corpus.document import CorpusDocument
 from harness_plugins.corpus.readers import (
@@ -167,7 +167,7 @@ def _classify_sources(
     files: dict[Path, tuple[Path, str]] = {}
     folders = []
     for source in sources:
-        path = Path(source).expanduser()
+        path = data_path(source)
         if str(source).lower().startswith(("http://", "https://")):
             feeds.append(str(source))
         elif not str(source) or is_corpus(path):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import InputError
 from harness.files import digest, fingerprint
-from harness.tables import read_bytes, read_text
+from harness.tables import decode, read_bytes
 from harness_plugins.corpus.document import CorpusDocument, tidy
 from harness_plugins.corpus.feeds.download import Downloader, DownloadLimits, redacted
 from harness_plugins.corpus.feeds.parse import Episode, FeedPage, parse_feed
@@ -129,7 +129,8 @@ class PodcastFeed:
         if is_pdf:
             document = read_pdf(self._file, name)
         else:
-            document = _read_transcript(tidy(read_text(self._file, MAX_MARKUP_BYTES)), name)
+            text = decode(read_bytes(self._file, MAX_MARKUP_BYTES), "Its transcript", self._ingester.encoding)
+            document = _read_transcript(tidy(text), name)
         if not document.text:
             raise InputError("Its transcript holds no text.")
         return document

@@ -8,12 +8,12 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 import feedparser
-from feedparser.encodings import convert_to_utf8
 
 from harness import InputError
 from harness.tables import decode, suffix_of
 from harness_plugins.corpus.readers import AUDIO_SUFFIXES
 
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _TRANSCRIPT_TAG = re.compile(rb"<(/?)([\w.-]{1,40}:transcript)(?=[\s/>])")
 # An entity for more than a character or a few words can stand for gigabytes. External ones are never read.
 _LARGE_ENTITY = re.compile(rb'<!ENTITY(?!\s+(?:%\s+)?\w+\s+(?:SYSTEM|PUBLIC|"(?:&#\w+;|[^&%"]{0,32})"))')
@@ -53,9 +53,12 @@ class FeedPage:
 
 def parse_feed(data: bytes, address: str, name: str, encoding: str | None = None) -> FeedPage:
     """`address` is the base of relative links."""
-    if b"\0" in data[:4]:  # UTF-16, which feedparser misses unless the feed declares it.
-        data = re.sub(r"\A<\?xml[^>]*>", "", decode(data, name)).encode()
-    data = convert_to_utf8({}, data, {})
+    declared = _DECLARED_ENCODING.match(data)
+    text = decode(data, name, encoding or (declared[1].decode() if declared else None))
+    # Given valid UTF-8 that says so, feedparser does not guess at the encoding.
+    data = b'<?xml version="1.0" encoding="utf-8"?>\n' + re.sub(r"\A\s*<\?xml[^>]*>", "", text).encode(
+        errors="replace"
+    )
     _check_limits(data, name)
     try:
         # Given bytes or text, feedparser would first try them as a file's name or an address.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import InputError
 from harness.tables import SUFFIXES as TABLES
-from harness.tables import no_such_file, read_text, suffix_of
+from harness.tables import data_path, no_such_file, read_text, suffix_of
 from harness_plugins.corpus.document import CorpusDocument, date_in, tidy
 from harness_plugins.corpus.export import documents
 from harness_plugins.corpus.readers.captions import JSON_TRANSCRIPT, read_captions, read_json_transcript
@@ -42,7 +42,7 @@ def read_documents(
     path: str | Path, *, text_column: str | None = None, encoding: str | None = None
 ) -> Iterator[CorpusDocument]:
     """The documents of a corpus, a file or a folder, without indexing them. Audio needs a corpus."""
-    path = Path(path).expanduser()
+    path = data_path(path)
     if is_corpus(path):
         yield from documents(path)
         return
@@ -86,8 +86,8 @@ def read_file(
     elif suffix in _TEXT_READERS or not suffix:
         read = _TEXT_READERS.get(suffix, read_plain)
         limit = MAX_MARKUP_BYTES if read in (read_html, read_captions) else None
-        found = [read(tidy(read_text(path, limit)), name)]
-    elif suffix == ".json" and JSON_TRANSCRIPT.search(text := read_text(path)):
+        found = [read(tidy(read_text(path, limit, encoding)), name)]
+    elif suffix == ".json" and JSON_TRANSCRIPT.search(text := read_text(path, encoding=encoding)):
         found = [read_json_transcript(text, name)]
     elif suffix in TABLES:
         found = read_rows(path, name, text_column, encoding)
