@@ -1,5 +1,6 @@
 """Seeded simulations in which the truth is known. `pytest -s` prints the rates."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from harness.statistics.intervals import estimates
 from harness.statistics.paired import holm, interval, p_values
 from harness.statistics.sample import sample_of
 
-TRIALS = 400
+TRIALS = int(os.environ.get("TRIALS", 400))
 SLACK = 0.027
 """How far chance may move a rate of 5% or 95% over 400 trials: two and a half standard errors."""
 SUBJECTS = np.repeat([0, 1, 2], [8, 20, 60])

@@ -101,3 +101,15 @@ def test_failed_items_and_missing_scores_are_left_out(scored):
 def test_intervals_load_without_scipy():
     code = "import sys, harness.statistics.intervals; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("metric", [RATE, Metric("m", bounds=(-1, 1))])
+def test_twelve_high_similarities_get_a_useful_interval_that_covers(scored, metric):
+    scores = [0.87, 0.91, 0.94, 0.96, 0.975, 0.98, 0.985, 0.99, 0.992, 0.995, 0.998, 0.999]
+    found = estimate(metric, scored(scores))
+    assert 0.9 < found.low < found.value < found.high
+    draws = 1 - np.random.default_rng(0).exponential(0.04, (400, 12))
+    ends = [estimate(metric, scored(each)) for each in draws]
+    covered = np.mean([each.low <= 0.96 <= each.high for each in ends])
+    print(f"\ncovered {covered:.1%}, median low end {np.median([each.low for each in ends]):.3f}")
+    assert covered > 0.93

@@ -7,7 +7,7 @@ from harness.comparison.markdown import markdown_summary, markdown_text
 from harness.comparison.pairwise_judging import Contest, contest, contests
 from harness.comparison.results import ChangedItem, Comparison
 from harness.comparison.runs import against_baseline, compare, regressions
-from harness.comparison.scored import Scored
+from harness.comparison.scored import Scored, is_looping
 
 obstacle = why_incomparable
 
@@ -26,6 +26,7 @@ __all__ = [
     "compare_items",
     "contest",
     "contests",
+    "is_looping",
     "is_settled",
     "item_scores",
     "markdown_summary",

@@ -129,17 +129,21 @@ class _Outcome:
         return "" if self.test.name == "prediction_powered" else self.a.unreliable or self.b.unreliable
 
     @property
+    def failed(self) -> int:
+        return self._paired(self.a.failed | self.b.failed)
+
+    @property
     def withheld(self) -> str:
         found = self._finding(self.test)
         if self.unreliable or all(each and self._finding(each) == found for each in self.extremes):
             return self.unreliable
         reasons = []
-        if failed := len(self.a.failed | self.b.failed):
+        if failed := self.failed:
             reasons.append(
                 f"{failed:,} {'item' if failed == 1 else 'items'} failed, and the verdict depends on how "
                 f"{'it' if failed == 1 else 'they'} would score. The same eval command retries them."
             )
-        if cut := len(self.a.cut) + len(self.b.cut):
+        if cut := self._paired(self.a.cut) + self._paired(self.b.cut):
             reasons.append(
                 f"The default max_tokens cut {cut:,} {'reply' if cut == 1 else 'replies'} short, which could "
                 "decide the verdict. Evaluate again with -T max_tokens=N, the most that a reply may take."
@@ -158,6 +162,10 @@ class _Outcome:
         if self.margin is None:
             return all(each and each.verdict() != "worse" for each in tests)
         return all(each and each.losses()[1] < self.margin for each in tests)
+
+    def _paired(self, ids: frozenset[str]) -> int:
+        """How many of these items both runs were asked. One may have stopped before the other."""
+        return len(ids & self.a.side.by_id.keys() & self.b.side.by_id.keys())
 
     def _finding(self, test: PairedTest) -> tuple[str, str]:
         verdict = test.verdict(self.margin)
@@ -263,7 +271,7 @@ def _comparison(outcome: _Outcome) -> Comparison:
 
 def _notes(outcome: _Outcome) -> Iterator[str]:
     test, metric = outcome.test, outcome.test.a.metric
-    if (failed := len(outcome.a.failed | outcome.b.failed)) and not outcome.withheld:
+    if (failed := outcome.failed) and not outcome.withheld:
         yield f"Failed items, which are left out: {failed:,}. The verdict holds however they would score."
     labels = [len(each.side.labels_for(metric)) for each in (outcome.a, outcome.b)]
     if test.name == "prediction_powered":

@@ -23,6 +23,8 @@ class Scored:
     """Set if `--until-verdict` chose how many items to use."""
     default_budget: bool = True
     """Whether `max_tokens` was our default, which must not decide a verdict, and not the user's choice."""
+    raw: bool = False
+    """Whether the model continued plain text, which has no end, and did not reply in a chat."""
     labels: Mapping[str, float] = field(default_factory=dict)
     """By item id, the share of people who marked the answer right."""
     run: Run | None = None
@@ -36,7 +38,9 @@ class Scored:
             items = [item for item in items if group in (item.group, *item.tags)]
         task = run.manifest.task
         chosen = task.max_tokens_chosen or "max_tokens" in task.options
-        return cls(items, run.summary.stopping, not chosen, human_labels(run, items), run)
+        return cls(
+            items, run.summary.stopping, not chosen, run.summary.style == "raw", human_labels(run, items), run
+        )
 
     @cached_property
     def by_id(self) -> Mapping[str, ScoredItem]:
@@ -86,7 +90,7 @@ class Measured:
         if not (self.side.default_budget and rewards_an_answer and self._bounded):
             return frozenset()
         items = (self.side.by_id[name] for name in self.sample.ids)
-        return frozenset(item.id for item in items if _unfinished(item) and not self._is_best(item))
+        return frozenset(item.id for item in items if self._needs_more_tokens(item))
 
     @cached_property
     def best(self) -> Sample | None:
@@ -101,9 +105,20 @@ class Measured:
     def _bounded(self) -> bool:
         return math.isfinite(self.sample.bounds[1] - self.sample.bounds[0])
 
-    def _is_best(self, item: ScoredItem) -> bool:
-        metric = self.sample.metric
-        return self.sample.is_mean and item.scores[metric.source] == metric.bounds[metric.better != "lower"]
+    def _needs_more_tokens(self, item: ScoredItem) -> bool:
+        sample, metric = self.sample, self.sample.metric
+        # A choice read from log-probabilities is made by the first token.
+        if item.finish != "length" or item.logprobs or is_looping(item.reasoning + (item.output or "")):
+            return False
+        if sample.is_mean and item.scores[metric.source] == metric.bounds[metric.better != "lower"]:
+            return False
+        if not self.side.raw or not item.output:
+            return True
+        # Plain text runs on after its answer. A cloze's answer comes first, and prose has had room for one
+        # by twice the reference's length. Only a short answer may still follow an explanation.
+        prose = sample.is_mean and not sample.right_or_wrong
+        had_room = len(item.output) >= 2 * max(map(len, item.expected), default=0)
+        return not (item.answer_start or (had_room and (prose or metric.formula == "bleu")))
 
     def _filled(self, unknown: frozenset[str], *, high: bool) -> Sample | None:
         sample = self.sample
@@ -130,10 +145,6 @@ def _meaning(metric: Metric) -> tuple[object, ...]:
     return metric.name, metric.source, metric.formula, metric.better, metric.over_groups, metric.per_item
 
 
-def _unfinished(item: ScoredItem) -> bool:
-    """A choice read from log-probabilities needs no more tokens, and a looping reply has no use for them."""
-    if item.finish != "length" or item.logprobs:
-        return False
-    text = item.reasoning + (item.output or "")
-    tail = text[-min(len(text) // 4, 80) :]
-    return len(text) < 16 or text.count(tail) < 3
+def is_looping(text: str) -> bool:
+    """Whether a reply ends by repeating itself, so that more tokens would add nothing."""
+    return len(text) >= 16 and text.count(text[-min(len(text) // 4, 40) :]) >= 3

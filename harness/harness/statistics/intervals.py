@@ -58,6 +58,8 @@ def _estimate(sample: Sample) -> Estimate:
         share = (value - floor) / span
         size = _effective_size(sample, share, margin / span)
         low, high = (floor + span * end for end in wilson(share, size))
+        if margin and sample.is_mean and not sample.right_or_wrong:
+            low, high = _with_tail(sample, low, high)
     elif not margin:
         return Estimate(value, None, None, n)
     elif math.isfinite(bound := floor if math.isfinite(floor) else ceiling) and value != bound:
@@ -96,6 +98,20 @@ def _effective_size(sample: Sample, share: float, margin: float) -> float:
     if sample.right_or_wrong:
         return min(size, len(sample.ids)) if sample.stratum_count == 1 else size
     return min(size, sample.effective_clusters) if _rests_on_rare_items(sample, share) else size
+
+
+def _with_tail(sample: Sample, low: float, high: float) -> tuple[float, float]:
+    """Lengthens the side on which the scores have a long tail, since a small sample tends to miss its end.
+
+    The furthest cluster counts three times in the variance, offset by the furthest on the other side.
+    """
+    jackknife = influence(sample)
+    values = np.bincount(jackknife.clusters, jackknife.values)
+    tail = float(values.max() ** 2 - values.min() ** 2) / jackknife.moment(2)
+    stretch, value = math.sqrt(1 + 2 * abs(tail)), sample.value
+    if tail < 0:
+        return max(value - stretch * (value - low), sample.bounds[0]), high
+    return low, min(value + stretch * (high - value), sample.bounds[1])
 
 
 def _rests_on_rare_items(sample: Sample, share: float) -> bool:
