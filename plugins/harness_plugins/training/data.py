@@ -206,14 +206,13 @@ def _is_marked_false(row: Row) -> bool:
 
 def _documents(table: Table) -> list[Document]:
     """Those of a corpus, a file, a folder of files, or a table."""
-    from harness_plugins.corpus.export import is_corpus
-    from harness_plugins.corpus.reading import files
+    from harness_plugins.corpus import readers
+    from harness_plugins.corpus.store import is_corpus
 
-    path = table.path
-    formatted = path and (is_corpus(path) or formatted_document(path))
-    texts = [
-        each.text for each in (files.read_documents(path) if path and formatted else read_documents(table))
-    ]
+    if (path := table.path) and (is_corpus(path) or formatted_document(path)):
+        texts = [each.text for each in readers.read_documents(path, encoding=table.encoding)]
+    else:
+        texts = [each.text for each in read_documents(table)]
     if not (found := [Document(text) for each in texts if (text := clean_text(each))]):
         raise InputError(f"{table.name} holds no text. Add documents to it.")
     return found
