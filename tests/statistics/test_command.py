@@ -61,7 +61,7 @@ def test_lost_items_are_shown_with_both_outputs_as_plain_text(evaluated, command
     assert "Lost on accuracy: 1 of 20 items" in out
     assert "right6.jsonl (1): 1905" in out
     assert "right5.jsonl (0): [red]who\\x1b[2J" in out
-    assert "on short_qa is unclear: accuracy" in out
+    assert "on short_qa (questions.jsonl) is unclear: accuracy" in out
     assert "more items" in out
 
 
@@ -82,7 +82,7 @@ def test_another_metric_can_decide(evaluated, command):
 def test_several_verdicts_share_one_table(evaluated, command):
     _, out, _ = command(evaluated(10).id, evaluated(18).id, evaluated(9).id)
     rows = [line.split() for line in out.splitlines() if line.startswith("short_qa")]
-    assert [(row[1], row[-1]) for row in rows] == [
+    assert [(row[2], row[-1]) for row in rows] == [
         ("answers:right18.jsonl", "better"),
         ("answers:right9.jsonl", "unclear"),
     ]
@@ -92,7 +92,7 @@ def test_eval_with_several_models_ends_with_the_verdict(evaluated, capsys):
     evaluated(5), evaluated(13)
     models = ["answers:right5.jsonl", "answers:right13.jsonl"]
     assert main(["eval", "--task", "short_qa", "--data", "questions.jsonl", "--model", *models]) == 0
-    assert f"\n{models[1]} is better than {models[0]} on short_qa: accuracy" in capsys.readouterr().out
+    assert f"\n{models[1]} is better than {models[0]} on short_qa (questions" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

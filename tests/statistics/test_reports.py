@@ -72,6 +72,12 @@ def test_one_command_gates_every_task_of_two_models(evaluate, cli, tmp_path):
     assert summary.count("After: `no idea`") == 3
 
 
+def test_a_trial_with_a_limit_is_not_gated_as_a_second_task(evaluate, cli):
+    evaluate("wars", {"base": 10, "tuned": 30}), evaluate("wars", {"base": 10, "tuned": 30}, limit=5)
+    done = cli("compare", "base", "tuned", "--fail-if-worse")
+    assert (done.status, "Name the runs by their ids" in done.err) == (2, True)
+
+
 def test_a_summary_never_replaces_a_data_file(evaluate, cli):
     evaluate("wars", {"base": 10, "tuned": 30})
     done = cli("compare", "base", "tuned", "--summary", "1900.jsonl")

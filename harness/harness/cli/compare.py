@@ -34,11 +34,10 @@ def command(
     """Say whether each run is better than the first, worse, equivalent or unclear, item by item.
 
     Args:
-        run: A run's id, a unique start of it, or its folder. A model's name stands for its run of each task.
-            The first is the baseline.
+        run: A run's id, a unique start of it, or its folder. The first is the baseline.
+            A model's name stands for its run of each task.
         metric: The metric that decides, in place of the task's primary one.
-        margin: The largest difference that doesn't matter: 0.02, or 2% for a rate.
-            It adds the verdict equivalent.
+        margin: A difference within this is `equivalent`. In the metric's unit: 0.02, or 2% for a rate.
         fail_if_worse: Exit with 3 if a run is worse or, with --margin, is not shown to be no worse than that.
         summary: Write the verdicts to this Markdown file, for a pull request.
         details: Show every metric and its test for each pair, with items gained and lost.
@@ -86,7 +85,9 @@ def finish(
             finding = "has no verdict against"
         else:
             finding = "is not shown to be within the margin of"
-        log.warning("Failed: %s %s %s on %s (%s).", each.name_b, finding, each.name_a, each.task, each.metric)
+        log.warning(
+            "Failed: %s %s %s on %s (%s).", each.name_b, finding, each.name_a, each.title, each.metric
+        )
     if any(each.verdict == "worse" or each.margin is not None for each in failing):
         return 3
     return 2 if failing else 0
@@ -98,20 +99,23 @@ def print_comparisons(comparisons: Sequence["Comparison"], lost: int = 0) -> Non
 
     pairs = by_pair(comparisons)
     firsts = [first for first, *_ in pairs]
-    for each in _headlines(firsts):
+    headlines = _headlines(firsts)
+    for each in headlines:
         print_line(each.sentence)
     print_line()
     if len(pairs) == 1:
         _print_metrics(pairs[0], tests=False)
         _print_items(firsts[0], "Lost", firsts[0].lost_items(), lost, 100)
     else:
-        rows = ([each.task, each.name_b, each.name_a, each.metric, *each.figures()[2:]] for each in firsts)
+        rows = ([each.title, each.name_b, each.name_a, each.metric, *each.figures()[2:]] for each in firsts)
         print_table(["Task", "Model", "Against", "Metric", *FIGURES], rows)
-    notes = [*(each.withheld for each in firsts if each not in _headlines(firsts))]
+    notes = [each.withheld for each in firsts if each not in headlines]
     for note in filter(None, dict.fromkeys([*notes, *(note for each in firsts for note in each.notes)])):
         print_line(f"Note: {note}")
-    first = firsts[0]
-    print_line(f"More, with items gained and lost: harness compare {first.a[:10]} {first.b[:10]} --details")
+    runs = [firsts[0].a, *(each.b for each in firsts if each.a == firsts[0].a)]
+    print_line(
+        f"More, with items gained and lost: harness compare {' '.join(run[:10] for run in runs)} --details"
+    )
 
 
 def _headlines(firsts: Sequence["Comparison"]) -> Sequence["Comparison"]:

@@ -244,6 +244,7 @@ def _comparison(outcome: _Outcome) -> Comparison:
         p_unadjusted=test.p,
         p_holm=test.p,
         task=b.run.task if b.run else "",
+        data=b.run.manifest.task.data if b.run else "",
         model_a=a.run.model if a.run else name_a,
         model_b=b.run.model if b.run else name_b,
         name_a=name_a,

@@ -21,7 +21,7 @@ def markdown_summary(comparisons: Sequence[Comparison]) -> str:
     if not deciding:
         return "\n\n".join([*blocks, "No runs could be compared.\n"])
     headings = ["Task", "Model", "Baseline", "Metric", "Before", "After", *FIGURES]
-    rows = [[each.task, each.name_b, each.name_a, each.metric, *each.figures()] for each in deciding]
+    rows = [[each.title, each.name_b, each.name_a, each.metric, *each.figures()] for each in deciding]
     blocks.append("\n".join(map(_row, [headings, ["---"] * len(headings), *rows])))
     notes = dict.fromkeys(note for each in deciding for note in each.notes)
     blocks += [f"Note: {markdown_text(note)}" for note in notes]
@@ -51,7 +51,7 @@ def _row(cells: Iterable[str]) -> str:
 
 def _lost(each: Comparison) -> Iterator[str]:
     what = "scored lower" if each.definition.better == "neither" else "lost"
-    yield f"### Items that {markdown_text(f'{each.name_b} {what} on {each.task}')}: {len(each.lost):,}\n"
+    yield f"### Items that {markdown_text(f'{each.name_b} {what} on {each.title}')}: {len(each.lost):,}\n"
     for item in each.lost_items()[:_LOST_SHOWN]:
         yield f"- Item {_quoted(item.id)}: {_quoted(item.question)}"
         if item.expected:

@@ -51,6 +51,8 @@ class Comparison:
     p_holm: float
     """`p` before and after Holm's correction for the number of runs that were set against a."""
     task: str
+    data: str
+    """The name of the user's data; empty for the task's own."""
     model_a: str
     model_b: str
     name_a: str
@@ -107,6 +109,11 @@ class Comparison:
         )
 
     @property
+    def title(self) -> str:
+        """The task with its data, since one task may have run on several files."""
+        return f"{self.task} ({self.data})" if self.data else self.task
+
+    @property
     def word(self) -> str:
         """The verdict as tables show it."""
         if self.withheld:
@@ -138,7 +145,7 @@ class Comparison:
     def _finding(self) -> str:
         a, b = self.name_a, self.name_b
         # Where the names hold the tasks, the comparison is between them.
-        task = f" on {self.task}" if self.task and not b.endswith(f"({self.task})") else ""
+        task = f" on {self.title}" if self.task and not b.endswith(f"({self.task})") else ""
         if self.withheld:
             return f"No verdict on {b} against {a}{task}"
         if self.verdict == "equivalent":
@@ -169,7 +176,7 @@ class Comparison:
         if self.word != "unclear":
             return "This metric has no preferred side, so read the items that changed."
         if self.margin is not None and self.passes:
-            return f"Any loss is under {self._size(self.margin)}, so it is safe to use {self.name_b}."
+            return f"Any loss is under {self._size(self.margin)}, so {self.name_b} will do for this task."
         if self.test == "prediction_powered":
             return "Label more answers of both runs to narrow the interval."
         if self.n < self.total:

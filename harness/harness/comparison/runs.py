@@ -116,21 +116,25 @@ def _tasks_of_models(names: Sequence[RunName], folder: str | Path) -> list[list[
         return []
     models = [Path(str(name)).absolute() for name in names]
     stored = [run for run in list_runs(folder) if Path(run.model).absolute() in models]
-    found, partial = [], []
+    found: dict[tuple[str, str], list[Run]] = {}
+    partial = []
     for task in _by_task(stored):
         owned = [[run for run in task if Path(run.model).absolute() == model] for model in models]
         if not all(owned):
             partial.append(task[0])
-        elif several := next((runs for runs in owned if len(runs) > 1), None):
+            continue
+        # Runs of one task and file under another --limit, or from before an edit, are no second task.
+        key = task[0].task, task[0].manifest.task.data
+        repeated = [found[key][0], *owned[0]] if key in found else max(owned, key=len)
+        if len(repeated) > 1:
             raise InputError(
-                f'The model "{several[0].model}" has {len(several)} runs of {task[0].task} '
-                f"({', '.join(run.id for run in several[-6:])}). Name the runs by their ids."
+                f'The model "{repeated[0].model}" has {len(repeated)} runs of {task[0].task} '
+                f"({', '.join(run.id for run in repeated[-6:])}). Name the runs by their ids."
             )
-        else:
-            found.append([run for [run] in owned])
+        found[key] = [run for [run] in owned]
     for run in partial if found else ():
         log.warning("Left out %s on %d items, which not every model has run.", run.task, run.manifest.task.n)
-    return found
+    return list(found.values())
 
 
 def _compare_pair(a: Scored, b: Scored, asked: str | None, margin: Margin) -> list[Comparison]:

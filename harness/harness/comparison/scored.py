@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.metrics import NO_ANSWER, Metric
-from harness.statistics.sample import Sample, sample_of
+from harness.statistics.sample import Sample, Samples, sample_of
 from harness.store.ratings import human_labels
 from harness.store.records import ScoredItem, Stopping
 from harness.store.run import Run
@@ -46,6 +46,10 @@ class Scored:
     def by_id(self) -> Mapping[str, ScoredItem]:
         return {item.id: item for item in self.items}
 
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples(self.items)
+
     @property
     def stopped_early(self) -> bool:
         used = self.run.summary.n if self.run else len(self.items)
@@ -75,7 +79,7 @@ class Measured:
     @classmethod
     def of(cls, side: Scored, metric: Metric) -> "Measured | None":
         own = side.definition(metric)
-        sample = own and sample_of(own, side.items)
+        sample = own and side.samples.of(own)
         return cls(side, sample, own.unreliable) if own and sample else None
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from harness.metrics import Estimate, Metric
 from harness.statistics.clusters import Indices
 from harness.statistics.formulas import Array
-from harness.statistics.sample import Sample, samples_of, sum_by
+from harness.statistics.sample import Sample, Samples, sum_by
 from harness.statistics.sequential import stopped_estimate
 from harness.store.records import ScoredItem, Stopping
 
@@ -25,9 +25,9 @@ def estimates(
 
     Give `stopping` if `--until-verdict` left items unused, since the intervals must then allow for that.
     """
-    samples = samples_of([replace(metric, per_item=True) for metric in metrics], items)
-    found = {}
-    for metric, sample in zip(metrics, samples, strict=True):
+    samples, found = Samples(items), {}
+    for metric in metrics:
+        sample = samples.of(replace(metric, per_item=True))
         if sample is None or not math.isfinite(sample.value):
             continue
         if not metric.per_item:

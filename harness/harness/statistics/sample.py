@@ -100,51 +100,56 @@ class Sample:
         )
 
 
+class Samples:
+    """Makes each metric's sample from one set of items, which are sorted and clustered only once."""
+
+    def __init__(self, items: Sequence[ScoredItem]) -> None:
+        self._items = sorted((item for item in items if item.error is None), key=lambda item: item.id)
+        self._clusters = scored_clusters(self._items)
+
+    def of(self, metric: Metric) -> Sample | None:
+        """None if no item has the metric, or has statistics of its own for it."""
+        if not metric.per_item:
+            return None
+        items, source = self._items, metric.source
+        kept = (
+            [] if metric.formula == "mean" else [at for at, item in enumerate(items) if source in item.stats]
+        )
+        if kept:
+            if len({len(items[at].stats[source]) for at in kept}) > 1:
+                raise InputError(
+                    f"The scorer of {metric.name} must give each item as many statistics as the next."
+                )
+            statistics = np.array([items[at].stats[source] for at in kept], dtype=float)
+        elif kept := [at for at, item in enumerate(items) if source in item.scores]:
+            statistics = np.array([items[at].scores[source] for at in kept], dtype=float)
+        else:
+            return None
+        groups = [items[at].group for at in kept] if metric.over_groups else []
+        return Sample(
+            metric,
+            registry().load("formulas", metric.formula),
+            tuple(items[at].id for at in kept),
+            np.column_stack([statistics, np.ones(len(kept))]),
+            self._clusters if len(kept) == len(items) else numbered(self._clusters[kept].tolist()),
+            numbered(groups) if groups else np.zeros(len(kept), dtype=np.intp),
+            tuple(dict.fromkeys(groups)),
+        )
+
+
 def sample_of(metric: Metric, items: Sequence[ScoredItem]) -> Sample | None:
-    """None if no item has the metric, or has statistics of its own for it."""
-    return samples_of([metric], items)[0]
-
-
-def samples_of(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> list[Sample | None]:
-    """Each metric's sample. The items are sorted and clustered once for all of them."""
-    scored = sorted((item for item in items if item.error is None), key=lambda item: item.id)
-    clusters = scored_clusters(scored)
-    return [_sample(metric, scored, clusters) if metric.per_item else None for metric in metrics]
-
-
-def _sample(metric: Metric, items: Sequence[ScoredItem], clusters: Indices) -> Sample | None:
-    source = metric.source
-    kept = [] if metric.formula == "mean" else [at for at, item in enumerate(items) if source in item.stats]
-    if kept:
-        if len({len(items[at].stats[source]) for at in kept}) > 1:
-            raise InputError(
-                f"The scorer of {metric.name} must give each item as many statistics as the next."
-            )
-        statistics = np.array([items[at].stats[source] for at in kept], dtype=float)
-    elif kept := [at for at, item in enumerate(items) if source in item.scores]:
-        statistics = np.array([items[at].scores[source] for at in kept], dtype=float)
-    else:
-        return None
-    groups = [items[at].group for at in kept] if metric.over_groups else []
-    return Sample(
-        metric,
-        registry().load("formulas", metric.formula),
-        tuple(items[at].id for at in kept),
-        np.column_stack([statistics, np.ones(len(kept))]),
-        clusters if len(kept) == len(items) else numbered(clusters[kept].tolist()),
-        numbered(groups) if groups else np.zeros(len(kept), dtype=np.intp),
-        tuple(dict.fromkeys(groups)),
-    )
+    return Samples(items).of(metric)
 
 
 def shared(samples: Sequence[Sample]) -> list[Sample]:
     """The samples cut down to the items that all have, clustered alike; none if there is no such item."""
-    common = set(samples[0].ids).intersection(*(sample.ids for sample in samples))
-    if not common:
-        return []
-    cut = [sample.only(common) for sample in samples]
-    clusters = reduce(merge_clusters, (sample.clusters for sample in cut))
-    return [replace(sample, clusters=clusters) for sample in cut]
+    if any(sample.ids != samples[0].ids for sample in samples):
+        common = set(samples[0].ids).intersection(*(sample.ids for sample in samples))
+        if not common:
+            return []
+        samples = [sample.only(common) for sample in samples]
+    clusters = reduce(merge_clusters, (sample.clusters for sample in samples))
+    return [replace(sample, clusters=clusters) for sample in samples]
 
 
 def sum_by(keys: Indices, rows: Array) -> Array:

@@ -19,7 +19,7 @@ from harness.files import fingerprint
 from harness.metrics import Estimate, Metric
 from harness.statistics.clusters import task_clusters
 from harness.statistics.formulas import Array
-from harness.statistics.sample import Sample, sum_by
+from harness.statistics.sample import Sample
 from harness.store.records import Stopping
 from harness.tasks import Item
 
@@ -95,9 +95,10 @@ class ConfidenceSequence:
         floor, ceiling = bounds
         weights = _weights(sample, stopping)
         shares = np.clip((scores - floor) / (ceiling - floor), 0, 1)
-        totals = sum_by(sample.clusters, np.column_stack([weights, weights * shares]))
-        distinct, counts = np.unique(totals / max(totals[:, 0].max(), 1), axis=0, return_counts=True)
-        return cls(floor, ceiling, distinct[:, 0], distinct[:, 1], counts.astype(float))
+        # Each cluster's weight and sum as one complex number, which is far quicker to count than rows are.
+        totals = np.bincount(sample.clusters, weights) + 1j * np.bincount(sample.clusters, weights * shares)
+        distinct, counts = np.unique(totals / max(totals.real.max(), 1), return_counts=True)
+        return cls(floor, ceiling, distinct.real, distinct.imag, counts.astype(float))
 
     @cached_property
     def _mean(self) -> float:
