@@ -1,4 +1,4 @@
-"""The model behind an embedder's folder or hub name."""
+"""The model backend for sentence embedders."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,20 +6,22 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from harness import Embed, InputError, Output, Request, Result
-from harness.devices import check_device, choose_device
+from harness import Embed, InputError, Output, Request, Result, hub
+from harness.devices import check_device, choose_device, choose_dtype
 from harness.errors import one_line
 from harness.files import digest
 from harness_adapters.local import checkpoint
 
 _MODULES = "modules.json"
 _SETTINGS = ("sentence_*config.json", "config_sentence_transformers.json")
+_PROBE_TEXTS = ["In 1869 the Suez Canal opened, after ten years of digging.", "京张铁路于1909年全线通车。"]
+_LEAST_COSINE = 0.9999
 
 
 class Embedder:
     """Any model that sentence-transformers loads on top of transformers. Its vectors have length 1.
 
-    A text longer than the window is the mean of its windows' vectors, weighted by their tokens.
+    A text longer than the context length is the mean of its windows' vectors, weighted by their tokens.
     Without `exact`, it multiplies in bfloat16 where that is faster, which moves a cosine's fourth place.
     """
 
@@ -57,7 +59,6 @@ class Embedder:
         """The network, and what gives its vectors for a batch."""
         from sentence_transformers import SentenceTransformer
 
-        from harness_adapters.encoders.precision import encode, halve
         from harness_adapters.engine.kernel import pack_layers
         from harness_adapters.local.loading import reading
 
@@ -71,9 +72,9 @@ class Embedder:
             ).eval()
         if network.tokenizer.pad_token is None:
             network.tokenizer.pad_token = network.tokenizer.eos_token
-        if not (halved := not self.exact and halve(network)):
+        if not (bfloat16 := not self.exact and _use_bfloat16(network)):
             pack_layers(network.transformers_model)
-        return network, partial(encode, network, halved=halved)
+        return network, partial(_encode, network, bfloat16=bfloat16)
 
     def load(self) -> None:
         _ = self._parts
@@ -86,11 +87,11 @@ class Embedder:
 
         from harness_adapters.encoders.windows import read_whole, token_counter
 
-        network, compute = self._parts
+        network, encode = self._parts
         texts = [request.text for request in requests if isinstance(request, Embed)]
         count = token_counter(network.tokenizer, network.prompts.get(network.default_prompt_name) or "")
         for position, sizes, rows in read_whole(
-            texts, count, network.max_seq_length, compute, network.device
+            texts, count, network.max_seq_length, lambda batch, _: encode(batch), network.device
         ):
             vector = np.average(rows, axis=0, weights=sizes)
             # Nine places keep all that float32 holds, in half the stored text.
@@ -110,18 +111,39 @@ class Embedder:
 
 def _fetch_modules(name: str, commit: str) -> None:
     """Without its modules a model would silently be pooled in another way than it was trained."""
-    from huggingface_hub import cached_assets_path, snapshot_download
-
     # A model may have none. That is remembered, so that it opens offline.
-    asked = cached_assets_path("domain-harness", "embedders", commit) / "asked"
-    if asked.exists():
-        return
-    try:
+    asked = hub.assets_folder("embedders", commit) / "asked"
+    if not asked.exists():
         # Their list comes last, so that a download which was cut short is never taken for a whole one.
         for patterns in ([*_SETTINGS, "[0-9]_*/*"], [_MODULES]):
-            snapshot_download(name, revision=commit, allow_patterns=["config.json", *patterns])
-    except Exception as error:  # The hub's client lets through the errors of its HTTP library.
-        raise InputError(
-            f"Can't get {name} from the hub ({one_line(error)}). Check the connection, or give a folder."
-        ) from error
-    asked.touch()
+            hub.download(name, "config.json", *patterns, revision=commit)
+        asked.touch()
+
+
+def _encode(network: Any, texts: list[str], bfloat16: bool) -> Any:
+    """A SentenceTransformer's unit vectors for one batch."""
+    import numpy as np
+    import torch
+
+    with torch.autocast(network.device.type, torch.bfloat16, enabled=bfloat16):
+        vectors = network.encode(texts, batch_size=len(texts), show_progress_bar=False).astype(np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+def _use_bfloat16(network: Any) -> bool:
+    """Convert the linear layers, if the device has the instructions and the vectors stay the same."""
+    import torch
+
+    if network.device.type == "cpu":
+        native = torch.cpu._is_avx512_bf16_supported()
+    else:
+        native = choose_dtype(None, str(network.device)) == "bfloat16"
+    if not native:
+        return False
+    exact, rounded = (_encode(network, _PROBE_TEXTS, bfloat16) for bfloat16 in (False, True))
+    if (exact * rounded).sum(axis=1).min() < _LEAST_COSINE:
+        return False
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.bfloat16()
+    return True

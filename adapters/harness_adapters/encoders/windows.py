@@ -1,4 +1,4 @@
-"""Reads texts of any length with a model that takes only so many tokens."""
+"""Reads texts of any length with a model of limited context length, in batches of like size."""
 
 import math
 import re
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Rows = NDArray[np.float32]
+TokenCounter = Callable[[list[str]], list[int]]
 
 # Windows are planned this full, which leaves room to move each cut to a sentence's end.
 _FILL = 0.85
@@ -21,17 +22,26 @@ _ACCELERATOR_BATCH_TOKENS = 16384
 
 def read_whole(
     texts: Sequence[str],
-    count: Callable[[list[str]], list[int]],
+    count: TokenCounter,
     limit: int,
-    compute: Callable[[list[str]], Rows],
+    compute: Callable[[list[str], list[int]], Rows],
     device: Any,
+    reserved: Sequence[int] = (),
 ) -> Iterator[tuple[int, list[int], Rows]]:
-    """Each text's position, with the token count and the computed row of each of its windows."""
+    """Each text's position, with the token count and the computed row of each of its windows.
+
+    `compute` gets a batch of windows and the positions of their texts. `reserved` has, for each text, the
+    tokens that `compute` adds to every window of it.
+    """
     budget = _BATCH_TOKENS.get(device.type, _ACCELERATOR_BATCH_TOKENS)
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         some = list(texts[first : first + _TEXTS_AT_ONCE])
-        cut = [list(windows(text, size, count, limit)) for text, size in zip(some, count(some), strict=True)]
-        sizes = [[size for _, size in each] for each in cut]
+        added = reserved[first : first + _TEXTS_AT_ONCE] or [0] * len(some)
+        cut = [
+            list(windows(text, size, count, limit - more))
+            for text, size, more in zip(some, count(some), added, strict=True)
+        ]
+        sizes = [[size + more for _, size in each] for each, more in zip(cut, added, strict=True)]
         rows: list[dict[int, Rows]] = [{} for _ in cut]
         places = [(owner, number) for owner, each in enumerate(cut) for number in range(len(each))]
         # Windows of one length need next to no padding.
@@ -41,16 +51,16 @@ def read_whole(
             owner, number = places[done]
             batch = places[done : done + max(1, budget // max(1, sizes[owner][number]))]
             done += len(batch)
-            computed = compute([cut[owner][number][0] for owner, number in batch])
+            computed = compute(
+                [cut[owner][number][0] for owner, number in batch], [first + owner for owner, _ in batch]
+            )
             for (owner, number), row in zip(batch, computed, strict=True):
                 rows[owner][number] = row
                 if len(rows[owner]) == len(cut[owner]):
                     yield first + owner, sizes[owner], np.stack([rows[owner][n] for n in sorted(rows[owner])])
 
 
-def windows(
-    text: str, size: int, count: Callable[[list[str]], list[int]], limit: int
-) -> Iterator[tuple[str, int]]:
+def windows(text: str, size: int, count: TokenCounter, limit: int) -> Iterator[tuple[str, int]]:
     """A text of `size` tokens in pieces of like length, each with its own count, which is within `limit`."""
     if size <= limit or len(text) < 2:
         yield text, size
@@ -63,7 +73,7 @@ def windows(
         yield from windows(piece, piece_size, count, limit)
 
 
-def token_counter(tokenizer: Any, prefix: str = "") -> Callable[[list[str]], list[int]]:
+def token_counter(tokenizer: Any, prefix: str = "") -> TokenCounter:
     """Counts what the model will be given, its special tokens included."""
 
     def count(texts: list[str]) -> list[int]:
