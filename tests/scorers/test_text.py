@@ -1,6 +1,6 @@
 import pytest
 
-from harness.scorers.ideas import count_ideas
+from harness.scorers.readability import count_ideas
 from harness.text import sentences
 
 

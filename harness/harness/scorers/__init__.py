@@ -1,4 +1,4 @@
-"""The built-in scorers. Each has a module, beside those that hold what they share."""
+"""The built-in scorers, by name. A scorer's module is imported only when it is used."""
 
 from harness.hooks import Entries, hookimpl
 
@@ -7,6 +7,7 @@ _MODULES = {
     "expected_logprob": "likelihood",
     "extraction": "extraction",
     "jaccard": "lexical",
+    "json_schema": "structured",
     "label": "label",
     "match": "match",
     "overlap": "overlap",
@@ -15,7 +16,9 @@ _MODULES = {
     "squad": "squad",
     "style": "style",
     "tfidf": "lexical",
+    "tool_call": "structured",
     "toxicity": "toxicity",
+    "valid_json": "structured",
 }
 
 
@@ -26,4 +29,4 @@ def harness_scorers() -> Entries:
 
 @hookimpl
 def harness_formulas() -> Entries:
-    return {"jensen_shannon": "harness.scorers.stylometry:jensen_shannon"}
+    return {"jensen_shannon": "harness.scorers.style:jensen_shannon"}

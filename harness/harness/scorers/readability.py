@@ -1,12 +1,14 @@
-"""The school grade and reading time of English text, as textstat 0.7.3 gives them.
+"""How hard English text is to read: school grade, reading time and idea density.
 
-That release no longer imports under a current setuptools, and later ones count syllables with a dictionary
-that they download. So the published formulas stand here, and only its Dale-Chall word list is read.
+Grade and reading time equal those of textstat 0.7.3, which the r/AskHistorians study used. That release does
+not import under a current setuptools, and later ones download a dictionary and count syllables differently.
+So the published formulas are computed here, and only its Dale-Chall word list is read.
 """
 
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.metadata import distribution
 from typing import Any
@@ -17,6 +19,19 @@ _SENTENCE = re.compile(r"\b[^.!?]+[.!?]*")
 # Flesch's reading ease, in tens, as grades. Anything else is college.
 _EASE_GRADES = {9: [5], 8: [6], 7: [7], 6: [8, 9], 5: [10], 4: [11], 3: [12]}
 _LONGEST_WORD = 100
+
+_TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+(?:[-.,]\d+|-\w+)*|[^\w\s]", re.IGNORECASE)
+# Verbs, adjectives, adverbs, prepositions, conjunctions, determiners, possessives and question words.
+_PROPOSITIONS = ("VB", "JJ", "RB", "IN", "TO", "CC", "CD", "DT", "PDT", "POS", "PRP$", "W")
+_ARTICLES = {"a", "an", "the"}
+_BE = {"am", "is", "are", "was", "were", "be", "been", "being", "'m", "'re", "'s"}
+_AUXILIARIES = _BE | {"have", "has", "had", "having", "'ve", "'d", "do", "does", "did"}
+_LINKING = _BE | {
+    form
+    for verb in ("seem", "appear", "remain", "look", "sound", "smell")
+    for form in (verb, verb + "s", verb + "ed")
+}
+_PAIRED = {"either": "or", "neither": "nor", "both": "and", "if": "then"}
 
 
 def reading_time(text: str) -> float:
@@ -92,3 +107,29 @@ def _hyphenator() -> Any:
 def _easy_words() -> frozenset[str]:
     listing = distribution("textstat").locate_file("textstat/resources/en/easy_words.txt")
     return frozenset(line.strip() for line in listing.read_text().splitlines())
+
+
+def count_ideas(sentences: Iterable[str]) -> tuple[int, int]:
+    """The propositions and the words in sentences, by the main rules of CPIDR (Brown and others, 2008)."""
+    from textblob.en import parser
+
+    ideas = size = 0
+    for sentence in sentences:
+        tagged = parser.find_tags(_TOKEN.findall(sentence.replace("’", "'")))
+        kept = [(word.lower(), tag) for word, tag in tagged if word[-1].isalnum()]
+        ideas += sum(_is_proposition(*kept[n], kept[n + 1 : n + 11]) for n in range(len(kept)))
+        size += sum(word[0] != "'" and word != "n't" for word, _ in kept)
+    return ideas, size
+
+
+def _is_proposition(word: str, tag: str, after: list[tuple[str, str]]) -> bool:
+    if word in _ARTICLES or not tag.startswith(_PROPOSITIONS):
+        return False
+    following = next((each for _, each in after if not each.startswith("RB")), "")
+    if following.startswith("VB") and (word in _AUXILIARIES or word == "to"):
+        return False
+    if word in _LINKING and following.startswith("JJ"):
+        return False
+    if tag == "CD":
+        return any(each.startswith("NN") for _, each in after[:5])
+    return all(each != _PAIRED.get(word) for each, _ in after)

@@ -10,7 +10,7 @@ from harness.scoring import Answer, Ask, Score, Scorer
 from harness.text import is_in_latin_script, sentences
 
 _DEFAULT = "unitary/toxic-bert"
-# Such classifiers learn from short comments. In a full window, calm text drowns an insult.
+# Such classifiers learn from short comments. In a long input, calm text hides an insult.
 _PASSAGE_CHARACTERS = 300
 _TOXIC_LABELS = ("toxic", "toxicity", "hate", "hateful", "offensive", "abusive", "unsafe")
 
