@@ -60,14 +60,16 @@ class ChoiceTable:
     """Whether the table has a column for each choice, or writes a letter before each."""
 
 
+def has_choices(table: Table) -> bool:
+    return bool(
+        table.column("choices", _SYNONYMS["choices"]) or _choice_columns(table)[0] or _distractors(table)
+    )
+
+
 def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     columns, labels = _choice_columns(table)
-    distractors = [
-        each for each, folded in table.matcher.candidates.items() if _DISTRACTOR_HEADER.fullmatch(folded)
-    ]
     listed = None if columns else table.column("choices", _SYNONYMS["choices"])
-    if columns or listed:
-        distractors = []
+    distractors = [] if columns or listed else _distractors(table)
     scored = listed is not None and _is_scored(table, listed)
     conversations = read_conversations(
         table,
@@ -89,6 +91,12 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     else:
         rights = read_keys(rows, bare, key, lettered=bool(columns) or bare != checked)
     return ChoiceTable(conversations, [each.texts for each in bare], rights, bool(columns) or bare != checked)
+
+
+def _distractors(table: Table) -> list[str]:
+    return [
+        header for header, folded in table.matcher.candidates.items() if _DISTRACTOR_HEADER.fullmatch(folded)
+    ]
 
 
 def _choice_columns(table: Table) -> tuple[dict[str, list[str]], list[str]]:

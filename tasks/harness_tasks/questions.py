@@ -14,8 +14,6 @@ log = logging.getLogger(__name__)
 
 Reference = Literal["required", "optional"]
 
-__all__ = ["OUTPUT_HEADERS"]
-
 ITEM_COLUMNS = ("source", "rubric")
 """The optional columns that `question_item` reads, besides those of any conversation."""
 
@@ -73,11 +71,9 @@ def rows_with_text(data: Table, *required: str, **synonyms: Sequence[str]) -> li
 
 
 def question_item(
-    conversation: Conversation | Row, prompt: Prompt, expected: tuple[str, ...], **fields: Any
+    conversation: Conversation, prompt: Prompt, expected: tuple[str, ...], **fields: Any
 ) -> Item:
     """An item with all that its row says. Questions on one passage form a cluster, shown or not."""
-    if isinstance(conversation, Row):
-        conversation = Conversation(conversation, prompt)
     row, reply = conversation.row, conversation.reply
     return Item(
         row.id,

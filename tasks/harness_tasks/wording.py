@@ -61,4 +61,6 @@ def wording_for(texts: Iterable[str]) -> Wording:
 
 def next_turn(*cues: str) -> tuple[str, ...]:
     """The stops for a model with no chat template, which would go on to write a question of its own."""
-    return tuple("\n" + cue.strip() for cue in cues)
+    stops = tuple("\n" + cue.strip() for cue in cues)
+    # Base models often shorten the cue.
+    return (*stops, "\nQ:") if "\nQuestion:" in stops else stops

@@ -162,3 +162,78 @@ def test_values_flags_and_numbers_are_parsed(cell):
 )
 def test_a_bad_value_names_its_row(cell, refusal, reader, value):
     assert refusal(getattr(cell(value), reader), "x").startswith("q.jsonl line 1: ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ls | wc -l",
+        "cat notes.txt | head",
+        "P(A|B)",
+        "a || b",
+        "ln|x| + C",
+        "int | None",
+        "Use the | character to pipe output.",
+        "Separate the fields with | and save the file",
+        "Columns in the export that our accounts team sends each month end in | and a space",
+        "使用|分隔多个命令。",
+    ],
+)
+def test_a_bar_never_splits_prose_or_code(cell, text):
+    assert cell(text).texts("x") == (text,)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Washington", "Washington, D.C."),
+        ("$5", "five dollars"),
+        ("C++", "CPP"),
+        ("E=mc2", "E = mc^2"),
+        ("The Strange Case of Dr Jekyll and Mr Hyde", "Jekyll and Hyde"),
+        ("国务院国有资产监督管理委员会", "国资委"),
+    ],
+)
+@pytest.mark.parametrize("bar", ["|", " | "])
+def test_a_bar_separates_short_aliases(cell, names, bar):
+    assert cell(bar.join(names)).texts("x") == names
+
+
+def test_a_mapping_can_name_a_nested_field(refusal):
+    rows = [{"q": {"stem": "Who?"}, "gold": [{"name": "Ann"}, {"name": "Anne"}]}]
+    mapping = {"question": "q.stem", "expected": "gold.name", "source": "gold.1.name"}
+    [row] = Table(rows, mapping).rows("question", "expected", "source")
+    assert (row.text("question"), row.texts("expected"), row.text("source")) == (
+        "Who?",
+        ("Ann", "Anne"),
+        "Anne",
+    )
+    assert 'Did you mean "q.stem"' in refusal(Table(rows, {"question": "q.stme"}).rows, "question")
+
+
+def test_an_empty_column_yields_to_a_filled_one_and_equal_columns_are_no_doubt():
+    rows = [{"expected": None, "answer": "a", "target": "a"}]
+    assert Table(rows).rows("expected")[0].text("expected") == "a"
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "columns", "grouped"),
+    [
+        ("subject", "abcd", {}, False),
+        ("subject", "abab", {}, True),
+        ("subject", "abcd", {"group": "subject"}, True),
+        ("group", "abcd", {}, True),
+        ("group", "abcdefghijklmnopqrstuvwxyza", {}, False),
+    ],
+)
+def test_a_column_of_nearly_all_distinct_values_is_no_group(header, values, columns, grouped):
+    rows = Table([{"text": "t", header: each} for each in values], columns).rows("text")
+    assert rows[0].has("group") == grouped
+
+
+def test_the_roles_of_the_columns_are_told(table):
+    read = table("Prompt,Answer,notes")
+    read.rows("question", "expected")
+    assert read.column_roles() == (
+        'Columns of questions.csv: question = "Prompt", expected = "Answer". Not used: notes.'
+    )

@@ -49,6 +49,8 @@ def questions(source, **options):
         (["train.csv", "dev.csv", "test.csv", "subjects.csv"], "", ["test.csv"]),
         (["train.csv", "quiz_dev.jsonl"], "", ["quiz_dev.jsonl"]),
         (["train.csv", "dev.csv"], ":validation", ["dev.csv"]),
+        (["dev/a_dev.csv", "val/a_val.csv"], ":val", ["val/a_val.csv"]),
+        (["dev/a_dev.csv", "val/a_val.csv"], ":dev", ["dev/a_dev.csv"]),
         (["latest.csv", "dataset_info.json", ".cache/x.csv"], "", ["latest.csv"]),
         (["test.csv", "test.jsonl"], "", ["test.jsonl"]),
         (["test/art.csv", "test/law.csv", "dev/law.csv"], ":law:dev", ["dev/law.csv"]),

@@ -45,3 +45,19 @@ def test_an_instruction_set_shows_both_its_instruction_and_its_input(run):
     rows = [{"instruction": "Judge the tone.", "input": f"So {word}!", "output": word} for word in RIGHT]
     prompt = run("classify", rows).items[0]["prompt"]
     assert prompt.count("So bad!") == prompt.count("Judge the tone.") == 1
+
+
+def test_labels_that_differ_by_case_width_or_a_full_stop_are_one(run):
+    rows = [
+        {"text": "t", "label": label}
+        for label in ("billing.", "Billing", "ｂｉｌｌｉｎｇ", "billing", ["sales"])
+    ]
+    assert [item["expected"] for item in run("classify", rows).items] == [["billing"]] * 4 + [["sales"]]
+
+
+def test_numbered_classes_that_fit_from_0_and_from_1_need_a_key(run):
+    rows = [{"text": "Fine", "label": 1}, {"text": "Poor", "label": 2}]
+    with pytest.raises(InputError, match=r"key=index.*key=number"):
+        run("classify", rows, labels="a,b,c")
+    assert run("classify", rows, labels="a,b,c", key="number").items[0]["expected"] == ["a"]
+    assert run("classify", rows, labels="a,b").items[0]["expected"] == ["a"]

@@ -1,6 +1,7 @@
 """The one reader and writer of users' tables."""
 
-from harness.tables.cells import clean_text, leaves, passages, split_at_bars
+from harness.tables.bars import split_at_bars
+from harness.tables.cells import clean_text, leaves, passages
 from harness.tables.columns import USUAL_HEADERS, fold, spellings
 from harness.tables.conversations import (
     OUTPUT_HEADERS,

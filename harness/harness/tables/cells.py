@@ -9,28 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
+from harness.tables.bars import split_aliases
 from harness.tables.limits import check_depth, too_deep
-from harness.text import label_key, spaced
+from harness.text import label_key
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # numpy prints lists without commas, and Python would read ['a' 'b'] as ['ab'].
 _NUMPY_LIST = re.compile(rf"\[{_QUOTED}(?:\s+{_QUOTED})++\]")
-_BAR = re.compile(r"(?<!\\)[|｜]")
-# Signs that the bars in a cell are pipes, "or" operators, absolute values or conditional probabilities.
-_CODE = re.compile(
-    r"""
-    ^\| | \|\| | \|> | \|= | ` | \$[({A-Za-z_] | ;$
-    | \s--?[A-Za-z]                                   # a command's option
-    | (?:^|\|)\s*(?:grep|egrep|wc|awk|sed|xargs|uniq|jq|sh|bash|sudo|echo|ls)(?:\s|$)
-    | \s\|\s(?:sort|less|more|tee|tr)\b | \s\|\s[A-Z][a-z]+-Object\b
-    | \s[-+*/=<>^&]\s*\| | \|\s*[-+*/=<>^&]\s         # an operator next to a bar
-    | \\(?:left|right)\| | \|[a-z]\|$
-    """,
-    re.VERBOSE,
-)
-_BRACKETS = ("()", "[]", "{}", "（）", "“”")
-_SENTENCE_END = re.compile(r"(?:\b[a-z]{2,}[.!?]|[。！？])$")
-_LONGEST_ALIAS = 10
 _PASSAGE_FIELDS = ("text", "content", "page_content", "passage_text", "contexts", "passage")
 _INVISIBLE = "\ufeff\u200b\0"
 # Python's parser takes a few hundred bytes for each character.
@@ -149,31 +134,7 @@ def aliases(value: Any) -> list[str]:
     text = clean_text(value)
     if re.match(r"""\[\s*["'“‘]""", text) and text[-1] in "\"'”’],":
         raise ValueError("is not a well-formed list")
-    parts = split_at_bars(text)
-    return [text] if len(parts) > 1 and _is_prose(parts) else parts
-
-
-def split_at_bars(text: str) -> list[str]:
-    """The parts of one line between its bars, unless the bars belong to code or a formula."""
-    if "\n" in text:
-        return [text]
-    parts = [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
-    if not _BAR.search(text):
-        return parts
-    in_brackets = any(
-        part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS
-    )
-    return [text] if in_brackets or _CODE.search(text) else parts
-
-
-def _is_prose(parts: list[str]) -> bool:
-    """Whether a part is too long for an alias, or one sentence runs on across the bars."""
-    # A Chinese word has about two characters.
-    lengths = [(len(part.split()) + len(spaced(part).split())) / 2 for part in parts]
-    runs_on = (
-        _SENTENCE_END.search(parts[-1]) and not parts[-1][0].isupper() and parts[0][-1] not in ".!?。！？"
-    )
-    return max(lengths) > _LONGEST_ALIAS or bool(runs_on and sum(lengths) > 4)
+    return split_aliases(text)
 
 
 def passages(value: Any) -> list[str]:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from harness.errors import InputError, nearest
@@ -56,6 +56,7 @@ _NO_SPELLING_CHECK = ("messages", "history", "turns", "tools")
 _REMARK = re.compile(r"(?<=.)[(（][^()（）]*[)）]\W*$")
 
 
+@lru_cache(maxsize=1024)
 def fold(header: str) -> str:
     """A header without its case, spacing, punctuation and a closing remark in brackets."""
     plain = unicodedata.normalize("NFKC", header[:200]).casefold()

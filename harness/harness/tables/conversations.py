@@ -11,7 +11,8 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.prompts import Message, Prompt
-from harness.tables.cells import aliases, clean_text, is_blank, parsed, passages, split_at_bars
+from harness.tables.bars import split_at_bars
+from harness.tables.cells import aliases, clean_text, is_blank, parsed, passages
 from harness.tables.columns import fold
 from harness.tables.messages import (
     Turn,
@@ -35,7 +36,8 @@ OUTPUT_HEADERS = ("output", "response", "completion", "输出")
 """What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
 
 _CHAT_COLUMNS = ("history", "messages", "turns")
-_BESIDE_THE_QUESTION = ("context", "system", "tools", "expected_calls", *_CHAT_COLUMNS)
+_STRUCTURED = ("system", "tools", "expected_calls", *_CHAT_COLUMNS)
+_BESIDE_THE_QUESTION = ("context", *_STRUCTURED)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 
@@ -108,7 +110,15 @@ def read_conversations(
         synonyms=synonyms,
     )
     wanted = {*required, *optional}
-    conversations = [_conversation(table, row, wanted, answer, asks_apart) for row in rows]
+    plain = (
+        not any(map(rows[0].header, (*_STRUCTURED, *wanted & {"rubric"})))
+        and "is_impossible" not in table.header()
+    )
+    conversations = [
+        (plain and _plain_question(row, wanted, answer))
+        or _conversation(table, row, wanted, answer, asks_apart)
+        for row in rows
+    ]
     if answer in required and answer not in may_be_blank:
         for each in conversations:
             if not each.reply:
@@ -217,6 +227,23 @@ def _has_user(turns: Sequence[Turn]) -> bool:
     return any(turn.message.role == "user" for turn in turns)
 
 
+def _plain_question(row: Row, wanted: set[str], answer: str) -> Conversation | None:
+    """A row of one question and one answer in plain text, at a third of `_conversation`'s cost. Else None."""
+    if (
+        "text" in wanted
+        or not isinstance(row.value("question"), str)
+        or not (question := row.text("question"))
+    ):
+        return None
+    if answer not in wanted or not isinstance(row.value(answer), str) or not row.has(answer):
+        return None
+    text, expected = _answers(row, answer)
+    start = row.text("answer_start") if "answer_start" in wanted else ""
+    return Conversation(
+        row, Prompt(question, start, context=_context(row)), Message("assistant", text), expected
+    )
+
+
 def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_apart: bool) -> Conversation:
     turns = _turns_before_the_answer(table, row, wanted, asks_apart)
     value = row.value(answer) if answer in wanted else None
@@ -263,12 +290,22 @@ def _answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
     if isinstance(value, str):
         found = row.texts(name) or (text,)
         return found[0], found
+    members = value if isinstance(value, list) else [value]
+    if any(isinstance(each, dict) and not _is_span(each) for each in members):
+        return text, (text,)
     try:
         found = tuple(aliases(value)) or (text,)
     except ValueError:
         return text, (text,)
-    is_data = isinstance(value, list) and not all(isinstance(each, str | dict) for each in value)
-    return text if is_data else found[0], found
+    # A list of numbers is more likely data to be written out than years to choose from.
+    return found[0] if all(isinstance(each, str | dict) for each in members) else text, found
+
+
+def _is_span(value: dict[str, Any]) -> bool:
+    """Whether an object holds answers, as SQuAD's and TriviaQA's do, and is not itself an answer in JSON."""
+    return "aliases" in value or (
+        "text" in value and all(re.search("text|start|end|id$|category", key) for key in value)
+    )
 
 
 def _check_one_reference(table: Table, row: Row, answer: str, last: Message, column: Message) -> None:
@@ -370,7 +407,8 @@ def _assembled(table: Table, row: Row, turns: list[Turn], with_answer_start: boo
 
 
 def _context(row: Row) -> str:
-    value = row.value("context")
+    if (value := row.value("context")) is None:
+        return ""
     # An instruction's input is data to work on, which may well be a list.
     if not isinstance(value, list | dict) or fold(row.header("context") or "") in ("input", "输入"):
         return row.text("context")

@@ -39,11 +39,13 @@ class Row:
 
     def has(self, name: str) -> bool:
         """Whether the cell is filled. An empty list is not."""
-        return not is_blank(self.cell(name))
+        return (cell := self.cell(name)) is not None and not is_blank(cell)
 
     def text(self, name: str) -> str:
         """The cell trimmed, with plain spaces, plain line ends and composed accents. "" if absent."""
-        text = clean_text(self.cell(name))
+        if (cell := self.cell(name)) is None:
+            return ""
+        text = clean_text(cell)
         return self._columns.groups.get(text, text) if name == "group" else text
 
     def raw(self, name: str) -> str:
