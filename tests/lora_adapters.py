@@ -12,7 +12,7 @@ TEXTS = [
 ]
 
 
-def _plain_logprobs(network, tokenizer, texts=TEXTS):
+def _plain_logprobs(hf_model, tokenizer, texts=TEXTS):
     """Each text's log-probability after the start token, from one plain forward pass."""
     import torch
 
@@ -20,7 +20,7 @@ def _plain_logprobs(network, tokenizer, texts=TEXTS):
     for text in texts:
         tokens = torch.tensor([tokenizer.bos_token_id, *tokenizer(text, add_special_tokens=False).input_ids])
         with torch.no_grad():
-            logprobs = network.eval()(input_ids=tokens[None]).logits[0, :-1].log_softmax(-1)
+            logprobs = hf_model.eval()(input_ids=tokens[None]).logits[0, :-1].log_softmax(-1)
         found.append(logprobs.gather(1, tokens[1:, None]).sum().item())
     return found
 
@@ -48,8 +48,8 @@ def logprobs():
 def lora(tiny_model, tmp_path):
     """`lora(name, base, **config)` saves an adapter with peft, as a user's training script would.
 
-    It gives the `folder`, the unmerged `network` and `tokenizer` that were saved, and their `expected`
-    log-probabilities. `prepare(network, tokenizer)` changes both first.
+    It gives the `folder`, the unmerged `hf_model` and `tokenizer` that were saved, and their `expected`
+    log-probabilities. `prepare(hf_model, tokenizer)` changes both first.
     """
 
     def build(name="adapter", base=None, *, seed=0, prepare=None, on=None, saving=(), kind=None, **config):
@@ -60,20 +60,20 @@ def lora(tiny_model, tmp_path):
         base = base or tiny_model()
         torch.manual_seed(seed)
         tokenizer = AutoTokenizer.from_pretrained(tiny_model() if on else base)
-        network = on or AutoModelForCausalLM.from_pretrained(base)
+        hf_model = on or AutoModelForCausalLM.from_pretrained(base)
         folder = tmp_path / name
         if prepare:
-            prepare(network, tokenizer)
+            prepare(hf_model, tokenizer)
             tokenizer.save_pretrained(folder)
         with warnings.catch_warnings(action="ignore"):
             settings = {"task_type": "CAUSAL_LM", "target_modules": "all-linear", **config}
-            tuned = peft.get_peft_model(network, (kind or peft.LoraConfig)(**settings))
+            tuned = peft.get_peft_model(hf_model, (kind or peft.LoraConfig)(**settings))
             for weight in tuned.parameters():
                 if weight.requires_grad:
                     weight.data += torch.randn_like(weight) * 0.1
             tuned.peft_config["default"].base_model_name_or_path = str(base)
             tuned.save_pretrained(folder, **dict(saving))
         expected = _plain_logprobs(tuned, tokenizer)
-        return SimpleNamespace(folder=folder, network=tuned, tokenizer=tokenizer, expected=expected)
+        return SimpleNamespace(folder=folder, hf_model=tuned, tokenizer=tokenizer, expected=expected)
 
     return build

@@ -1,6 +1,10 @@
 """A pytest plugin: tiny models with random weights and a real tokenizer, saved as users' checkpoints are."""
 
+import contextlib
 import functools
+import importlib.util
+import re
+from pathlib import Path
 
 import pytest
 
@@ -46,7 +50,18 @@ FAMILIES = {
 }
 
 
-def _tokenizer(adds_bos, chat):
+def real_templates():
+    """The chat templates of published models, which ship in trl, by name."""
+    folder = Path(importlib.util.find_spec("trl").origin).with_name("chat_templates")
+    return {file.stem: file for file in sorted(folder.glob("*.jinja")) if "_training" not in file.stem}
+
+
+def tiny_tokenizer(adds_bos=False, chat=False):
+    """`chat` is true, false, or the name of a real template, whose markers become special tokens.
+
+    The marker that ends its assistant's turn is then the end token.
+    """
+    from jinja2 import TemplateError
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
     from transformers import PreTrainedTokenizerFast
 
@@ -64,7 +79,25 @@ def _tokenizer(adds_bos, chat):
         backend.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, bos_token="<s>", eos_token="<|end|>")
     tokenizer.chat_template = CHAT_TEMPLATE if chat else None
+    if isinstance(chat, str):
+        tokenizer.chat_template = real_templates()[chat].read_text(encoding="utf-8")
+        markers = r"<\|?[a-z_]+\|>|<\|[a-z_]+>|<｜[\w▁]+｜>|</?think>|\[/?[A-Z_]{4,}\]"
+        found = sorted(set(re.findall(markers, tokenizer.chat_template)))
+        tokenizer.add_special_tokens({"eos_token": "</s>", "extra_special_tokens": found})
+        turn = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "LAST"}]
+        # Some multimodal templates take only typed parts.
+        with contextlib.suppress(TemplateError):
+            after = tokenizer.apply_chat_template(turn, tokenize=False).partition("LAST")[2]
+            tokenizer.eos_token = next((each for each in found if after.startswith(each)), "</s>")
     return tokenizer
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _float32_on_any_cpu():
+    """Expected values are float32's, also on a CPU that would run a bfloat16 checkpoint as it is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("harness.devices._cpu_has_bfloat16", lambda: False)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -73,6 +106,7 @@ def tiny_model(tmp_path_factory):
 
     The folder is shared between tests: copy it before changing it. `config` overrides the family's
     configuration, as in `max_position_embeddings=64`. The tokenizer is byte-level, so it takes any text.
+    `chat` may name one of `real_templates()`.
     """
 
     @functools.cache
@@ -81,7 +115,7 @@ def tiny_model(tmp_path_factory):
         from transformers import AutoConfig, AutoModelForCausalLM
 
         model_type, adds_bos, sizes = FAMILIES[family]
-        tokenizer = _tokenizer(adds_bos, chat)
+        tokenizer = tiny_tokenizer(adds_bos, chat)
         # With the usual small weights a model repeats one token whatever it reads, which hides faults.
         shared = {"vocab_size": len(tokenizer), "initializer_range": 0.2, "pad_token_id": None}
         ends = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}

@@ -1,4 +1,4 @@
-"""The built-in adapters, registered as any plugin's would be."""
+"""The built-in model backends, registered as any plugin's would be."""
 
 from harness import Entries, hookimpl
 
@@ -6,7 +6,8 @@ from harness import Entries, hookimpl
 @hookimpl
 def harness_adapters() -> Entries:
     return {
-        "hf": "harness_adapters.lora.model:TunedModel",
+        "hf": "harness_adapters.local.model:LocalModel",
+        "memory": "harness_adapters.local.memory:InMemoryModel",
         "vllm": "harness_adapters.vllm.model:VllmModel",
         "openai": "harness_adapters.openai.model:OpenAIModel",
         "python": "harness_adapters.function:FunctionModel",
@@ -19,4 +20,4 @@ def harness_adapters() -> Entries:
 
 @hookimpl
 def harness_eval_options() -> Entries:
-    return {"relatives": "harness_adapters.lora.relatives:Relatives"}
+    return {"relatives": "harness_adapters.local.relatives:Relatives"}

@@ -33,16 +33,20 @@ def check_device(device: str | None) -> str | None:
     return device if device in (None, "auto") else choose_device(device)
 
 
-def choose_dtype(dtype: str | None = None, device: str | None = None, saved: str = "bfloat16") -> str:
-    """One of `DTYPES`. None and `auto` give `saved` on a CUDA device that has bfloat16, else float32.
+def choose_dtype(dtype: str | None = None, device: str | None = None, saved: str | None = None) -> str:
+    """One of `DTYPES`. None and `auto` give `saved`, a checkpoint's own, where the device is fast at it.
 
-    Loading weights in less precision than they were saved in would round a short training away.
+    That is on a CUDA device that has bfloat16, and for bfloat16 on a CPU that has instructions for it.
+    Elsewhere they give float32, since less precision than the checkpoint's would round a short fine-tuning
+    away. Without `saved`, they give bfloat16 on such a CUDA device only.
     """
     if dtype in (None, "auto"):
         on_cuda = (
             _cuda_devices() > 0 if device in (None, "auto") else choose_device(device).startswith("cuda")
         )
-        return saved if on_cuda and _cuda_has_bfloat16() else "float32"
+        if on_cuda:
+            return (saved or "bfloat16") if _cuda_has_bfloat16() else "float32"
+        return saved if saved == "bfloat16" and _cpu_has_bfloat16() else "float32"
     name = _SHORT_DTYPES.get(str(dtype), str(dtype))
     if name not in DTYPES:
         raise unknown("dtype", name, ["auto", *DTYPES])
@@ -63,6 +67,12 @@ def _cuda_has_bfloat16() -> bool:
     import torch
 
     return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+
+
+def _cpu_has_bfloat16() -> bool:
+    """Whether Linux lists x86's bfloat16 instructions. AMX implies them."""
+    listing = Path("/proc/cpuinfo")
+    return listing.exists() and "avx512_bf16" in listing.read_text()
 
 
 def _has_mps() -> bool:

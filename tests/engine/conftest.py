@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from harness_adapters.engine.engine import Engine
-from harness_adapters.engine.jobs import Score, Write
+from harness_adapters.jobs import GenerateJob, LogprobJob
 from harness_adapters.local.model import LocalModel
 
 
@@ -16,7 +16,7 @@ class Bench:
     """
 
     def __init__(self, folder):
-        self.load = lambda dtype="float32": LocalModel(str(folder), dtype=dtype).load_network()
+        self.load = lambda dtype="float32": LocalModel(str(folder), dtype=dtype).load_hf_model()
         self.reference = self.load()
         self.engine = Engine(self.load())
 
@@ -26,7 +26,7 @@ class Bench:
         assert [index for index, _ in results] == list(range(len(jobs)))
         for job, (_, done) in zip(jobs, results, strict=True):
             tokens = torch.tensor(job.tokens, dtype=torch.long, device=self.reference.device)[None]
-            if isinstance(job, Score):
+            if isinstance(job, LogprobJob):
                 logprobs = self.reference(tokens[:, :-1]).logits[0, job.start - 1 :].log_softmax(-1)
                 targets = tokens[0, job.start :]
                 assert done.logprob == pytest.approx(
@@ -46,11 +46,13 @@ class Bench:
 
     @staticmethod
     def score(tokens, start):
-        return Score(np.array(tokens, dtype=np.int32), start)
+        return LogprobJob(np.array(tokens, dtype=np.int32), start)
 
     @staticmethod
     def write(tokens, max_tokens, **sampling):
-        return Write(np.array(tokens, dtype=np.int32), max_tokens, lambda new: new[-1] in ENDS, **sampling)
+        return GenerateJob(
+            np.array(tokens, dtype=np.int32), max_tokens, lambda new: new[-1] in ENDS, **sampling
+        )
 
     def mixed_jobs(self):
         """Shots shared by all, questions shared by some, repeats, and prompts that are prefixes of others."""

@@ -6,17 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness_adapters.engine.engine import Engine
-from harness_adapters.engine.limits import Limits
+from harness_adapters.engine.limits import BatchLimits
 
 TREES = ["llama", "mistral", "qwen", "gemma", "phi", "gpt2", "gpt_neox"]
-CRAMPED = Limits(tokens=13, logits=3, store_bytes=0, block_queries=5, call_cost=40)
+CRAMPED = BatchLimits(tokens=13, logits=3, kv_cache_bytes=0, block_queries=5, call_cost=40)
 
 
 @pytest.mark.parametrize("family", [*TREES, "bloom", "mamba"])
 def test_scores_and_greedy_text_equal_transformers_own(bench, family):
     bench = bench(family)
     jobs = bench.mixed_jobs()
-    assert bench.engine.takes_tree == (family in TREES)
+    assert bench.engine.shares_prefixes == (family in TREES)
     bench.check(jobs, bench.engine.run(jobs))
 
 
@@ -44,7 +44,7 @@ def test_any_tree_of_prompts_equals_plain_forward_passes(bench, sequences, token
         bench.score(each, start % len(each)) if start % len(each) else bench.write(each, 3)
         for each, start in sequences
     ]
-    limits = replace(CRAMPED, tokens=tokens, logits=logits, store_bytes=256 * slots)
+    limits = replace(CRAMPED, tokens=tokens, logits=logits, kv_cache_bytes=256 * slots)
     bench.check(jobs, Engine(copy.deepcopy(bench.reference), limits).run(jobs))
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from harness.requests import Failure
-from harness_adapters.engine import kernel
+from harness_adapters.engine import onednn
 from harness_adapters.engine.engine import Engine
 
 
@@ -18,14 +18,14 @@ def check_all_but(bench, jobs, results, failed):
 
 def starved(bench, too_much):
     """An engine whose passes ask the allocator for too much when `too_much(tokens)`."""
-    network = bench.load()
-    engine = Engine(network)
+    hf_model = bench.load()
+    engine = Engine(hf_model)
 
     def allocate(_, inputs):
         if too_much(inputs[0]):
             torch.empty(1 << 60, dtype=torch.uint8)
 
-    network.get_input_embeddings().register_forward_pre_hook(allocate)
+    hf_model.get_input_embeddings().register_forward_pre_hook(allocate)
     return engine
 
 
@@ -49,11 +49,11 @@ def test_a_job_that_no_memory_holds_fails_alone(bench):
 @pytest.mark.parametrize("family", ["llama", "mamba"])
 def test_a_nan_fails_its_own_jobs_and_none_beside_them(bench, family):
     bench = bench(family)
-    network = bench.load()
-    network.get_input_embeddings().weight.data[399] = torch.nan
+    hf_model = bench.load()
+    hf_model.get_input_embeddings().weight.data[399] = torch.nan
     prompts = ([5, 6, 7, 8], [5, 6, 399, 8], [5, 6, 9, 8])
     jobs = [bench.score(each, 2) for each in prompts] + [bench.write(each, 3) for each in prompts]
-    errors = check_all_but(bench, jobs, Engine(network).run(jobs), [1, 4])
+    errors = check_all_but(bench, jobs, Engine(hf_model).run(jobs), [1, 4])
     assert all("not finite" in error for error in errors)
 
 
@@ -67,11 +67,11 @@ def test_a_layer_that_mixes_neighbours_outside_attention_gets_plain_batches(benc
     def smear(_, __, hidden):
         return hidden + torch.nn.functional.pad(hidden, (0, 0, 1, -1))
 
-    network = bench().load()
-    network.model.layers[0].mlp.register_forward_hook(smear)
-    assert not Engine(network).takes_tree
+    hf_model = bench().load()
+    hf_model.model.layers[0].mlp.register_forward_hook(smear)
+    assert not Engine(hf_model).shares_prefixes
 
 
 def test_the_default_kernel_is_kept_where_torchs_private_one_is_wrong(monkeypatch):
-    monkeypatch.setattr(kernel, "packed_linear", lambda inputs, weight: inputs * 0)
-    assert not kernel.packing_pays.__wrapped__()
+    monkeypatch.setattr(onednn, "packed_linear", lambda inputs, weight: inputs * 0)
+    assert not onednn.packing_pays.__wrapped__()

@@ -7,16 +7,16 @@ import pytest
 import torch
 
 from harness_adapters.engine.engine import Engine
-from harness_adapters.engine.limits import Limits
+from harness_adapters.engine.limits import BatchLimits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Triton is built for Linux only")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
-def tiled(network, **limits):
-    engine = Engine(network, replace(Limits.of(network), tiled=True, **limits))
-    assert engine.limits.tiled
-    assert engine.takes_tree
+def with_triton(hf_model, **limits):
+    engine = Engine(hf_model, replace(BatchLimits.of(hf_model), triton=True, **limits))
+    assert engine.limits.triton
+    assert engine.shares_prefixes
     return engine
 
 
@@ -31,22 +31,22 @@ def tiled(network, **limits):
 def test_the_kernel_equals_transformers_own_attention(bench, family, config):
     bench = bench(family, **config)
     jobs = bench.mixed_jobs()[8:16]
-    bench.check(jobs, tiled(bench.load(), tokens=90).run(jobs))
+    bench.check(jobs, with_triton(bench.load(), tokens=90).run(jobs))
 
 
 def test_without_triton_the_tree_is_kept(bench, monkeypatch):
-    monkeypatch.setitem(sys.modules, "harness_adapters.engine.attention.tiled", None)
+    monkeypatch.setitem(sys.modules, "harness_adapters.engine.triton", None)
     bench = bench()
     jobs = bench.mixed_jobs()
-    engine = Engine(bench.load(), replace(Limits.of(bench.reference), tiled=True))
-    assert engine.takes_tree
-    assert not engine.limits.tiled
+    engine = Engine(bench.load(), replace(BatchLimits.of(bench.reference), triton=True))
+    assert engine.shares_prefixes
+    assert not engine.limits.triton
     bench.check(jobs, engine.run(jobs))
 
 
-def passes_through_python(bench, network, jobs):
-    engine, passes = tiled(network), []
-    network.get_input_embeddings().register_forward_hook(lambda *_: passes.append(1))
+def passes_through_python(bench, hf_model, jobs):
+    engine, passes = with_triton(hf_model), []
+    hf_model.get_input_embeddings().register_forward_hook(lambda *_: passes.append(1))
     bench.check(jobs, engine.run(jobs))
     return len(passes)
 
@@ -62,10 +62,10 @@ def test_replayed_passes_equal_transformers_own(bench, family):
 @needs_gpu
 def test_a_model_that_reads_its_results_as_it_goes_is_not_replayed(bench):
     bench = bench()
-    network = bench.load()
-    network.model.norm.register_forward_hook(lambda _, __, hidden: hidden * bool(hidden.abs().sum()))
+    hf_model = bench.load()
+    hf_model.model.norm.register_forward_hook(lambda _, __, hidden: hidden * bool(hidden.abs().sum()))
     jobs = [bench.write(range(5 + n, 25 + n), 40) for n in range(40)]
-    assert passes_through_python(bench, network, jobs) > 12
+    assert passes_through_python(bench, hf_model, jobs) > 12
 
 
 @needs_gpu
@@ -77,12 +77,12 @@ def test_half_precision_is_as_near_to_float32_as_transformers_own(bench, dtype):
     def scores(engine):
         return torch.tensor([done.logprob for _, done in sorted(engine.run(jobs))])
 
-    def plain(network):
+    def plain(hf_model):
         rows = [torch.tensor(job.tokens, dtype=torch.long, device="cuda") for job in jobs]
-        logits = [network(row[None]).logits[0, 139:-1].float() for row in rows]
+        logits = [hf_model(row[None]).logits[0, 139:-1].float() for row in rows]
         loss = torch.nn.CrossEntropyLoss(reduction="sum")
         return torch.tensor([-loss(each, row[140:]).item() for each, row in zip(logits, rows, strict=True)])
 
     exact = plain(bench.reference)
-    ours, theirs = scores(tiled(bench.load(dtype))), plain(bench.load(dtype))
+    ours, theirs = scores(with_triton(bench.load(dtype))), plain(bench.load(dtype))
     assert (ours - exact).abs().mean() < 1.5 * (theirs - exact).abs().mean()

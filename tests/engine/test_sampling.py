@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
 from harness_adapters.engine.engine import Engine
-from harness_adapters.engine.limits import Limits
+from harness_adapters.engine.limits import BatchLimits
 
 
 def test_samples_follow_transformers_temperature_and_top_p(bench):
@@ -26,6 +26,6 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_neighbours(bench, family):
     bench = bench(family)
     jobs = [bench.write([5, 6, 7], 12, temperature=1.0, seed=seed) for seed in range(4)]
     together = dict(bench.engine.run(jobs))
-    apart = Engine(bench.load(), Limits(1, 1, 0, 1, 0))
+    apart = Engine(bench.load(), BatchLimits(1, 1, 0, 1, 0))
     assert [done for job in jobs for _, done in apart.run([job])] == [together[n] for n in range(4)]
     assert len(set(together.values())) == 4

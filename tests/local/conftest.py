@@ -36,20 +36,20 @@ class Plain:
 
     def __init__(self, name):
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        self.hf_model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 
     def ids(self, text):
         return self.tokenizer(text, add_special_tokens=False).input_ids
 
     @torch.inference_mode()
     def logprob(self, before, scored):
-        logits = self.network(torch.tensor([[*before, *scored][:-1]])).logits[0, len(before) - 1 :]
+        logits = self.hf_model(torch.tensor([[*before, *scored][:-1]])).logits[0, len(before) - 1 :]
         return pytest.approx(logits.log_softmax(-1)[range(len(scored)), scored].sum().item(), abs=1e-3)
 
     def generate(self, ids, count):
         tokens = torch.tensor([ids])
         options = {"attention_mask": torch.ones_like(tokens), "do_sample": False, "pad_token_id": 0}
-        return self.network.generate(tokens, max_new_tokens=count, **options)[0, len(ids) :].tolist()
+        return self.hf_model.generate(tokens, max_new_tokens=count, **options)[0, len(ids) :].tolist()
 
 
 @pytest.fixture(scope="session")

@@ -156,9 +156,9 @@ def test_a_folders_own_code_is_not_run_unless_asked_for(copy_of, tmp_path):
 def test_closing_frees_the_weights_and_loading_takes_them_again(tiny_model, ask):
     model = LocalModel(str(tiny_model()))
     [before] = ask(model, REQUEST)
-    network = weakref.ref(model.engine.release())
+    hf_model = weakref.ref(model.engine.release())
     model.close()
-    assert network() is None
+    assert hf_model() is None
     assert ask(model, REQUEST)[0].logprobs == pytest.approx(before.logprobs, abs=1e-4)
 
 
@@ -166,7 +166,7 @@ def test_closing_frees_the_weights_and_loading_takes_them_again(tiny_model, ask)
 def test_half_precision_takes_the_tree_and_stays_near_float32(tiny_model, ask, dtype):
     half = LocalModel(str(tiny_model()), dtype=dtype)
     [found], [expected] = ask(half, REQUEST), ask(LocalModel(str(tiny_model()), dtype="float32"), REQUEST)
-    assert half.engine.takes_tree
+    assert half.engine.shares_prefixes
     assert 0 < abs(found.logprobs[0] - expected.logprobs[0]) < 0.2
 
 
@@ -183,7 +183,7 @@ def test_a_gpu_keeps_the_precision_that_weights_were_saved_in(tiny_model, tmp_pa
     monkeypatch.setattr("harness.devices._cuda_devices", lambda: 1)
     monkeypatch.setattr("harness.devices._cuda_has_bfloat16", lambda: True)
     folder = shutil.copytree(tiny_model(), tmp_path / "model")
-    LocalModel(str(folder), device="cpu", dtype=saved).load_network().save_pretrained(folder)
+    LocalModel(str(folder), device="cpu", dtype=saved).load_hf_model().save_pretrained(folder)
     assert LocalModel(str(folder)).dtype == saved
     assert LocalModel(str(folder), device="cpu").dtype == "float32"
 
@@ -202,7 +202,7 @@ def test_a_model_too_large_for_the_gpu_is_refused_with_advice(tiny_model, monkey
 def test_any_other_model_too_large_for_the_gpu_gets_one_line(tmp_path):
     import torch
 
-    from harness_adapters.local.loading import reading
+    from harness_adapters.local import explain_load_errors
 
-    with pytest.raises(InputError, match="out of memory"), reading(tmp_path):
+    with pytest.raises(InputError, match="out of memory"), explain_load_errors(tmp_path):
         raise torch.OutOfMemoryError("CUDA out of memory")

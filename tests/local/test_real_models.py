@@ -18,7 +18,7 @@ def test_a_real_model_scores_and_writes_as_transformers_does(ask, plain, name):
     written = [Generate("", Prompt.raw(text), Decoding(max_tokens=8)) for text, _ in CLOZES]
     scored = [Logprobs("", Prompt.raw(text), (answer,)) for text, answer in CLOZES]
     outputs = ask(model, *written, *scored)
-    assert model.engine.takes_tree
+    assert model.engine.shares_prefixes
     model.close()
     reference = plain(model.folder)
     for (text, answer), writing, scoring in zip(CLOZES, outputs[:3], outputs[3:], strict=True):

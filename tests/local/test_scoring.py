@@ -5,7 +5,7 @@ from lm_eval.utils import get_rolling_token_windows
 
 from harness.prompts import Prompt, Shot
 from harness.requests import Decoding, Failure, Generate, Logprobs
-from harness_adapters.local import answering
+from harness_adapters.local import inference
 from harness_adapters.local.model import LocalModel
 
 BOS = 0
@@ -111,7 +111,7 @@ def test_an_empty_continuation_is_a_failure_and_no_score_of_zero(tiny_model, ask
 
 
 def test_the_engine_gets_a_bounded_number_of_tokens_however_many_requests_there_are(tiny_model, monkeypatch):
-    monkeypatch.setattr(answering, "_ROUND_TOKENS", 200)
+    monkeypatch.setattr(inference, "_ROUND_TOKENS", 200)
     model, sizes = LocalModel(str(tiny_model())), []
 
     def run(jobs):
@@ -119,7 +119,7 @@ def test_the_engine_gets_a_bounded_number_of_tokens_however_many_requests_there_
         return model.engine.run(jobs)
 
     requests = [scoring(f"Question {number}:", " A", " B") for number in range(100)]
-    in_rounds = dict(answering.answer(requests, model.codec, run))
+    in_rounds = dict(inference.answer(requests, model.tokenizer, run))
     assert max(sizes) < 300 < sum(sizes)
     for position in (0, 57, 99):
         [(_, alone)] = model.answer([requests[position]])
@@ -128,7 +128,7 @@ def test_the_engine_gets_a_bounded_number_of_tokens_however_many_requests_there_
 
 def test_many_requests_are_tokenised_in_few_calls_of_bounded_size(tiny_model, monkeypatch):
     model, sizes = LocalModel(str(tiny_model())), []
-    kind = type(model.codec.tokenizer)
+    kind = type(model.tokenizer.hf_tokenizer)
     call = kind.__call__
 
     def watched(tokenizer, texts, **options):

@@ -6,33 +6,33 @@ from hypothesis import strategies as st
 
 from harness.prompts import Prompt
 from harness.requests import Decoding, Generate
-from harness_adapters.engine.jobs import Written
-from harness_adapters.local import answering
+from harness_adapters.jobs import GenerateResult
+from harness_adapters.local import inference
 from harness_adapters.local.model import LocalModel
 
 PROMPTS = ["The capital of France is", "Who won?", "1066", "北京是", "The Roman empire fell in the year"]
 
 
 def writing(text, **decoding):
-    return Generate("", Prompt.raw(text), Decoding(**decoding))
+    return Generate("", Prompt.raw(text), Decoding(**decoding, reasoning_tokens=0))
 
 
-def scripted(codec, text, request):
+def scripted(tokenizer, text, request):
     """The output of a model that would write `text`, and after it go on for ever."""
-    script = codec.tokenizer(text + "!" * 99, add_special_tokens=False).input_ids
+    script = tokenizer.hf_tokenizer(text + "!" * 99, add_special_tokens=False).input_ids
 
     def run(jobs):
         [job] = jobs
         count = next((n for n in range(1, job.max_tokens) if job.stopped(script[:n])), job.max_tokens)
-        yield 0, Written(tuple(script[:count]))
+        yield 0, GenerateResult(tuple(script[:count]))
 
-    [(_, output)] = answering.answer([request], codec, run)
+    [(_, output)] = inference.answer([request], tokenizer, run)
     return output
 
 
 @pytest.fixture(scope="module")
-def codec(tiny_model):
-    return LocalModel(str(tiny_model())).codec
+def tokenizer(tiny_model):
+    return LocalModel(str(tiny_model())).tokenizer
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def codec(tiny_model):
         ("one<|user|>two", {"stop": ("<|user|>",)}, "one", "stop"),
     ],
 )
-def test_an_answer_ends_at_its_stop(codec, written, decoding, text, finish):
-    output = scripted(codec, written, writing("Q", max_tokens=40, **decoding))
+def test_an_answer_ends_at_its_stop(tokenizer, written, decoding, text, finish):
+    output = scripted(tokenizer, written, writing("Q", max_tokens=40, **decoding))
     assert (output.text, output.finish) == (text, finish)
     assert (output.tokens_out < 40) == (finish == "stop")
 
@@ -61,38 +61,40 @@ PIECES = ["a", " the", " ", "\n", "北", "。", "😀", ":", "<think>", "</think
     st.lists(st.lists(st.sampled_from(PIECES[:8]), min_size=1, max_size=2).map("".join), max_size=3),
     st.booleans(),
 )
-def test_writing_ends_with_the_very_token_that_completes_a_stop(codec, text, stops, first_line):
+def test_writing_ends_with_the_very_token_that_completes_a_stop(tokenizer, text, stops, first_line):
     request = writing("Q", max_tokens=99, stop=tuple(stops), first_line=first_line)
-    tokens = codec.tokenizer(text, add_special_tokens=False).input_ids
-    reached = (n for n in range(1, 99) if request.decoding.cut(codec.tokenizer.decode(tokens[:n]))[1])
-    assert scripted(codec, text, request).tokens_out == next(reached, 99)
+    tokens = tokenizer.hf_tokenizer(text, add_special_tokens=False).input_ids
+    reached = (n for n in range(1, 99) if request.decoding.cut(tokenizer.hf_tokenizer.decode(tokens[:n]))[1])
+    assert scripted(tokenizer, text, request).tokens_out == next(reached, 99)
 
 
-def test_tokens_that_cannot_end_a_stop_are_not_decoded_again_and_again(codec, monkeypatch):
-    calls, decode = [], codec.decode_alone
-    monkeypatch.setattr(codec, "decode_alone", lambda tokens: calls.append(tokens) or decode(tokens))
-    output = scripted(codec, " the empire" * 500, writing("Q", max_tokens=1000, stop=("\n\n",)))
+def test_tokens_that_cannot_end_a_stop_are_not_decoded_again_and_again(tokenizer, monkeypatch):
+    calls, decode = [], tokenizer.decode
+    monkeypatch.setattr(
+        tokenizer, "decode", lambda tokens, **options: calls.append(tokens) or decode(tokens, **options)
+    )
+    output = scripted(tokenizer, " the empire" * 500, writing("Q", max_tokens=1000, stop=("\n\n",)))
     assert output.tokens_out == 1000
     assert len(calls) < 20
 
 
-def test_reasoning_that_the_prompt_opened_is_no_answer(codec):
+def test_reasoning_that_the_prompt_opened_is_no_answer(tokenizer):
     request = writing("Q<think>\n", max_tokens=40, stop=("\n\n",))
-    assert scripted(codec, "a\n\nb</think>42\n\n", request).text == "42"
-    assert scripted(codec, "a\n\nb", request).text == ""
+    assert scripted(tokenizer, "a\n\nb</think>42\n\n", request).text == "42"
+    assert scripted(tokenizer, "a\n\nb", request).text == ""
 
 
 def test_an_answer_keeps_the_space_that_a_sentencepiece_decoder_would_drop():
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast
 
-    from harness_adapters.local.codec import Codec
+    from harness_adapters.local import PromptTokenizer
 
     backend = Tokenizer(models.WordLevel({"?": 0, "▁in": 1, "▁Paris": 2}, "?"))
     backend.pre_tokenizer, backend.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
-    codec = Codec(PreTrainedTokenizerFast(tokenizer_object=backend), 64, frozenset())
-    assert codec.decode(codec.tokenise(["in"])["in"], [2]) == " Paris"
-    assert " " in codec.piece(2)
+    tokenizer = PromptTokenizer(PreTrainedTokenizerFast(tokenizer_object=backend), 64, frozenset())
+    assert tokenizer.decode_after(tokenizer.tokenize(["in"])["in"], [2]) == " Paris"
+    assert " " in tokenizer.piece(2)
 
 
 @pytest.mark.parametrize("family", ["llama", "mamba"])

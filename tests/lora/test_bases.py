@@ -27,7 +27,7 @@ def base(tiny_model, tmp_path):
 def chain(lora, base):
     """An adapter that was trained on top of another, merged."""
     first = lora("first", base)
-    second = lora("second", first.folder, on=first.network.merge_and_unload(), seed=1)
+    second = lora("second", first.folder, on=first.hf_model.merge_and_unload(), seed=1)
     record(first.folder, base)
     record(second.folder, first.folder)
     return second
@@ -81,14 +81,6 @@ def test_an_adapter_on_the_hub_is_read_from_the_cache(lora, logprobs, tmp_path, 
     (repository / "refs/main").write_text(commit)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     assert logprobs(open_model("someone/adapter")) == pytest.approx(saved.expected, abs=2e-3)
-
-
-def test_an_adapter_is_never_merged_into_quantized_weights(lora, base):
-    saved, config = lora(base=base), base / "config.json"
-    quantized = {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}}
-    config.write_text(json.dumps(json.loads(config.read_text()) | quantized))
-    with pytest.raises(InputError, match="unquantized with -M base=SPEC"):
-        open_model(saved.folder).load()
 
 
 def test_identity_follows_contents_and_not_paths(lora, base, reconfigure, tiny_model, tmp_path):

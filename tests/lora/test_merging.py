@@ -36,9 +36,9 @@ def test_each_kind_of_lora_scores_as_it_did_in_training(lora, logprobs, tiny_mod
 
 
 def weights_of(folder, dtype):
-    network = open_model(folder, dtype=dtype).load_network()
-    assert {str(each.dtype) for each in network.parameters()} == {f"torch.{dtype}"}
-    return torch.cat([each.flatten().cpu().double() for each in network.state_dict().values()])
+    hf_model = open_model(folder, dtype=dtype).load_hf_model()
+    assert {str(each.dtype) for each in hf_model.parameters()} == {f"torch.{dtype}"}
+    return torch.cat([each.flatten().cpu().double() for each in hf_model.state_dict().values()])
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
@@ -52,7 +52,7 @@ def test_each_kind_of_lora_merges_in_half_precision_too(lora, tiny_model, kind, 
 def test_a_slight_adapter_keeps_its_whole_effect_in_half_precision(lora, tiny_model, dtype, alpha):
     base = tiny_model(hidden_size=128, intermediate_size=256)
     saved = lora(base=base, lora_alpha=alpha)
-    meant = torch.cat([each.flatten() for each in saved.network.merge_and_unload().state_dict().values()])
+    meant = torch.cat([each.flatten() for each in saved.hf_model.merge_and_unload().state_dict().values()])
     meant = meant - weights_of(base, "float32")
     merged = weights_of(saved.folder, dtype)
     assert (merged - weights_of(base, dtype)) @ meant / (meant @ meant) == pytest.approx(1, abs=0.05)
@@ -70,8 +70,8 @@ def test_a_slight_adapter_keeps_its_whole_effect_in_half_precision(lora, tiny_mo
     ],
 )
 def test_other_architectures_take_adapters(lora, logprobs, tiny_model, family, config):
-    def as_we_load(network, _):
-        network.config._attn_implementation = "eager"
+    def as_we_load(hf_model, _):
+        hf_model.config._attn_implementation = "eager"
 
     saved = lora(base=tiny_model(family), prepare=as_we_load, **config)
     assert logprobs(open_model(saved.folder)) == pytest.approx(saved.expected, abs=2e-3)
@@ -84,9 +84,9 @@ def test_another_peft_method_that_merges_works_too(lora, logprobs):
     assert logprobs(open_model(saved.folder)) == pytest.approx(saved.expected, abs=2e-3)
 
 
-def add_tokens(network, tokenizer):
+def add_tokens(hf_model, tokenizer):
     tokenizer.add_tokens(["<|new|>", "<|newer|>"])
-    network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    hf_model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -105,7 +105,7 @@ def test_added_tokens_come_with_their_tokenizer_and_embeddings(
     lora, logprobs, plain_logprobs, tiny_model, config, tied
 ):
     saved = lora(base=tiny_model(tie_word_embeddings=tied), prepare=add_tokens, **config)
-    expected = plain_logprobs(saved.network, saved.tokenizer, [ADDED])
+    expected = plain_logprobs(saved.hf_model, saved.tokenizer, [ADDED])
     assert logprobs(open_model(saved.folder), [ADDED]) == pytest.approx(expected, abs=2e-3)
 
 
@@ -118,7 +118,7 @@ def test_trained_tokens_need_no_saved_embeddings_when_they_are_all_that_is_new(
         trainable_token_indices=[400, 401],
         saving={"save_embedding_layers": False},
     )
-    expected = plain_logprobs(saved.network, saved.tokenizer, [ADDED])
+    expected = plain_logprobs(saved.hf_model, saved.tokenizer, [ADDED])
     assert logprobs(open_model(saved.folder), [ADDED]) == pytest.approx(expected, abs=2e-3)
 
 
@@ -133,7 +133,7 @@ def test_a_padded_vocabulary_is_not_cut_to_the_tokenizer(lora, logprobs, tiny_mo
         base=tiny_model(vocab_size=448), prepare=lambda _, tokenizer: tokenizer.add_tokens("<|new|>")
     )
     model = open_model(saved.folder)
-    assert model.load_network().get_input_embeddings().num_embeddings == 448
+    assert model.load_hf_model().get_input_embeddings().num_embeddings == 448
     assert logprobs(model) == pytest.approx(saved.expected, abs=2e-3)
 
 

@@ -24,7 +24,7 @@ def test_a_base_that_is_named_anyway_moves_to_the_front(lora, evaluate, tiny_mod
 
 def test_the_base_of_a_chained_adapter_is_its_parent(lora, evaluate, tiny_model):
     first = lora("first")
-    lora("second", first.folder, on=first.network.merge_and_unload(), seed=1)
+    lora("second", first.folder, on=first.hf_model.merge_and_unload(), seed=1)
     assert models(evaluate("--model", "second", "--with-base")) == [str(first.folder), "second"]
     assert models(evaluate("--model", "second", "first", "--with-base")) == [
         str(tiny_model()),

@@ -17,14 +17,14 @@ def loads(monkeypatch):
     from harness_adapters.local import loading
 
     gc.collect()
-    load, loaded = loading.load_network, []
+    load, loaded = loading.load_hf_model, []
 
     def watched(*arguments, **options):
-        network = load(*arguments, **options)
-        loaded.append(weakref.ref(network))
-        return network
+        hf_model = load(*arguments, **options)
+        loaded.append(weakref.ref(hf_model))
+        return hf_model
 
-    monkeypatch.setattr(loading, "load_network", watched)
+    monkeypatch.setattr(loading, "load_hf_model", watched)
     return loaded
 
 
@@ -33,9 +33,9 @@ def alive(loads):
     return [each() is not None for each in loads]
 
 
-def add_token(network, tokenizer):
+def add_token(hf_model, tokenizer):
     tokenizer.add_tokens("<|new|>")
-    network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    hf_model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -61,7 +61,7 @@ def test_the_base_comes_back_bit_for_bit_even_after_an_adapter_fails(lora, logpr
     logprobs(models[0])
     with pytest.raises(InputError):
         models[1].load()
-    weights = models[2].load_network().state_dict()
+    weights = models[2].load_hf_model().state_dict()
     assert len(loads) == 1
     assert all(
         weights[name].cpu().equal(each)
@@ -104,9 +104,9 @@ def test_a_gpu_holds_one_model_of_a_sweep_and_then_none(lora, logprobs, tiny_mod
     gc.collect()
     before = torch.cuda.memory_allocated()
     for model in [open_model(each) for each in specs]:
-        network = model.load_network()
+        hf_model = model.load_hf_model()
         assert 0.9 * size < torch.cuda.memory_allocated() - before < 1.5 * size
-        del network
+        del hf_model
         logprobs(model)
         assert torch.cuda.memory_allocated() - before < 0.1 * size
 

@@ -16,7 +16,7 @@ TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", 
 
 @pytest.fixture(scope="module")
 def codecs(tiny_model):
-    return {chat: harness.open_model(tiny_model(chat=chat)).codec for chat in (False, True)}
+    return {chat: harness.open_model(tiny_model(chat=chat)).tokenizer for chat in (False, True)}
 
 
 def conversation(turns):
@@ -27,7 +27,7 @@ def conversation(turns):
 def shown(codec, example, max_length=200, counts=None):
     """Each row's text, and the text of its tokens that have a loss."""
     rows = RowTokenizer(codec, max_length, Counter() if counts is None else counts).labelled(example)
-    decode = codec.tokenizer.decode
+    decode = codec.hf_tokenizer.decode
     return [(decode(tokens), decode(labels[labels != -100])) for tokens, labels in rows]
 
 
@@ -67,7 +67,7 @@ def test_every_answer_of_a_conversation_is_learnt_once(codecs):
 
 def test_a_prompt_that_just_fills_the_limit_is_dropped_and_a_shorter_one_is_learnt_from(codecs):
     example, counts = Example(Prompt("Where?"), "Paris"), Counter()
-    size = len(codecs[False].tokenizer("Question: Where?\nAnswer:").input_ids)
+    size = len(codecs[False].hf_tokenizer("Question: Where?\nAnswer:").input_ids)
     assert shown(codecs[False], example, size, counts) == []
     assert +counts == {"dropped": 1}
     assert shown(codecs[False], example, size + 1)[0][1]
@@ -86,7 +86,7 @@ def test_packing_predicts_every_token_once(codecs, texts, length):
     encoder = RowTokenizer(codecs[False], length, Counter())
     blocks = encoder.blocks(list(encoder.stream(map(Document, texts))))
     assert all(2 <= len(block) <= length for block in blocks)
-    predicted = codecs[False].tokenizer.decode([token for block in blocks for token in block[1:]])
+    predicted = codecs[False].hf_tokenizer.decode([token for block in blocks for token in block[1:]])
     assert "<s>" + predicted == "".join(f"<s>{text}<|end|>" for text in texts)
 
 

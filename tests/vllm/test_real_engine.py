@@ -118,9 +118,9 @@ def test_plain_adapters_and_their_base_share_one_engine_and_score_as_peft(base, 
 
 
 def test_an_adapter_that_vllm_does_not_know_is_merged_first(tiny_model, lora, logprobs):
-    def add_token(network, tokenizer):
+    def add_token(hf_model, tokenizer):
         tokenizer.add_tokens("Paris.")
-        network.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        hf_model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
 
     tied = tiny_model(head_dim=32, tie_word_embeddings=True)
     saved = lora(base=tied, prepare=add_token, use_dora=True, modules_to_save=["lm_head"])

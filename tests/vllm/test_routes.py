@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import InputError
-from harness_adapters.engine.jobs import Score
-from harness_adapters.lora.sources import find
+from harness_adapters.jobs import LogprobJob
+from harness_adapters.local.sources import find
 from harness_adapters.vllm.calls import calls
 from harness_adapters.vllm.native_lora import native_rank
 
@@ -47,7 +47,7 @@ def test_only_a_plain_lora_is_left_to_vllm_with_room_for_its_rank(lora, config, 
 
 
 def test_the_letters_of_a_question_are_one_call_that_may_read_the_prefix_cache():
-    jobs = {index: Score(np.array([5, 6, 7, index], dtype=np.int32), 3) for index in range(130)}
+    jobs = {index: LogprobJob(np.array([5, 6, 7, index], dtype=np.int32), 3) for index in range(130)}
     first, second = (call.parameters() for call in calls(jobs, frozenset()))
     assert (first["logprob_token_ids"], second["logprob_token_ids"]) == (list(range(128)), [128, 129])
     assert first["prompt_logprobs"] is None
@@ -55,6 +55,6 @@ def test_the_letters_of_a_question_are_one_call_that_may_read_the_prefix_cache()
 
 @given(st.lists(st.lists(st.integers(0, 2), min_size=2, max_size=4)))
 def test_every_score_is_in_exactly_one_call_after_its_own_prompt(texts):
-    jobs = {index: Score(np.array(text, dtype=np.int32), 1) for index, text in enumerate(texts)}
+    jobs = {index: LogprobJob(np.array(text, dtype=np.int32), 1) for index, text in enumerate(texts)}
     sent = [(index, call.prompt.tolist()) for call in calls(jobs, frozenset()) for index in call.jobs]
     assert sorted(sent) == [(index, text[:-1]) for index, text in enumerate(texts)]

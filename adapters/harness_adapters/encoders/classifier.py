@@ -45,11 +45,11 @@ class Classifier:
     def _parts(self) -> tuple[Any, Any]:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from harness_adapters.engine.kernel import pack_layers
-        from harness_adapters.local.loading import reading
+        from harness_adapters.engine import pack_layers
+        from harness_adapters.local import explain_load_errors
 
         trust = self.trust_remote_code
-        with reading(self.folder):
+        with explain_load_errors(self.folder):
             tokenizer = AutoTokenizer.from_pretrained(self.tokenizer_folder, trust_remote_code=trust)
             network, report = AutoModelForSequenceClassification.from_pretrained(
                 self.folder, dtype="float32", trust_remote_code=trust, output_loading_info=True

@@ -59,10 +59,10 @@ class Embedder:
         """The network, and what gives its vectors for a batch."""
         from sentence_transformers import SentenceTransformer
 
-        from harness_adapters.engine.kernel import pack_layers
-        from harness_adapters.local.loading import reading
+        from harness_adapters.engine import pack_layers
+        from harness_adapters.local import explain_load_errors
 
-        with reading(self.folder):
+        with explain_load_errors(self.folder):
             network = SentenceTransformer(
                 str(self.folder),
                 device=choose_device(self.device),

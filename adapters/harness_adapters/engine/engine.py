@@ -1,18 +1,18 @@
-"""The engine: it sends each job down the tree or to a plain batch, and outlasts a lack of memory."""
+"""Sends jobs to the scheduler or to padded batches, and retries with smaller ones when out of memory."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
-from harness import Failure
-from harness_adapters.engine import plain
+from harness.requests import Failure
+from harness_adapters.engine import padded
 from harness_adapters.engine.fusions import Undo, fuse_layers
-from harness_adapters.engine.jobs import NOT_FINITE, UNKNOWN_TOKEN, Done, Job
-from harness_adapters.engine.kernel import pack_layers
-from harness_adapters.engine.limits import Limits
+from harness_adapters.engine.limits import BatchLimits
+from harness_adapters.engine.onednn import pack_layers
+from harness_adapters.engine.probe import max_shared_length, probe_prefix_sharing
 from harness_adapters.engine.scheduler import Scheduler
-from harness_adapters.engine.suitability import longest_shared, try_tree
+from harness_adapters.jobs import NOT_FINITE, UNKNOWN_TOKEN, Job, JobResult
 
 log = logging.getLogger(__name__)
 
@@ -21,53 +21,61 @@ _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_
 
 
 class Engine:
-    """Runs jobs on a transformers causal language model, which is the engine's until `release`."""
+    """Runs jobs on a transformers causal language model.
 
-    def __init__(self, network: torch.nn.Module, limits: Limits | None = None) -> None:
-        self._network = network.eval()
-        limits = limits or Limits.of(network)
-        self._longest_shared = longest_shared(network)
+    With `optimize`, it packs the model's weights and fuses its layers, until `release`.
+    """
+
+    def __init__(
+        self, hf_model: torch.nn.Module, limits: BatchLimits | None = None, *, optimize: bool = True
+    ) -> None:
+        self._hf_model = hf_model.eval()
+        limits = limits or BatchLimits.of(hf_model)
+        self._max_shared_length = max_shared_length(hf_model)
         self._undos: list[Undo] = []
-        self.limits, self._slot_bytes = try_tree(
-            network, limits, lambda: self._undos.extend(pack_layers(network) + fuse_layers(network))
-        )
+
+        def prepare() -> None:
+            if optimize:
+                self._undos += pack_layers(hf_model) + fuse_layers(hf_model)
+
+        self.limits, self._slot_bytes = probe_prefix_sharing(hf_model, limits, prepare)
         if self.limits != limits:
             log.info("Triton can't run here, so attention is slower. It needs Linux and a C compiler.")
-        if not self.takes_tree:
-            log.info("This model can't share work between prompts, so it runs in plain batches, more slowly.")
+        if not self.shares_prefixes:
+            log.info("This model can't share work between prompts, so it runs more slowly.")
             self.release()
 
     @property
-    def takes_tree(self) -> bool:
+    def shares_prefixes(self) -> bool:
         return bool(self._slot_bytes)
 
     def release(self) -> torch.nn.Module:
-        """The model with its weights as given, so that a LoRA can change it and a new engine take it."""
+        """The model, with its layers and weights as they were given."""
         while self._undos:
             self._undos.pop()()
-        return self._network
+        return self._hf_model
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Done]]:
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, JobResult]]:
         """Yield each job's position and result as it finishes."""
-        vocabulary = len(self._network.get_input_embeddings().weight)
+        vocabulary = len(self._hf_model.get_input_embeddings().weight)
         together, alone = {}, []
         for index, job in enumerate(jobs):
             if job.tokens.max() >= vocabulary:
                 yield index, UNKNOWN_TOKEN
-            elif job.positions > self._longest_shared:
+            elif job.positions > self._max_shared_length:
                 alone.append(index)
             else:
                 together[index] = job
-        for index, done in self._within_memory(together):
+        for index, done in self._run_with_retries(together):
             # A NaN passes through a mask, so it may have come from a neighbour.
             if done == NOT_FINITE:
                 alone.append(index)
             else:
                 yield index, done
         for index in alone:
-            yield from self._within_memory({index: jobs[index]})
+            yield from self._run_with_retries({index: jobs[index]})
 
-    def _within_memory(self, jobs: Mapping[int, Job]) -> Iterator[tuple[int, Done]]:
+    def _run_with_retries(self, jobs: Mapping[int, Job]) -> Iterator[tuple[int, JobResult]]:
         """When memory runs out, do what is left in smaller batches. A job too large by itself fails."""
         left, limits = dict(jobs), self.limits
         while left:
@@ -87,10 +95,10 @@ class Engine:
             yield index, Failure(f"Out of memory on {size} tokens. Try --dtype bfloat16, or fewer shots.")
             limits = self.limits
 
-    def _dispatch(self, jobs: Mapping[int, Job], limits: Limits) -> Iterator[tuple[int, Done]]:
-        if self._slot_bytes and all(job.positions <= self._longest_shared for job in jobs.values()):
-            return Scheduler(self._network, jobs, limits, limits.store_bytes // self._slot_bytes).run()
-        return plain.run(self._network, jobs, limits)
+    def _dispatch(self, jobs: Mapping[int, Job], limits: BatchLimits) -> Iterator[tuple[int, JobResult]]:
+        if self._slot_bytes and all(job.positions <= self._max_shared_length for job in jobs.values()):
+            return Scheduler(self._hf_model, jobs, limits, limits.kv_cache_bytes // self._slot_bytes).run()
+        return padded.run(self._hf_model, jobs, limits)
 
 
 def _is_out_of_memory(error: Exception) -> bool:

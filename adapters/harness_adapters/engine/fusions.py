@@ -1,4 +1,4 @@
-"""Layers that transformers spells out step by step, and that torch does in one operation."""
+"""Fused kernels for layers that transformers computes in several steps."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,12 +11,12 @@ from transformers.activations import NewGELUActivation
 Undo = Callable[[], None]
 
 
-def fuse_layers(network: torch.nn.Module) -> list[Undo]:
+def fuse_layers(hf_model: torch.nn.Module) -> list[Undo]:
     undos = []
-    for module in network.modules():
+    for module in hf_model.modules():
         if type(module) is NewGELUActivation:
             undos.append(override(module, partial(functional.gelu, approximate="tanh")))
-        elif copies(module, "LlamaRMSNorm", "variance_epsilon"):
+        elif has_llama_forward(module, "LlamaRMSNorm", "variance_epsilon"):
             settings = {"weight": module.weight, "eps": module.variance_epsilon}
             fused = partial(functional.rms_norm, normalized_shape=module.weight.shape[-1:], **settings)
             if module.weight.ndim == 1:
@@ -29,7 +29,7 @@ def override(module: torch.nn.Module, forward: Callable[[torch.Tensor], torch.Te
     return partial(delattr, module, "forward")
 
 
-def copies(module: torch.nn.Module, layer: str, attribute: str) -> bool:
+def has_llama_forward(module: torch.nn.Module, layer: str, attribute: str) -> bool:
     """Whether a module's code is that of one of Llama's layers, which many families copy.
 
     Most modules lack that layer's `attribute`, which saves importing Llama.

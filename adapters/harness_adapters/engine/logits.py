@@ -1,4 +1,4 @@
-"""Logits for chosen positions only, and the scores that come from them."""
+"""Logits for only the positions that need them, and the log-probabilities that are read from those."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,21 +10,21 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from harness_adapters.engine.jobs import NOT_FINITE, Done, Job, Score, Scored, Tokens
+from harness_adapters.jobs import NOT_FINITE, Job, JobResult, LogprobJob, LogprobResult, Tokens
 
 Rows = NDArray[np.int64]
-Chunk = tuple[torch.Tensor, Rows]
-"""Logits, and the rows that they are of."""
+LogitsChunk = tuple[torch.Tensor, Rows]
+"""Logits, and the rows of the pass that they belong to."""
 
 
-def logits_at(network: torch.nn.Module, rows: Rows, chunk: int, **arguments: Any) -> Iterator[Chunk]:
+def logits_at(hf_model: torch.nn.Module, rows: Rows, chunk: int, **arguments: Any) -> Iterator[LogitsChunk]:
     """Run the model and yield the logits of `rows` of the flattened batch, `chunk` at a time.
 
     The model's own code makes every chunk, so whatever it does to its logits still happens: its head's
     input is swapped for the chunk, and after the first its body only repeats what it gave.
     """
-    body, head = network.get_decoder(), network.get_output_embeddings()
-    picked = torch.as_tensor(rows, device=network.device)
+    body, head = hf_model.get_decoder(), hf_model.get_output_embeddings()
+    picked = torch.as_tensor(rows, device=hf_model.device)
     apart = len(rows) > chunk and head not in body.modules()
     waiting: list[torch.Tensor] = []
     given: list[Any] = []
@@ -36,7 +36,7 @@ def logits_at(network: torch.nn.Module, rows: Rows, chunk: int, **arguments: Any
 
     def forward(**arguments: Any) -> torch.Tensor:
         with torch.inference_mode(), head.register_forward_pre_hook(swap):
-            return network(use_cache=False, **arguments).logits[0]
+            return hf_model(use_cache=False, **arguments).logits[0]
 
     with body.register_forward_hook(lambda _, __, output: given.append(output)):
         logits = forward(**arguments)
@@ -58,22 +58,22 @@ def _repeating(body: torch.nn.Module, given: Sequence[Any]) -> Iterator[None]:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """A part of the score of job `index`: `targets[i]` follows the token at `start + i`."""
+class TargetSpan:
+    """Tokens that job `index` scores: `targets[i]` follows the token at `start + i`."""
 
     index: int
     start: int
     targets: Tokens
 
 
-class Readout:
-    """The log-probabilities that one pass's readings want, taken from its logits a chunk at a time."""
+class LogprobReader:
+    """The log-probabilities of one pass's target spans, read from its logits a chunk at a time."""
 
-    def __init__(self, readings: Sequence[Reading]) -> None:
-        self._readings = readings
-        spans = [np.arange(each.start, each.start + len(each.targets)) for each in readings]
-        self.rows: Rows = np.concatenate([np.arange(0), *spans])
-        self._targets = np.concatenate([np.arange(0), *(each.targets for each in readings)])
+    def __init__(self, spans: Sequence[TargetSpan]) -> None:
+        self._spans = spans
+        rows = [np.arange(each.start, each.start + len(each.targets)) for each in spans]
+        self.rows: Rows = np.concatenate([np.arange(0), *rows])
+        self._targets = np.concatenate([np.arange(0), *(each.targets for each in spans)])
         self._found = np.empty((2, len(self.rows)))
 
     def take(self, logits: torch.Tensor, rows: Rows) -> None:
@@ -89,31 +89,60 @@ class Readout:
             logprobs = torch.log_softmax(logits, -1, **reused)[at, targets]
         self._found[:, mine] = torch.stack((logprobs, greedy)).cpu().numpy()
 
-    def add_to(self, tallies: Mapping[int, "Tally"]) -> Iterator[tuple[int, Done]]:
-        """Yields the scores that are now whole."""
+    def add_to(self, logprob_sums: Mapping[int, "LogprobSum"]) -> Iterator[tuple[int, JobResult]]:
+        """Add to each job's sum, and yield the jobs that are now complete."""
         logprobs, greedy = self._found.tolist()
         end = 0
-        for reading in self._readings:
-            start, end = end, end + len(reading.targets)
-            tally = tallies[reading.index]
-            tally.left -= end - start
-            tally.logprob += sum(logprobs[start:end])
-            tally.greedy &= all(greedy[start:end])
-            if not tally.left:
-                finite = math.isfinite(tally.logprob)
-                yield reading.index, Scored(tally.logprob, tally.greedy) if finite else NOT_FINITE
+        for span in self._spans:
+            start, end = end, end + len(span.targets)
+            total = logprob_sums[span.index]
+            total.left -= end - start
+            total.logprob += sum(logprobs[start:end])
+            total.greedy &= all(greedy[start:end])
+            if not total.left:
+                finite = math.isfinite(total.logprob)
+                yield span.index, LogprobResult(total.logprob, total.greedy) if finite else NOT_FINITE
 
 
 @dataclass(slots=True)
-class Tally:
-    """A score being summed."""
+class LogprobSum:
+    """A job's running sum, and how many of its tokens are left."""
 
     left: int
     logprob: float = 0.0
     greedy: bool = True
 
 
-def tallies(jobs: Mapping[int, Job]) -> dict[int, Tally]:
+def logprob_sums(jobs: Mapping[int, Job]) -> dict[int, LogprobSum]:
     return {
-        index: Tally(len(job.tokens) - job.start) for index, job in jobs.items() if isinstance(job, Score)
+        index: LogprobSum(len(job.tokens) - job.start)
+        for index, job in jobs.items()
+        if isinstance(job, LogprobJob)
     }
+
+
+def last_mlp(hf_model: torch.nn.Module) -> torch.nn.Module | None:
+    """The last layer's dense MLP. No key or value depends on it, so it matters only for logits."""
+    found = [module for name, module in hf_model.named_modules() if name.endswith(".mlp")]
+    return found[-1] if found and not hasattr(found[-1], "experts") else None
+
+
+@contextmanager
+def only_rows(module: torch.nn.Module | None, rows: Rows, tokens: int) -> Iterator[None]:
+    """Let a module that treats each token alone compute `rows` of a pass, and give zeros for the rest."""
+    if module is None or len(rows) == tokens:
+        yield
+        return
+
+    kept = torch.as_tensor(rows, device=next(module.parameters()).device)
+
+    def pick(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+        return tuple(each[..., kept, :] for each in inputs)
+
+    def spread(_: torch.nn.Module, __: object, picked: torch.Tensor) -> torch.Tensor:
+        whole = picked.new_zeros(*picked.shape[:-2], tokens, picked.shape[-1])
+        whole[..., kept, :] = picked
+        return whole
+
+    with module.register_forward_pre_hook(pick), module.register_forward_hook(spread):
+        yield

@@ -1,104 +1,202 @@
-"""Loading a checkpoint's parts through transformers. What can't be loaded as it was saved is refused."""
+"""Loads a checkpoint through transformers. What can't be loaded as it was saved is refused."""
 
+import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stderr
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
-from transformers.utils import logging
 
 from harness import InputError
-from harness.errors import one_line
-from harness_adapters.local.codec import Codec
+from harness.errors import require_extra
+from harness_adapters.engine.upcast import DeferUpcast, UpcastWeight
+from harness_adapters.local import checkpoint
+from harness_adapters.local.tokenizer import PromptTokenizer
 
-_WINDOW_NAMES = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length", "context_length")
-# For models that state none, such as recurrent ones.
-_DEFAULT_WINDOW = 2048
-
-
-def load_codec(
-    folder: Path,
-    tokenizer_folder: Path,
-    *,
-    window: int | None,
-    trust_remote_code: bool,
-    thinking: bool | None = None,
-) -> Codec:
-    """The model's tokenizer with its window and end tokens. The weights are not read."""
-    with reading(tokenizer_folder):
-        config = _config(folder, trust_remote_code).get_text_config()
-        tokenizer = AutoTokenizer.from_pretrained(tokenizer_folder, trust_remote_code=trust_remote_code)
-        sources = [config, tokenizer]
-        if (folder / "generation_config.json").is_file():
-            sources.append(GenerationConfig.from_pretrained(folder))
-    ends: set[int] = set()
-    for source in sources:
-        if (end := getattr(source, "eos_token_id", None)) is not None:
-            ends.update([end] if isinstance(end, int) else end)
-    stated = next((size for name in _WINDOW_NAMES if (size := getattr(config, name, 0) or 0) > 0), None)
-    if window and stated and window > stated:
-        raise InputError(f"window={window} is more than the model's own window. Use {stated} or less.")
-    return Codec(tokenizer, window or stated or _DEFAULT_WINDOW, frozenset(ends), thinking)
+_QUANTIZATION_PACKAGES = {"bitsandbytes": "bitsandbytes", "compressed-tensors": "compressed_tensors"}
 
 
-def load_network(folder: Path, *, dtype: str, device: str, trust_remote_code: bool) -> torch.nn.Module:
+@dataclass(frozen=True)
+class LoadOptions:
+    dtype: str
+    trust_remote_code: bool = False
+    multimodal: bool = False
+    """Load the whole of a multimodal model, where transformers would take only its language model."""
+    load_in_4bit: bool = False
+    keep_quantized: bool = False
+    """Keep quantized layers as they are. Otherwise they become ordinary ones where that is exact."""
+    upcast_on_use: bool = False
+    """Keep 16-bit weights as `UpcastWeight`s."""
+
+
+def load_tokenizer(
+    path: Path, tokenizer_path: Path, *, window: int | None, thinking: bool | None, trust_remote_code: bool
+) -> PromptTokenizer:
+    """The model's tokenizer with its context length and end tokens. The weights are not read."""
+    with checkpoint.explain_load_errors(path):
+        config = _config(path, trust_remote_code)
+        has_settings = (path / "generation_config.json").is_file()
+        generation_config = GenerationConfig.from_pretrained(path) if has_settings else None
+    hf_tokenizer = load_hf_tokenizer(tokenizer_path, trust_remote_code)
+    return PromptTokenizer.for_model(hf_tokenizer, config, generation_config, window, thinking)
+
+
+def load_hf_tokenizer(path: Path, trust_remote_code: bool = False) -> Any:
+    with checkpoint.explain_load_errors(path):
+        if (path / "tekken.json").is_file() and not (path / "tokenizer.json").is_file():
+            from transformers.integrations.mistral import convert_tekken_tokenizer
+
+            return convert_tekken_tokenizer(str(path / "tekken.json"))
+        # With mistral-common installed, transformers would give its tokenizer, which has no chat template.
+        hf_tokenizer = AutoTokenizer.from_pretrained(
+            **_where(path), trust_remote_code=trust_remote_code, mistral_format=False
+        )
+        # Older multimodal checkpoints keep their template with the processor.
+        if not hf_tokenizer.chat_template and (path / "chat_template.json").is_file():
+            hf_tokenizer.chat_template = checkpoint.read_settings(path / "chat_template.json")[
+                "chat_template"
+            ]
+        return hf_tokenizer
+
+
+def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Module:
     """The transformers model, with every weight from the checkpoint."""
+    checkpoint.refuse_ungathered(checkpoint.weight_files(path)[0])
+    quantization = checkpoint.quantization(path)
     if device == "cpu":
         # Memory taken by transformers' loading threads is not reused when the engine repacks the weights.
         os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
-    with reading(folder), fitting(folder, dtype):
-        config = _config(folder, trust_remote_code)
+    with (
+        checkpoint.explain_load_errors(path),
+        explain_out_of_memory(path, options.dtype),
+        ExitStack() as stack,
+    ):
+        config = _config(path, options.trust_remote_code)
+        arguments = _quantization_arguments(path, quantization, options)
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
-        capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-        network, report = AutoModelForCausalLM.from_pretrained(
-            folder,
-            dtype=dtype,
-            device_map=None if device == "cpu" else device,
-            trust_remote_code=trust_remote_code,
-            attn_implementation="eager" if capped else None,
+        if getattr(config.get_text_config(), "attn_logit_softcapping", None):
+            arguments["attn_implementation"] = "eager"
+        if options.upcast_on_use and not (quantization or options.load_in_4bit):
+            stack.enter_context(DeferUpcast())
+            # The grouped kernels would upcast every expert for every pass.
+            arguments["experts_implementation"] = "eager"
+        if checkpoint.is_gguf(path):
+            # Its reader draws a progress bar that no setting turns off.
+            stack.enter_context(redirect_stderr(io.StringIO()))
+        # A quantized checkpoint lists the layers that it left alone by their names in the whole model.
+        hf_model, report = auto_class(config, options.multimodal or bool(quantization)).from_pretrained(
+            **_where(path),
+            dtype=options.dtype,
+            device_map=None if device == "cpu" and not (quantization or options.load_in_4bit) else device,
+            trust_remote_code=options.trust_remote_code,
             output_loading_info=True,
+            **arguments,
         )
+        stack.close()
+        if getattr(hf_model, "quantization_method", None) == "bitsandbytes" and not options.keep_quantized:
+            _dequantize_bitsandbytes(hf_model, options)
     if missing := sorted(report["missing_keys"]):
+        cause = "Save the whole model, with any LoRA adapter merged or in a folder of its own."
+        if quantization:
+            method = quantization.get("quant_method")
+            cause = f"transformers can't read its quantization ({method}). Try vllm:, or serve it."
         raise InputError(
-            f"{folder} lacks {len(missing)} of a language model's weights, such as {missing[0]}, "
-            "which would be random. Save the whole model, with any LoRA merged or in a folder of its own."
+            f"{path} lacks {len(missing)} of a language model's weights, such as {missing[0]}, "
+            f"which would be random. {cause}"
         )
-    return network
+    return hf_model
 
 
-def _config(folder: Path, trust_remote_code: bool) -> Any:
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
+def auto_class(config: Any, multimodal: bool) -> Any:
+    """Some multimodal models, such as Mistral 3, have no class for their language model alone."""
+    has_causal_class = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    wanted = "text_config" in config.sub_configs and (multimodal or not has_causal_class)
+    if wanted and type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return AutoModelForCausalLM
+
+
+def refuse_other_models(config: Any, name: object) -> None:
     kind = (config.architectures or [config.model_type])[0]
     if config.is_encoder_decoder or kind.endswith(("MaskedLM", "Classification", "QuestionAnswering")):
-        raise InputError(f"{folder} holds a {kind}. Name a causal language model, such as GPT-2 or Llama.")
-    return config
+        raise InputError(f"{name} holds a {kind}. Name a causal language model, such as GPT-2 or Llama.")
 
 
 @contextmanager
-def fitting(folder: Path, dtype: str) -> Iterator[None]:
-    """Turn a GPU that is too small for a language model into one line of advice."""
+def explain_out_of_memory(path: Path, dtype: str) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError as error:
-        smaller = "--dtype bfloat16" if dtype == "float32" else "vllm: on several GPUs"
-        raise InputError(f"{folder} does not fit the GPU's free memory in {dtype}. Try {smaller}.") from error
+        smaller = (
+            "--dtype bfloat16" if dtype == "float32" else "-M load_in_4bit=true, or vllm: on several GPUs"
+        )
+        raise InputError(f"{path} does not fit the GPU's free memory in {dtype}. Try {smaller}.") from error
 
 
-@contextmanager
-def reading(folder: Path) -> Iterator[None]:
-    """Turn whatever stops a folder from loading into one line that names it."""
-    logging.disable_progress_bar()
-    try:
-        yield
-    except InputError:
-        raise
-    # Damaged files raise the errors of json, pickle, safetensors, tokenizers and torch, with no common base.
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"{folder} needs its own Python code to load. If you trust it, add -M trust_remote_code=true."
-            ) from error
-        raise InputError(f"{folder} can't be loaded ({one_line(error)}). Check that it is whole.") from error
+def _where(path: Path) -> dict[str, Any]:
+    if not checkpoint.is_gguf(path):
+        return {"pretrained_model_name_or_path": path}
+    require_extra("quantized", "gguf")
+    # transformers looks for the file in the current folder first, so it gets the whole path.
+    return {"pretrained_model_name_or_path": path.parent, "gguf_file": str(path.absolute())}
+
+
+def _config(path: Path, trust_remote_code: bool) -> Any:
+    config = AutoConfig.from_pretrained(**_where(path), trust_remote_code=trust_remote_code)
+    refuse_other_models(config, path)
+    return config
+
+
+def _quantization_arguments(
+    path: Path, quantization: Mapping[str, Any], options: LoadOptions
+) -> dict[str, Any]:
+    method = quantization.get("quant_method")
+    if method in _QUANTIZATION_PACKAGES:
+        require_extra("quantized", _QUANTIZATION_PACKAGES[method])
+    if checkpoint.is_gguf(path):
+        # Otherwise transformers may download kernels for it from the hub.
+        return {"quantization_config": transformers.GgufConfig(dequantize=True)}
+    if method == "compressed-tensors" and not options.keep_quantized and _only_weights(quantization):
+        return {"quantization_config": transformers.CompressedTensorsConfig(dequantize=True)}
+    if options.load_in_4bit and not quantization:
+        require_extra("quantized", "bitsandbytes")
+        nf4 = transformers.BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=options.dtype,
+        )
+        return {"quantization_config": nf4}
+    return {}
+
+
+def _only_weights(quantization: Mapping[str, Any]) -> bool:
+    """Quantized activations are part of what an export loses, so such a model keeps its own layers."""
+    groups = (quantization.get("config_groups") or {}).values()
+    return not any(each.get("input_activations") or each.get("output_activations") for each in groups)
+
+
+def _dequantize_bitsandbytes(hf_model: torch.nn.Module, options: LoadOptions) -> None:
+    """transformers' own `dequantize` has no way to keep the results in 16 bits under a float32 model."""
+    from bitsandbytes.nn import Linear4bit, Linear8bitLt
+    from transformers.integrations.bitsandbytes import dequantize_bnb_weight
+
+    for name in [
+        name for name, each in hf_model.named_modules() if isinstance(each, Linear4bit | Linear8bitLt)
+    ]:
+        layer = hf_model.get_submodule(name)
+        weight = dequantize_bnb_weight(layer.weight, getattr(layer, "state", None))
+        if options.upcast_on_use:
+            weight = UpcastWeight(weight if weight.element_size() == 2 else weight.half())
+        plain = torch.nn.Linear(layer.in_features, layer.out_features, bias=False, device="meta")
+        plain.weight = torch.nn.Parameter(weight.to(getattr(torch, options.dtype)))
+        plain.bias = layer.bias
+        hf_model.set_submodule(name, plain)
+    hf_model.hf_quantizer.remove_quantization_config(hf_model)
+    # peft and trl go by these.
+    hf_model.is_loaded_in_4bit = hf_model.is_loaded_in_8bit = False

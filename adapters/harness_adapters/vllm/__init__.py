@@ -1,1 +1,1 @@
-"""vLLM as the engine. Prompts, tokens and stops are those of the local adapter."""
+"""vLLM as the engine. Prompts, tokens and stops are those of the local backend."""

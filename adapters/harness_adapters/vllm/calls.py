@@ -6,20 +6,29 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from harness_adapters.engine.jobs import NOT_FINITE, Done, Job, Score, Scored, Tokens, Write, Written
+from harness_adapters.jobs import (
+    NOT_FINITE,
+    GenerateJob,
+    GenerateResult,
+    Job,
+    JobResult,
+    LogprobJob,
+    LogprobResult,
+    Tokens,
+)
 
 # The most `logprob_token_ids` that vLLM takes. `max_logprobs`, which is 20, does not bound them.
 _MOST_ENDINGS = 128
 
-Results = list[tuple[int, Done]]
+Results = list[tuple[int, JobResult]]
 
 
 @dataclass
-class Scoring:
-    """Scores that differ only in their last token, such as the letters of one question."""
+class LogprobCall:
+    """Jobs that differ only in their last token, such as the letters of one question."""
 
     prompt: Tokens
-    jobs: dict[int, Score] = field(default_factory=dict)
+    jobs: dict[int, LogprobJob] = field(default_factory=dict)
 
     def parameters(self) -> dict[str, Any]:
         # Asking for the prompt's log-probabilities turns the prefix cache off, so one token goes without.
@@ -37,19 +46,19 @@ class Scoring:
         return [(index, self._scored(job, output)) for index, job in self.jobs.items()]
 
     @staticmethod
-    def _scored(job: Score, output: Any) -> Done:
+    def _scored(job: LogprobJob, output: Any) -> JobResult:
         *inner, last = job.tokens[job.start :].tolist()
         found = [output.prompt_logprobs[place][token] for place, token in enumerate(inner, job.start)]
         (ending,) = output.outputs[0].logprobs
         logprob = math.fsum(each.logprob for each in found) + ending[last].logprob
         greedy = all(each.rank == 1 for each in found) and output.outputs[0].token_ids[0] == last
-        return Scored(logprob, greedy) if math.isfinite(logprob) else NOT_FINITE
+        return LogprobResult(logprob, greedy) if math.isfinite(logprob) else NOT_FINITE
 
 
 @dataclass
-class Writing:
+class GenerateCall:
     index: int
-    job: Write
+    job: GenerateJob
     ends: frozenset[int]
     written: list[int] = field(default_factory=list)
 
@@ -78,22 +87,22 @@ class Writing:
                 return [(self.index, NOT_FINITE)]
             self.written.append(token)
             if len(self.written) == self.job.max_tokens or self.job.stopped(self.written):
-                return [(self.index, Written(tuple(self.written)))]
+                return [(self.index, GenerateResult(tuple(self.written)))]
         return []
 
 
-Call = Scoring | Writing
+Call = LogprobCall | GenerateCall
 
 
 def calls(jobs: Mapping[int, Job], ends: frozenset[int]) -> Iterator[Call]:
     """Each job in one call. Calls keep the order of their first jobs, so that items finish as they go."""
     by_prompt: dict[bytes | int, list[Any]] = {}
     for index, job in jobs.items():
-        if isinstance(job, Write):
-            by_prompt[index] = [Writing(index, job, ends)]
+        if isinstance(job, GenerateJob):
+            by_prompt[index] = [GenerateCall(index, job, ends)]
             continue
         group = by_prompt.setdefault(job.inputs.tobytes(), [])
         if not group or len(group[-1].jobs) == _MOST_ENDINGS:
-            group.append(Scoring(job.inputs))
+            group.append(LogprobCall(job.inputs))
         group[-1].jobs[index] = job
     return chain.from_iterable(by_prompt.values())

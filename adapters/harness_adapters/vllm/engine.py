@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from harness import HaltError
-from harness_adapters.engine.jobs import UNKNOWN_TOKEN, Done, Job
+from harness_adapters.jobs import UNKNOWN_TOKEN, Job, JobResult
 from harness_adapters.vllm.calls import Call, calls
 from harness_adapters.vllm.startup import start
 
 # More than vLLM runs at once, so that it never waits, and a bound on memory.
 _IN_FLIGHT = 2048
 
-_started: weakref.WeakSet["Engine"] = weakref.WeakSet()
+_started: weakref.WeakSet["VllmEngine"] = weakref.WeakSet()
 
 
-class Engine:
+class VllmEngine:
     """vLLM shuts down when the last model that uses it lets go, or when another engine starts."""
 
     def __init__(self, folder: Path, *, window: int, lora_rank: int, options: Mapping[str, Any]) -> None:
@@ -46,7 +46,7 @@ class Engine:
         self._vllm.add_lora(request)
         return request
 
-    def run(self, jobs: Sequence[Job], ends: frozenset[int], adapter: Any) -> Iterator[tuple[int, Done]]:
+    def run(self, jobs: Sequence[Job], ends: frozenset[int], adapter: Any) -> Iterator[tuple[int, JobResult]]:
         """Yield each job's position and result as it finishes."""
         rows = self._vllm.model_config.get_vocab_size()
         known = {index: job for index, job in enumerate(jobs) if job.tokens.max() < rows}
@@ -54,20 +54,20 @@ class Engine:
             if index not in known:
                 yield index, UNKNOWN_TOKEN
         waiting = calls(known, ends)
-        flying: dict[str, Call] = {}
+        in_flight: dict[str, Call] = {}
         try:
             while True:
-                for call in islice(waiting, _IN_FLIGHT - len(flying)):
-                    flying[self._send(call, adapter)] = call
-                if not flying:
+                for call in islice(waiting, _IN_FLIGHT - len(in_flight)):
+                    in_flight[self._send(call, adapter)] = call
+                if not in_flight:
                     return
-                yield from self._step(flying)
+                yield from self._step(in_flight)
         except Exception:
             self.stop()
             raise
         finally:
-            if flying and self.is_running:
-                self._vllm.abort_request(list(flying))
+            if in_flight and self.is_running:
+                self._vllm.abort_request(list(in_flight))
 
     def _send(self, call: Call, adapter: Any) -> str:
         from vllm import SamplingParams
@@ -78,11 +78,11 @@ class Engine:
         self._vllm.add_request(name, tokens_input(call.prompt.tolist()), parameters, lora_request=adapter)
         return name
 
-    def _step(self, flying: dict[str, Call]) -> list[tuple[int, Done]]:
+    def _step(self, in_flight: dict[str, Call]) -> list[tuple[int, JobResult]]:
         results, stopped = [], []
         for output in self._vllm.step():
-            if found := flying[output.request_id].read(output):
-                del flying[output.request_id]
+            if found := in_flight[output.request_id].read(output):
+                del in_flight[output.request_id]
                 results += found
                 stopped += [] if output.finished else [output.request_id]
             elif output.finished:

@@ -11,21 +11,22 @@ from harness.devices import choose_dtype
 from harness.errors import require_extra
 from harness.files import fingerprint
 from harness.options import option_names
-from harness_adapters.local.checkpoint import saved_dtype, weights_identity
-from harness_adapters.lora import sources
-from harness_adapters.lora.model import TunedModel
-from harness_adapters.lora.sharing import Claim
+from harness_adapters.local import inference, sources
+from harness_adapters.local.checkpoint import is_gguf, saved_dtype, weights_identity
+from harness_adapters.local.model import LocalModel
+from harness_adapters.local.sharing import BaseClaim
 from harness_adapters.vllm import startup
 from harness_adapters.vllm.native_lora import native_rank
 
 if TYPE_CHECKING:
-    from harness_adapters.vllm.engine import Engine
+    from harness_adapters.vllm.engine import VllmEngine
 
 
 class VllmModel:
     """A folder, hub model or adapter, run by vLLM. Options that are not named here go to its engine."""
 
     supports = ("generate", "logprobs")
+    exclusive = True
 
     def __init__(
         self,
@@ -40,6 +41,7 @@ class VllmModel:
         max_model_len: int | None = None,
         thinking: bool | None = None,
         merge: bool | None = None,
+        load_in_4bit: bool | None = None,
         trust_remote_code: bool = False,
         **options: Any,
     ) -> None:
@@ -51,8 +53,10 @@ class VllmModel:
         if device not in (None, "auto"):
             startup.check_device(str(device))
         root = sources.find(name, revision, base).chain[0]
-        # It finds the files, tokenises and merges. Only on a CPU, which leaves the GPU's memory to vLLM.
-        self._local = local = TunedModel(
+        if is_gguf(root.folder):
+            raise InputError(f"{root.name} is a GGUF file, which runs on the local engine. Leave vllm: out.")
+        # It finds the files, tokenizes and merges. Only on a CPU, which leaves the GPU's memory to vLLM.
+        self._local = local = LocalModel(
             name,
             base=base,
             dtype=choose_dtype(dtype, device, saved_dtype(root.folder)),
@@ -61,16 +65,18 @@ class VllmModel:
             tokenizer=tokenizer,
             window=window or max_model_len,
             thinking=thinking,
+            load_in_4bit=load_in_4bit,
             trust_remote_code=trust_remote_code,
         )
         local.close()
         self._settings = {name: value for name, value in options.items() if name not in startup.SIZING}
         self._options = {**options, "dtype": local.dtype, "trust_remote_code": trust_remote_code}
-        self._rank = native_rank(local.source, local.dtype, merge)
+        # Weights that we quantize reach vLLM dequantized, by the same route as a merged adapter.
+        self._rank = None if local.load_in_4bit else native_rank(local.source, local.dtype, merge)
         weights = local.folder if self._rank is None else local.weights_folder
-        key = ("vllm", weights.resolve(), local.window, fingerprint(self._options))
-        self._claim: Claim[Engine] = Claim(key, self._rank or 0)
-        self._engine: Engine | None = None
+        key = ("vllm", weights.resolve(), local.window, local.load_in_4bit, fingerprint(self._options))
+        self._claim: BaseClaim[VllmEngine] = BaseClaim(key, self._rank or 0)
+        self._engine: VllmEngine | None = None
         self._adapter: Any = None
 
     def identity(self) -> Mapping[str, Any]:
@@ -96,7 +102,7 @@ class VllmModel:
             return
         local = self._local
         if self._rank:
-            from harness_adapters.lora.merging import check_fit
+            from harness_adapters.local.merging import check_fit
 
             check_fit(local.weights_folder, local.folder, local.source.chain[0].name)
         contents = local.identity() if self._rank is None else weights_identity(local.weights_folder)
@@ -111,19 +117,21 @@ class VllmModel:
         self._claim.withdraw()
 
     def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
-        from harness_adapters.local.answering import answer
-
         self.load()
-        codec, engine = self._local.codec, self._engine
+        tokenizer, engine = self._local.tokenizer, self._engine
         assert engine
-        return answer(requests, codec, lambda jobs: engine.run(jobs, codec.ends, self._adapter))
+        return inference.answer(
+            requests, tokenizer, lambda jobs: engine.run(jobs, tokenizer.end_tokens, self._adapter)
+        )
 
-    def _start(self, lora_rank: int) -> "Engine":
-        from harness_adapters.vllm.engine import Engine
+    def _start(self, lora_rank: int) -> "VllmEngine":
+        from harness_adapters.vllm.engine import VllmEngine
 
         local = self._local
         with tempfile.TemporaryDirectory(prefix="harness-merged-") as merged:
             if self._rank is None:
-                local.load_network().save_pretrained(merged)
+                local.load_hf_model().save_pretrained(merged)
             folder = Path(merged) if self._rank is None else local.weights_folder
-            return Engine(folder, window=local.codec.window, lora_rank=lora_rank, options=self._options)
+            return VllmEngine(
+                folder, window=local.tokenizer.context_length, lora_rank=lora_rank, options=self._options
+            )

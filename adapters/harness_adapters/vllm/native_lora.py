@@ -1,14 +1,11 @@
 """Which adapters vLLM applies by itself. All others are merged first, which works for any."""
 
-import json
 import re
-
-from safetensors import SafetensorError, safe_open
 
 from harness import InputError
 from harness.devices import choose_device
-from harness_adapters.lora import adapter
-from harness_adapters.lora.sources import Source
+from harness_adapters.local import checkpoint, lora
+from harness_adapters.local.sources import ModelSource
 
 # What vLLM takes as `max_lora_rank`. Its default of 16 is below the rank of many adapters.
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
@@ -19,11 +16,9 @@ LAYERS = [f"{name}_proj" for name in ("q", "k", "v", "qkv", "o", "gate", "up", "
 _PLAIN_WEIGHT = re.compile(
     rf"base_model\.model\.model\.layers\.\d+\.\w+\.({'|'.join(LAYERS)})\.lora_[AB]\.weight"
 )
-# Settings that change what an adapter computes, and leave no mark on the names of its weights.
-_VARIANTS = ("modules_to_save", "layer_replication", "use_bdlora", "use_qalora", "arrow_config")
 
 
-def native_rank(source: Source, dtype: str, merge: bool | None) -> int | None:
+def native_rank(source: ModelSource, dtype: str, merge: bool | None) -> int | None:
     """The `max_lora_rank` at which vLLM runs a model as saved: 0 for whole weights, None for merging."""
     if not source.base:
         return 0
@@ -38,26 +33,20 @@ def native_rank(source: Source, dtype: str, merge: bool | None) -> int | None:
     return rank
 
 
-def _plain_rank(source: Source) -> int | None:
+def _plain_rank(source: ModelSource) -> int | None:
     root, *adapters = source.chain
-    config = adapter.read_config(source.folder)
-    try:
-        family = json.loads((root.folder / "config.json").read_bytes())["model_type"]
-        with safe_open(adapter.weights_file(source.folder), framework="numpy") as file:
-            shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
-    # Merging reads pickled weights too, and says what is wrong with damaged files.
-    except (SafetensorError, ValueError, KeyError):
-        return None
+    config = lora.read_config(source.folder)
+    # Empty for pickled or damaged weights. Merging reads the first, and says what is wrong with the second.
+    headers = checkpoint.tensor_headers(lora.adapter_weights_file(source.folder))
     is_plain = (
         len(adapters) == 1
-        and family in _FAMILIES
-        and config["peft_type"] == "LORA"
+        and checkpoint.configuration(root.folder).get("model_type") in _FAMILIES
+        and lora.is_plain(source.folder)
         and config.get("bias", "none") == "none"
-        and config.get("init_lora_weights", True) in (True, False, "gaussian")
-        and not any(map(config.get, _VARIANTS))
-        and all(map(_PLAIN_WEIGHT.fullmatch, shapes))
+        and not config.get("modules_to_save")
+        and all(map(_PLAIN_WEIGHT.fullmatch, headers))
     )
-    if not is_plain:
+    if not (headers and is_plain):
         return None
-    ranks = [config.get("r", 0), *(shape[0] for name, shape in shapes.items() if ".lora_A." in name)]
+    ranks = [config.get("r", 0), *(shape[0] for name, (_, shape) in headers.items() if ".lora_A." in name)]
     return next((rank for rank in _RANKS if rank >= max(ranks)), None)

@@ -33,7 +33,7 @@ SIZING = frozenset(
         "tensor_parallel_size",
     }
 )
-# The harness tokenises and stops, and a model's own sampling defaults have no say.
+# The harness tokenizes and stops, and a model's own sampling defaults have no say.
 _FIXED = {"skip_tokenizer_init": True, "generation_config": "vllm", "logprobs_mode": "raw_logprobs"}
 _NOT_OPTIONS = (
     *_FIXED,
@@ -92,6 +92,8 @@ def start(folder: Path, *, window: int, lora_rank: int, options: Mapping[str, An
 
         # vLLM wants a place for the token that follows a full window. It never goes through the model.
         defaults: dict[str, Any] = {"max_model_len": window + 1, "use_tqdm_on_load": False}
+        # A multimodal model would otherwise load its processor, which needs the tokenizer that we skip.
+        defaults["language_model_only"] = True
         if lora_rank:
             defaults |= {"enable_lora": True, "max_lora_rank": lora_rank, "lora_target_modules": LAYERS}
         if current_platform.is_cpu():

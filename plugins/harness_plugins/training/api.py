@@ -123,8 +123,10 @@ def _fit(
         raise InputError("float16 can't be trained on a CPU. Use float32 or bfloat16.")
     # Small updates would be lost in 16-bit weights, so those that are trained keep 32.
     parent = open_parent(model, model_options, "float32" if given.full else dtype)
-    if given.max_length and not 2 <= given.max_length <= parent.codec.window:
-        raise InputError(f"Give --max-length from 2 to {parent.codec.window}, which is the model's window.")
+    if given.max_length and not 2 <= given.max_length <= parent.tokenizer.context_length:
+        raise InputError(
+            f"Give --max-length from 2 to {parent.tokenizer.context_length}, which is the model's window."
+        )
     rate = given.learning_rate or planned.recipe.learning_rate / (10 if given.full else 1)
     settings = replace(given, learning_rate=rate, dtype=dtype)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness import InputError
 from harness.store import LINEAGE, Lineage, read_lineage, write_json, write_lineage
-from harness_adapters.lora import adapter, sources
+from harness_adapters.local import ADAPTER_CONFIG, checkpoints
 
-_CONFIGS = (adapter.CONFIG, "config.json")
+_CONFIGS = (ADAPTER_CONFIG, "config.json")
 _NOT_OF_THE_MODEL = shutil.ignore_patterns(
     "*.pt", "*.pth", "trainer_state.json", "training_args.bin", "README.md", LINEAGE
 )
@@ -42,13 +42,11 @@ class OutputFolder:
         return self.folder / ".lock"
 
     def checkpoints(self) -> list[Path]:
-        return sources.checkpoints(self.folder)
+        return checkpoints(self.folder)
 
     def snapshot(self) -> Path | None:
         """Where a killed training goes on from."""
-        return next(
-            (each for each in sources.checkpoints(self.work)[::-1] if (each / LINEAGE).is_file()), None
-        )
+        return next((each for each in checkpoints(self.work)[::-1] if (each / LINEAGE).is_file()), None)
 
     def finished(self, plan: Lineage) -> Lineage | None:
         found = read_lineage(self.folder)
@@ -82,7 +80,7 @@ class OutputFolder:
     def saved(self, lineage: Lineage, keep: bool) -> None:
         """Take over the snapshot that the trainer has written, and with `keep` make a checkpoint of it."""
         snapshot = self.work / f"checkpoint-{lineage.step}"
-        if (config := snapshot / adapter.CONFIG).is_file():
+        if (config := snapshot / ADAPTER_CONFIG).is_file():
             base = {"base_model_name_or_path": lineage.parent.spec, "revision": lineage.parent.revision}
             write_json(config, json.loads(config.read_bytes()) | base)
         if keep:
@@ -93,7 +91,7 @@ class OutputFolder:
             write_lineage(draft, _seen_from(checkpoint, lineage))
             draft.rename(checkpoint)
         write_lineage(snapshot, lineage)
-        for older in set(sources.checkpoints(self.work)) - {snapshot}:
+        for older in set(checkpoints(self.work)) - {snapshot}:
             shutil.rmtree(older)
 
     def finish(self, lineage: Lineage) -> None:

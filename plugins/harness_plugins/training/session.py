@@ -18,8 +18,7 @@ from transformers import PrinterCallback, set_seed
 from harness import InputError
 from harness.errors import one_line
 from harness.store import Lineage
-from harness_adapters.local.codec import Codec
-from harness_adapters.lora.model import TunedModel
+from harness_adapters.local import LocalModel, PromptTokenizer
 from harness_plugins.training.output import OutputFolder
 from harness_plugins.training.plan import TrainingSettings
 
@@ -52,7 +51,7 @@ class Batching:
 class TrainingSession:
     settings: TrainingSettings
     """With the learning rate and the precision filled in."""
-    parent: TunedModel
+    parent: LocalModel
     device: str
     output: OutputFolder
     lineage: Lineage
@@ -64,9 +63,9 @@ class TrainingSession:
         self.processes: Any = PartialState(cpu=self.device == "cpu")
 
     @property
-    def codec(self) -> Codec:
+    def codec(self) -> PromptTokenizer:
         """The tokenizer, and the rendering of prompts that evaluation uses."""
-        return self.parent.codec
+        return self.parent.tokenizer
 
     @cached_property
     def memory(self) -> "MemoryBudget":
@@ -105,7 +104,7 @@ class TrainingSession:
             row_tokens: The size of the longest row, to judge whether a pass will fit in memory.
             pass_tokens: The size of a pass, for a trainer that makes its own.
         """
-        length = self.settings.max_length or self.codec.window
+        length = self.settings.max_length or self.codec.context_length
         batching = self.batching(len(rows), together)
         tokens = batching.together * (row_tokens or length)
         arguments = {
@@ -127,7 +126,7 @@ class TrainingSession:
             args=made,
             train_dataset=stored[0],
             eval_dataset=stored[1],
-            processing_class=self.codec.tokenizer,
+            processing_class=self.codec.hf_tokenizer,
         )
         trainer.remove_callback(PrinterCallback)
         return trainer  # type: ignore[no-any-return]
@@ -135,7 +134,7 @@ class TrainingSession:
     @cached_property
     def _network(self) -> Any:
         """A chained LoRA is a new one on the parent with its own merged, so the parent is DPO's reference."""
-        network, settings = self.parent.load_network(), self.settings
+        network, settings = self.parent.load_hf_model(), self.settings
         if settings.full:
             return network
         targets = settings.lora_targets or ()

@@ -8,8 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from harness import InputError, Prompt, Shot
-from harness_adapters.engine.jobs import Tokens
-from harness_adapters.local.codec import Codec
+from harness_adapters.local import PromptTokenizer, Tokens
 from harness_plugins.training.rows import Document, Example
 
 IGNORE_INDEX = -100
@@ -20,7 +19,7 @@ _MARK = "ANSWERMARK"
 
 @dataclass(frozen=True)
 class RowTokenizer:
-    codec: Codec
+    codec: PromptTokenizer
     max_length: int
     counts: Counter[str]
     """Gets the rows that are cut or dropped."""
@@ -70,7 +69,7 @@ class RowTokenizer:
 
     @cached_property
     def _end(self) -> int:
-        known = (self.codec.tokenizer.eos_token_id, *sorted(self.codec.ends))
+        known = (self.codec.hf_tokenizer.eos_token_id, *sorted(self.codec.end_tokens))
         if (end := next((token for token in known if token is not None), None)) is None:
             raise InputError("The model has no end token, so it can't learn to stop. Give its tokenizer one.")
         return int(end)
@@ -80,13 +79,13 @@ class RowTokenizer:
         """What the chat template puts before an answer, and the token that closes it and stops evaluation."""
         asked = self.codec.render(Prompt("?"))
         before, _, after = self.codec.render(Prompt("?", shots=(Shot("?", _MARK),))).partition(_MARK)
-        closing = self.codec.tokenizer(after.lstrip(), add_special_tokens=False)["input_ids"][:1]
+        closing = self.codec.hf_tokenizer(after.lstrip(), add_special_tokens=False)["input_ids"][:1]
         lead = before.removeprefix(asked) if before.startswith(asked) else ""
-        return lead, closing[0] if self.codec.ends.intersection(closing) else self._end
+        return lead, closing[0] if self.codec.end_tokens.intersection(closing) else self._end
 
     @cached_property
     def _written_ends(self) -> list[str]:
-        return [self.codec.tokenizer.decode([token]) for token in self.codec.ends]
+        return [self.codec.hf_tokenizer.decode([token]) for token in self.codec.end_tokens]
 
     def _unended(self, text: str) -> str:
         """Data made for other trainers often has the end token written out."""

@@ -11,7 +11,7 @@ from trl import DPOConfig, DPOTrainer, KTOConfig, KTOTrainer, SFTConfig, SFTTrai
 
 from harness import InputError
 from harness.progress import progress
-from harness_adapters.engine.jobs import Tokens
+from harness_adapters.local import Tokens
 from harness_plugins.training.data import drawn, replay_size
 from harness_plugins.training.fast import speed_up
 from harness_plugins.training.rows import Document, Example, Pair
@@ -109,13 +109,15 @@ def _supervised(
 
 
 def _encoder(session: TrainingSession, usual: int | None = None) -> RowTokenizer:
-    length = session.settings.max_length or min(usual or session.codec.window, session.codec.window)
+    length = session.settings.max_length or min(
+        usual or session.codec.context_length, session.codec.context_length
+    )
     return RowTokenizer(session.codec, length, session.counts)
 
 
 def _some(rows: list[dict[str, Any]], session: TrainingSession) -> list[dict[str, Any]]:
     if not rows:
-        limit = session.settings.max_length or session.codec.window
+        limit = session.settings.max_length or session.codec.context_length
         raise InputError(
             f"Every prompt fills the limit of {limit:,} tokens. Raise --max-length, or shorten them."
         )

@@ -7,14 +7,14 @@ import torch
 from peft.tuners import lora
 from transformers.pytorch_utils import Conv1D
 
-from harness_adapters.engine import kernel
-from harness_adapters.engine.fusions import copies
+from harness_adapters import engine
+from harness_adapters.engine import has_llama_forward
 
 
 def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
     """Weights stay unpacked: the backward pass transposes them, and two packed copies cost memory."""
-    if _suits_kernel(weight) and kernel.packing_pays():
-        return kernel.packed_linear(inputs, weight, bias)
+    if _suits_kernel(weight) and engine.packing_pays():
+        return engine.packed_linear(inputs, weight, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
@@ -105,7 +105,7 @@ class _LoraLinear(torch.autograd.Function):
 def replace_norms(network: torch.nn.Module) -> None:
     """Replace frozen float32 copies of Llama's RMS norm. In 16 bits, ours would round differently."""
     for layer in network.modules():
-        same = copies(layer, "LlamaRMSNorm", "variance_epsilon")
+        same = has_llama_forward(layer, "LlamaRMSNorm", "variance_epsilon")
         if same and layer.weight.dtype == torch.float32 and not layer.weight.requires_grad:
             layer.forward = partial(_normed, layer)
 

@@ -1,4 +1,4 @@
-"""`--with-base` and `--checkpoints`: a tuned model brings its base or its checkpoints into a command."""
+"""`--with-base` and `--checkpoints`: a fine-tuned model brings its base or its checkpoints into a command."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness import Contestant, EvalOptions, InputError
 from harness.runner import split_spec
+from harness_adapters.local import lora, sources
 from harness_adapters.local.checkpoint import weights_identity
-from harness_adapters.lora import adapter, sources
 
 _PREFIXES = {"hf": "", "vllm": "vllm:"}
 
@@ -15,7 +15,7 @@ _PREFIXES = {"hf": "", "vllm": "vllm:"}
 @dataclass(frozen=True)
 class Relatives(EvalOptions):
     with_base: bool = False
-    """Also run the model that each one was tuned from, as the baseline."""
+    """Also run the model that each one was fine-tuned from, as the baseline."""
     checkpoints: bool = False
     """Run every checkpoint-N in a trainer's output folder, in order."""
 
@@ -57,7 +57,7 @@ def _checkpoints(contestant: Contestant) -> list[Contestant]:
 
 def _weights(folder: Path) -> object:
     source = sources.locate(str(folder))
-    return adapter.identity(folder) if source.is_adapter else weights_identity(folder)
+    return lora.identity(folder) if source.is_adapter else weights_identity(folder)
 
 
 def _with_bases(contestants: Sequence[Contestant]) -> list[Contestant]:
@@ -74,13 +74,16 @@ def _with_bases(contestants: Sequence[Contestant]) -> list[Contestant]:
         if base := sources.base_of(source, given):
             if base.revision:
                 options["revision"] = base.revision
+            # The baseline is then the very model that the adapter was trained on.
+            if source.trained_in_4bit:
+                options.setdefault("load_in_4bit", True)
             if given and given != base.name:
                 options["base"] = given
             entry = len(base.chain), Contestant(prefix + base.name, options)
             bases.setdefault((prefix, base.folder.resolve()), entry)
     if not bases:
         raise InputError(
-            f"{contestants[0].spec} does not say what it was tuned from. Add -M base=SPEC, "
+            f"{contestants[0].spec} does not say what it was fine-tuned from. Add -M base=SPEC, "
             "or leave --with-base out."
         )
     first = [named.get(key, bases[key][1]) for key in sorted(bases, key=lambda key: bases[key][0])]

@@ -1,7 +1,7 @@
-"""Attention on a GPU: one Triton kernel a layer, which reads keys and values in their slots.
+"""Attention on a GPU: one Triton kernel per layer, which reads keys and values in place in the KV cache.
 
-torch's kernels want each sequence's keys side by side, which costs a copy of every shared prefix for
-every sequence at every step.
+torch's kernels need each sequence's keys side by side, which would copy every shared prefix for every
+sequence at every step.
 """
 
 from collections.abc import Sequence
@@ -13,48 +13,53 @@ import triton
 from transformers.masking_utils import causal_mask_function
 from triton import language as tl
 
-from harness_adapters.engine.attention.passes import Piece, Rule, TreePass
-from harness_adapters.engine.store import Store
+from harness_adapters.engine.attention import MaskFunction, Segment, TreePass
+from harness_adapters.engine.kv_cache import KVCache
 
 _TILE = 64
 
 
-class TiledPass(TreePass):
+class TritonPass(TreePass):
     """All that the kernel reads is in `inputs`, and zeros there are padding that changes no result."""
 
     def __init__(
-        self, tokens: Sequence[int], pieces: Sequence[Piece], store: Store, device: torch.device
+        self, tokens: Sequence[int], segments: Sequence[Segment], kv_cache: KVCache, device: torch.device
     ) -> None:
-        super().__init__(tokens, pieces, store, device)
+        super().__init__(tokens, segments, kv_cache, device)
         tiles, token, table = [], 0, 0
-        for piece in pieces:
-            end = token + len(piece.slots) - piece.start
+        for segment in segments:
+            end = token + len(segment.slots) - segment.start
             tiles += [(first, min(_TILE, end - first), table) for first in range(token, end, _TILE)]
-            token, table = end, table + len(piece.slots)
-        slots = np.concatenate([piece.slots for piece in pieces], dtype=np.int32)
+            token, table = end, table + len(segment.slots)
+        slots = np.concatenate([segment.slots for segment in segments], dtype=np.int32)
         self.inputs["tiles"] = torch.as_tensor(np.array(tiles), device=device)
         self.inputs["slots"] = torch.as_tensor(slots, device=device)
-        self._earliest: dict[Rule, torch.Tensor] = {}
+        self._earliest: dict[MaskFunction, torch.Tensor] = {}
 
     def arguments(self) -> dict[str, Any]:
         self._earliest = {}
         return super().arguments()
 
     def attend(
-        self, query: torch.Tensor, stored: torch.Tensor, rule: Rule, scale: float, softcap: float | None
+        self,
+        query: torch.Tensor,
+        stored: torch.Tensor,
+        mask_function: MaskFunction,
+        scale: float,
+        softcap: float | None,
     ) -> torch.Tensor:
         tokens, heads, width = query.shape
         key_heads, value_width = stored.shape[1], stored.shape[2] - width
         tiles, slots, positions = (self.inputs[name] for name in ("tiles", "slots", "positions"))
-        if rule not in self._earliest:
-            self._earliest[rule] = _earliest(rule, positions, self._store.capacity)
+        if mask_function not in self._earliest:
+            self._earliest[mask_function] = _earliest(mask_function, positions, self._kv_cache.capacity)
         result = query.new_zeros(tokens, heads, value_width)
         padded = [max(16, triton.next_power_of_2(each)) for each in (width, value_width)]
         # Wide heads and float32 take fewer keys a step, to fit the shared memory of small GPUs.
         step = min(64, max(16, (1 << 15) // (max(padded) * query.element_size() ** 2)))
         with torch.cuda.device_of(query):
             _attend[len(tiles), heads // key_heads, key_heads](
-                *(query.contiguous(), stored, result, tiles, slots, positions, self._earliest[rule]),
+                *(query.contiguous(), stored, result, tiles, slots, positions, self._earliest[mask_function]),
                 *(float(scale), softcap, key_heads, heads // key_heads, width, value_width, *padded),
                 rows=_TILE,
                 step=step,
@@ -65,14 +70,14 @@ class TiledPass(TreePass):
         return result
 
 
-def _earliest(rule: Rule, positions: torch.Tensor, longest: int) -> torch.Tensor:
-    """The first position that each token sees. Causal, sliding and chunked rules show all from there on."""
-    if rule is causal_mask_function:
+def _earliest(mask_function: MaskFunction, positions: torch.Tensor, longest: int) -> torch.Tensor:
+    """The first position that each token sees. Causal, sliding and chunked masks show all from there on."""
+    if mask_function is causal_mask_function:
         return torch.zeros_like(positions)
     found = positions
     for bit in reversed(range(longest.bit_length())):
         further = (found - (1 << bit)).clamp_(min=0)
-        found = torch.where(rule(torch.zeros_like(positions), 0, positions, further), further, found)
+        found = torch.where(mask_function(torch.zeros_like(positions), 0, positions, further), further, found)
     return found
 
 
@@ -128,4 +133,4 @@ def _attend(
             top, total = higher, total * kept + tl.sum(weights, 1)
             mixed = tl.dot(weights.to(values.dtype), values, mixed * kept[:, None], input_precision=precision)
         live = (wanted < count)[:, None] & (value_across < value_width)
-        tl.store(results + place * value_width + value_across, mixed / total[:, None], live)
+        tl.kv_cache(results + place * value_width + value_across, mixed / total[:, None], live)

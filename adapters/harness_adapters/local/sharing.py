@@ -1,4 +1,4 @@
-"""One loaded base for all the contestants that stand on it."""
+"""Loads a base model once for all the LoRA adapters of a command that use it."""
 
 import copy
 from collections.abc import Hashable
@@ -8,10 +8,10 @@ from weakref import WeakSet
 
 T = TypeVar("T")
 
-_waiting: WeakSet["Claim[Any]"] = WeakSet()
+_waiting: WeakSet["BaseClaim[Any]"] = WeakSet()
 
 
-class Claim(Generic[T]):
+class BaseClaim(Generic[T]):
     """A model's claim on a base that it has yet to load. Claims with equal keys can share one.
 
     A command opens all its models before it runs any, so the claims say whether a base will be needed
@@ -21,7 +21,7 @@ class Claim(Generic[T]):
     def __init__(self, key: Hashable, rank: int = 0) -> None:
         self._key = key
         self.rank = rank
-        """That of an adapter which the base must make room for."""
+        """The LoRA rank that vLLM must make room for."""
         self._held: tuple[object, T] | None = None
         _waiting.add(self)
 
@@ -43,18 +43,21 @@ class Claim(Generic[T]):
         _waiting.discard(self)
         self._held = None
 
-    def others(self) -> list["Claim[T]"]:
+    def others(self) -> list["BaseClaim[T]"]:
         """The claims that still wait for the same base."""
         return [each for each in _waiting if each is not self and each._key == self._key]
 
 
-def copy_to(network: Any, device: str) -> Any:
-    """A network's copy on a device. Adapters go into copies: subtracting one again would leave roundoff."""
+def copy_to(hf_model: Any, device: str) -> Any:
+    """A model's copy on a device. Adapters go into copies: subtracting one again would leave roundoff."""
     import torch
 
+    from harness_adapters.engine.upcast import UpcastWeight
+
     moved = {}
-    for tensor in chain(network.parameters(), network.buffers()):
-        data = tensor.detach().to(device, copy=True)
+    for tensor in chain(hf_model.parameters(), hf_model.buffers()):
+        # These are read-only, so all copies share them.
+        data = tensor.detach() if isinstance(tensor, UpcastWeight) else tensor.detach().to(device, copy=True)
         is_weight = isinstance(tensor, torch.nn.Parameter)
         moved[id(tensor)] = torch.nn.Parameter(data, tensor.requires_grad) if is_weight else data
-    return copy.deepcopy(network, moved)
+    return copy.deepcopy(hf_model, moved)

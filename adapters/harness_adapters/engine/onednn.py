@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers.activations import SiLUActivation
 from transformers.pytorch_utils import Conv1D
 
-from harness_adapters.engine.fusions import Undo, copies, override
+from harness_adapters.engine.fusions import Undo, has_llama_forward, override
 
 
 def pack(weight: torch.Tensor) -> torch.Tensor:
@@ -57,22 +57,31 @@ def packing_pays() -> bool:
     return bool(ours < 1.2 * default)
 
 
-def pack_layers(network: torch.nn.Module) -> list[Undo]:
-    """Move a model to oneDNN where that pays. The undos, last first, give it back bit for bit."""
-    if network.device.type != "cpu" or network.dtype != torch.float32 or not packing_pays():
+def pack_layers(hf_model: torch.nn.Module) -> list[Undo]:
+    """Move a model to oneDNN where that pays. Calling the undos in reverse restores it bit for bit."""
+    if hf_model.device.type != "cpu" or hf_model.dtype != torch.float32 or not packing_pays():
         return []
-    modules = list(network.modules())
-    embeddings = network.get_input_embeddings().weight
+    modules = list(hf_model.modules())
+    embeddings = hf_model.get_input_embeddings().weight
     undos = [
-        _pack_layer(layer, keep=layer.weight is embeddings)
-        for layer in modules
-        if type(layer) in (torch.nn.Linear, Conv1D) and layer.weight.dtype == torch.float32
+        _pack_layer(layer, keep=layer.weight is embeddings) for layer in modules if _is_ordinary_linear(layer)
     ]
     return undos + [
         override(module, _gated_mlp(module.gate_proj, module.up_proj, module.down_proj))
         for module in modules
         if _is_gated_mlp(module)
     ]
+
+
+def _is_ordinary_linear(layer: torch.nn.Module) -> bool:
+    """Not one whose weight is stored in another form, or to which a library has added a step."""
+    return (
+        type(layer) in (torch.nn.Linear, Conv1D)
+        and type(layer.weight) is torch.nn.Parameter
+        and layer.weight.dtype == torch.float32
+        and "forward" not in vars(layer)
+        and not layer._forward_hooks
+    )
 
 
 def _pack_layer(layer: torch.nn.Module, keep: bool) -> Undo:
@@ -95,7 +104,7 @@ def _pack_layer(layer: torch.nn.Module, keep: bool) -> Undo:
 def _is_gated_mlp(module: torch.nn.Module) -> bool:
     """Whether a module's code is Llama's `down(silu(gate(x)) * up(x))`, which many families copy."""
     return (
-        copies(module, "LlamaMLP", "gate_proj")
+        has_llama_forward(module, "LlamaMLP", "gate_proj")
         and isinstance(module.act_fn, SiLUActivation | torch.nn.SiLU)
         and all(
             type(layer) is torch.nn.Linear and layer.weight.is_mkldnn and layer.bias is None

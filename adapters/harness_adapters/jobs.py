@@ -1,4 +1,4 @@
-"""What an engine is asked in tokens, and what it gives back. Nothing here needs torch."""
+"""The token-level interface of the local engine and of vLLM. Nothing here needs torch."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Tokens = NDArray[np.int32]
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class LogprobJob:
     """Sum the log-probabilities of `tokens[start:]`, where 0 < start < len(tokens)."""
 
     tokens: Tokens
@@ -29,7 +29,7 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
-class Write:
+class GenerateJob:
     """Continue `tokens` until `stopped` is true of the new tokens, or there are `max_tokens` of them."""
 
     tokens: Tokens
@@ -50,28 +50,28 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
-class Scored:
+class LogprobResult:
     logprob: float
     greedy: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class GenerateResult:
     tokens: tuple[int, ...]
-    """With the token that stopped it."""
+    """The new tokens, including the one that stopped it."""
 
 
-Job = Score | Write
-Done = Scored | Written | Failure
-Run = Callable[[Sequence[Job]], Iterable[tuple[int, Done]]]
+Job = LogprobJob | GenerateJob
+JobResult = LogprobResult | GenerateResult | Failure
+RunJobs = Callable[[Sequence[Job]], Iterable[tuple[int, JobResult]]]
 """An engine: it yields each job's position and result as it finishes."""
 
 NOT_FINITE = Failure("The model gave a number that is not finite. Check its weights, or try --dtype float32.")
 UNKNOWN_TOKEN = Failure("The text has a token that the model lacks. Use the tokenizer it was trained with.")
 
 
-def common_length(a: NDArray[np.integer], b: NDArray[np.integer]) -> int:
-    """How far two arrays agree from their start."""
+def common_prefix_length(a: NDArray[np.integer], b: NDArray[np.integer]) -> int:
+    """The length of two arrays' common prefix."""
     length = min(len(a), len(b))
     differences = np.flatnonzero(a[:length] != b[:length])
     return int(differences[0]) if len(differences) else length

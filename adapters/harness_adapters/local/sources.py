@@ -2,33 +2,50 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import InputError
+from harness.files import digest, fingerprint
 from harness.store import Parent, read_lineage
-from harness_adapters.local import checkpoint
-from harness_adapters.lora import adapter
+from harness_adapters.local import checkpoint, lora
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     name: str
     """A hub name or a path."""
     revision: str | None
     folder: Path
-    base: "Source | None" = None
+    """Its folder, or for a GGUF model its file."""
+    base: "ModelSource | None" = None
     """What an adapter is applied to. Whole weights have none."""
 
     @property
     def is_adapter(self) -> bool:
-        return (self.folder / adapter.CONFIG).is_file()
+        return (self.folder / lora.ADAPTER_CONFIG).is_file()
 
     @property
-    def chain(self) -> list["Source"]:
+    def is_on_hub(self) -> bool:
+        return not Path(self.name).expanduser().exists()
+
+    @property
+    def trained_in_4bit(self) -> bool:
+        """Whether `harness train` quantized the weights under one of its adapters as it loaded them."""
+        lineages = (read_lineage(each.folder) for each in self.chain[1:])
+        return any(lineage and lineage.settings.get("load_in_4bit") for lineage in lineages)
+
+    def weights_hash(self) -> str:
+        """The same for the same weights, wherever they are and however they are run."""
+        if self.base:
+            return fingerprint([self.base.weights_hash(), lora.identity(self.folder)])
+        return _hash_digests(map(digest, checkpoint.weight_files(self.folder)))
+
+    @property
+    def chain(self) -> list["ModelSource"]:
         """The whole weights, and then each adapter in the order in which it is applied."""
         return [*(self.base.chain if self.base else ()), self]
 
@@ -40,13 +57,13 @@ class Source:
         return own or (self.base.tokenizer_folder if self.base else self.folder)
 
 
-def find(name: str, revision: str | None = None, base: str | None = None) -> Source:
+def find(name: str, revision: str | None = None, base: str | None = None) -> ModelSource:
     """A model with all that it stands on. `base` takes the place of the base that an adapter names."""
     source = locate(name, revision)
     return _stacked(source, _given(base) if base and source.is_adapter else None)
 
 
-def base_of(source: Source, base: str | None = None) -> Source | None:
+def base_of(source: ModelSource, base: str | None = None) -> ModelSource | None:
     """The model that a source was tuned from, whether it holds an adapter or whole weights."""
     if source.base:
         return source.base
@@ -54,6 +71,20 @@ def base_of(source: Source, base: str | None = None) -> Source | None:
         return _given(base)
     lineage = read_lineage(source.folder)
     return _stacked(_recorded_base(source, lineage.parent)) if lineage else None
+
+
+def parent_weights_hash(source: ModelSource, parent: Parent) -> str:
+    """The `weights_hash` of the model that a source was trained from. Empty if that can't be known."""
+    if not any(name.startswith("adapter_model.") for name in parent.weights):
+        return _hash_digests(parent.weights.values())
+    try:
+        return _stacked(_recorded_base(source, parent)).weights_hash()
+    except InputError:
+        return ""
+
+
+def _hash_digests(digests: Iterable[str]) -> str:
+    return fingerprint(sorted(digests))
 
 
 def step_of(folder: Path) -> int | None:
@@ -69,28 +100,32 @@ def checkpoints(output: Path) -> list[Path]:
 
 
 def holds_model(folder: Path) -> bool:
-    return (folder / adapter.CONFIG).is_file() or _has_whole_weights(folder)
+    return (folder / lora.ADAPTER_CONFIG).is_file() or _has_whole_weights(folder)
 
 
 def _has_whole_weights(folder: Path) -> bool:
     return checkpoint.weight_files(folder)[0].is_file()
 
 
-def locate(name: str, revision: str | None = None) -> Source:
+def locate(name: str, revision: str | None = None) -> ModelSource:
     """A model's own folder, without looking for its base."""
     path = Path(name).expanduser()
+    if checkpoint.is_gguf(path):
+        return ModelSource(name, revision, checkpoint.locate_gguf(name, revision))
     if (inner := checkpoints(path)) and not holds_model(path):
         raise InputError(
             f"{name} holds only checkpoints. Add --checkpoints, or name one, such as {inner[-1]}."
         )
-    return Source(name, revision, adapter.locate(name, revision) or checkpoint.locate(name, revision))
+    return ModelSource(name, revision, lora.locate(name, revision) or checkpoint.locate(name, revision))
 
 
-def _given(spec: str) -> Source:
+def _given(spec: str) -> ModelSource:
     return _stacked(locate(spec.removeprefix("hf:").removeprefix("vllm:")))
 
 
-def _stacked(source: Source, given: Source | None = None, above: tuple[Path, ...] = ()) -> Source:
+def _stacked(
+    source: ModelSource, given: ModelSource | None = None, above: tuple[Path, ...] = ()
+) -> ModelSource:
     if not source.is_adapter:
         return source
     if source.folder.resolve() in above:
@@ -99,8 +134,8 @@ def _stacked(source: Source, given: Source | None = None, above: tuple[Path, ...
             "and name its base with -M base=SPEC."
         )
     above = (*above, source.folder.resolve())
-    config = adapter.read_config(source.folder)
-    adapter.weights_file(source.folder)
+    config = lora.read_config(source.folder)
+    lora.adapter_weights_file(source.folder)
     lineage = read_lineage(source.folder)
     if given and lineage and not lineage.parent.is_in(given.folder):
         # One `base` serves every model of a command, and may be meant for a link further down.
@@ -122,7 +157,7 @@ def _stacked(source: Source, given: Source | None = None, above: tuple[Path, ...
     return replace(source, base=_stacked(found, None, above))
 
 
-def _descends(source: Source, ancestor: Source) -> bool:
+def _descends(source: ModelSource, ancestor: ModelSource) -> bool:
     """Whether a source is a chain of adapters that was trained on the ancestor's weights."""
     lineage = read_lineage(source.folder)
     if not lineage or not source.is_adapter:
@@ -133,7 +168,7 @@ def _descends(source: Source, ancestor: Source) -> bool:
     return parent is not None and _descends(parent, ancestor)
 
 
-def _matches(source: Source, parent: Parent) -> Iterator[Source]:
+def _matches(source: ModelSource, parent: Parent) -> Iterator[ModelSource]:
     """The places named by a lineage that still hold the parent's weights."""
     beside = [(str((source.folder / parent.relative).resolve()), None)] if parent.relative else []
     for name, revision in [*beside, (parent.spec, parent.revision)]:
@@ -146,7 +181,7 @@ def _matches(source: Source, parent: Parent) -> Iterator[Source]:
             yield found
 
 
-def _recorded_base(source: Source, parent: Parent) -> Source:
+def _recorded_base(source: ModelSource, parent: Parent) -> ModelSource:
     found = next(_matches(source, parent), None)
     if found is None:
         raise InputError(
@@ -156,7 +191,7 @@ def _recorded_base(source: Source, parent: Parent) -> Source:
     return found
 
 
-def _named_base(source: Source, name: object, revision: str | None) -> Source:
+def _named_base(source: ModelSource, name: object, revision: str | None) -> ModelSource:
     if not name or not isinstance(name, str):
         raise InputError(f"{source.name} does not name its base. Name it with -M base=SPEC.")
     # A relative path starts where training ran, which is often a folder above the adapter.

@@ -1,1 +1,0 @@
-"""Tuned models: peft adapters on their base, and the checkpoints of a training."""
