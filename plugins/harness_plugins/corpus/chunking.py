@@ -41,7 +41,7 @@ class _Sentence:
 def token_counter(tokenizer: str) -> Count:
     from tokenizers import Tokenizer
 
-    from harness_adapters.local.checkpoint import locate_tokenizer
+    from harness_adapters.local import locate_tokenizer
 
     file = locate_tokenizer(tokenizer) / "tokenizer.json"
     if not file.is_file():

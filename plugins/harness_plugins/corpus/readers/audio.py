@@ -12,13 +12,13 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import InputError
+from harness import InputError, hub
 from harness.devices import choose_device
 from harness.errors import one_line
 from harness.files import fingerprint
 from harness.progress import progress
 from harness.store import appending, read_log
-from harness_adapters.local.checkpoint import locate
+from harness_adapters.local import locate
 from harness_plugins.corpus.document import CorpusDocument, clock, joined
 
 Samples = NDArray[np.float32]
@@ -179,15 +179,17 @@ class Transcriber:
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         folder = locate(self.whisper)
+        if revision := hub.revision_of(folder) if hub.is_repo_id(self.whisper) else None:
+            hub.download(self.whisper, "*.json", "merges.txt", revision=revision)  # The processor's files.
         from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
-        from harness_adapters.engine.kernel import pack_layers
-        from harness_adapters.local.loading import reading
+        from harness_adapters.engine import pack_layers
+        from harness_adapters.local import explain_load_errors
 
         # Whisper's own `generate` calls its parent's in a deprecated way, and tells the user so.
         logging.get_logger("transformers.generation.utils").setLevel(logging.ERROR)
-        with reading(folder):
-            processor = WhisperProcessor.from_pretrained(self.whisper)
+        with explain_load_errors(folder):
+            processor = WhisperProcessor.from_pretrained(folder)
             # Whisper was trained in float16, which keeps three more bits than bfloat16.
             dtype = "float16" if self._device_kind == "cuda" else "float32"
             model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=dtype)
