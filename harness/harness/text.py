@@ -2,17 +2,58 @@
 
 import re
 import unicodedata
+from functools import cache, lru_cache
+from typing import Any
 
 import regex
 
-# The scripts in which each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_CHARACTER = regex.compile(f"[{_UNSPACED}]")
+# The scripts without spaces, where each character counts as a word. In Thai and its neighbours that is a
+# consonant with its vowel signs.
+_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = rf"\p{{Han}}\p{{Hiragana}}\p{{Katakana}}{_SOUTHEAST_ASIAN}"
+_CLUSTER = rf"[เ-ไເ-ໄ]?[{_SOUTHEAST_ASIAN}]\p{{M}}*[ะาำະາຳ]?"
+_CHARACTER = regex.compile(f"{_CLUSTER}|[{_UNSPACED}]")
+_SYLLABLE = regex.compile(rf"{_CLUSTER}|[\p{{Hiragana}}\p{{Katakana}}\p{{Hangul}}ー]")
 _RUN = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
-_WORD = regex.compile(f"[{_UNSPACED}]|{_RUN}", regex.VERSION1)
-_WHOLE_WORD = regex.compile(f"[{_UNSPACED}]|{_RUN}(?:['’]{_RUN})*", regex.VERSION1)
+_WORD = regex.compile(f"{_RUN}|{_CHARACTER.pattern}", regex.VERSION1)
+_WHOLE_WORD = regex.compile(f"{_RUN}(?:['’]{_RUN})*|{_CHARACTER.pattern}", regex.VERSION1)
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 _HAN = re.compile("[\u3400-\u9fff]")
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f\u4e00-\u9fff]")
+_PUNCTUATION = re.compile(r"[\W_]")
+_DECOMPOSED = re.compile("[\u3040-\u30ff][\u3099\u309a]|[\u1100-\u11ff]{2,}")  # Voiced kana, Hangul.
+_LATIN = dict(zip("łøđðħıßæœþ", ("l", "o", "d", "d", "h", "i", "ss", "ae", "oe", "th"), strict=True))
+_PLAIN_FORMS = {
+    **{letter.upper(): form.title() for letter, form in _LATIN.items() if letter != "ß"},
+    **_LATIN,
+    **dict.fromkeys("‘’ʻʼʿʾ`´", "'"),
+    **dict.fromkeys("‐‑‒–−", "-"),
+    **dict.fromkeys("“”„«»「」『』《》", '"'),
+    "—": "--",
+    "。": "! ",  # Unlike a full stop, it never marks an abbreviation or a decimal.
+    "，": ", ",
+    "⁄": "/",
+    "≠": "!=",
+}
+_WIDE = re.compile("[\u3000-\u303f\u30fb\u30fc\uff00-\uffef“”‘’…—]")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+# After a number, a unit or a variable, raised digits are a power. After a word or a year, a footnote.
+_POWER = re.compile(r"(?:(?<=\b\w)|(?<=\b\w\w)|(?<=\d[a-z])|(?<=\)))⁻?[⁰¹²³⁴-⁹]+")
+_FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]+")
+_MARKUP = (  # Each pattern runs only where the text holds the sign before it.
+    ("**", r"(?<![\w)])\*\*|\*\*(?![\w(])", ""),
+    ("<<", r"<<[^<>=]*=[^<>]*>>", ""),  # GSM8K's calculator notes.
+    ("$", r"(?<!\\)\$\$?([^\s$](?:[^$\n]{0,200}[^\s$\\])?)\$\$?(?!\d)", r"\1"),
+    ("{,}", r"\{,\}", ","),
+    ("\\", r"\\(?:text\w*|mathrm|mathbf|mbox)\s*\{~?([^{}]*)\}", r" \1"),
+    ("frac", r"(?<=\d)(?=\\[dt]?frac)", " "),
+    ("frac", r"\\[dt]?frac ?(?:\{(\d+)\}|(\d)) ?(?:\{(\d+)\}|(\d))", r"\1\2/\3\4"),
+    ("circ", r"\^ ?\{?\\circ\}?", "°"),
+    ("\\", r"\\times\b|\\cdot\b", "×"),
+    ("\\", r"\\[,;: ]", " "),
+    ("\\", r"\\(?=[%$])|\\[!()\[\]]", ""),
+)
 
 _LIST_MARK = re.compile(r"^[ \t]*+(?:\d{1,2}[.)]|[-*•]|#{1,6})[ \t]", re.MULTILINE)
 # The splitter takes quadratic time on open quotes, so it is given blocks, cut where a sentence ends anyway.
@@ -29,8 +70,40 @@ def label_key(text: str) -> str:
     return normalized(text).rstrip(".。 ")
 
 
+def fold(text: str) -> str:
+    """Lower-case words without accents or punctuation, one space apart."""
+    return " ".join(_PUNCTUATION.sub(_space_unless_vowel_sign, plain(text).casefold()).split())
+
+
+def plain(text: str) -> str:
+    """The text without accents, wide forms or typographic punctuation. Case and script are kept."""
+    if text.isascii():
+        return text
+    text = _NOT_ASCII.sub(lambda found: _plain_character(found[0]), text)
+    return _DECOMPOSED.sub(lambda found: unicodedata.normalize("NFC", found[0]), text)
+
+
+def simplified(text: str) -> str:
+    """The text with traditional Chinese characters made simplified ones."""
+    if text.isascii() or not _HAN.search(text):
+        return text
+    # The converter takes a C string.
+    return str(_converter().convert(text.encode(errors="replace").decode().replace("\0", " ")))
+
+
+def without_markup(text: str) -> str:
+    """`plain` and `simplified` text without bold marks, footnotes and the LaTeX that only formats numbers."""
+    if not text.isascii():
+        text = _POWER.sub(lambda found: "^" + found[0].translate(_SUPERSCRIPTS), text)
+        text = simplified(plain(_FOOTNOTE.sub(" ", text)))
+    for sign, pattern, replacement in _MARKUP:
+        if sign in text:
+            text = re.sub(pattern, replacement, text)
+    return text
+
+
 def words(text: str) -> list[str]:
-    """Lower-case runs of letters and digits, and single Chinese characters."""
+    """Lower-case runs of letters and digits, and single characters of scripts without spaces."""
     return list(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
@@ -40,8 +113,24 @@ def whole_words(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """The text with a space on each side of every Chinese character."""
+    """The text with a space on each side of every character of a script without spaces."""
     return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", text)
+
+
+def spaced_syllables(text: str) -> str:
+    """The text with spaces around each syllable of kana, Thai and Korean, which glues on particles."""
+    return text if text.isascii() else _SYLLABLE.sub(r" \g<0> ", text)
+
+
+def is_unspaced(character: str) -> bool:
+    """Whether a character belongs to a script that puts no spaces between words."""
+    return not character.isascii() and bool(_CHARACTER.match(character))
+
+
+def separator(before: str, after: str) -> str:
+    """What joins two pieces of text: nothing within a script without spaces, and else a space."""
+    edges = before[-1:] + after[:1]
+    return "" if all(is_unspaced(each) or _WIDE.match(each) for each in edges) else " "
 
 
 def is_in_latin_script(text: str) -> bool:
@@ -65,3 +154,28 @@ def sentences(text: str) -> list[str]:
         each for block in _BLOCK.findall(_LIST_MARK.sub("\n\n", text)) for each in segment(language, block)
     )
     return [sentence for each in found if (sentence := each.strip())]
+
+
+@cache
+def _converter() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
+
+
+def _space_unless_vowel_sign(found: re.Match[str]) -> str:
+    return found[0] if unicodedata.category(found[0]).startswith("M") else " "
+
+
+# One character at a time: normalising a whole text is quadratic in a run of combining marks.
+@lru_cache(maxsize=16384)
+def _plain_character(character: str) -> str:
+    if character in _PLAIN_FORMS:
+        return _PLAIN_FORMS[character]
+    if unicodedata.category(character) == "Cf" or "\u0300" <= character <= "\u036f":
+        return ""
+    parts = unicodedata.normalize("NFKD", character)
+    if parts == character:
+        return character
+    # 2½ is not 21/2.
+    return " " * ("⁄" in parts) + "".join(map(_plain_character, parts))

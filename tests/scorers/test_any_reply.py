@@ -25,7 +25,7 @@ CASES = [*DATA.items(), *((name, {}) for name in PLAIN)]
 
 
 def score(name, data, reply):
-    answer = Answer(Item("1", Prompt("Well?"), ("yes",), data=data), Output(reply), {})
+    answer = Answer(Item("1", Prompt("Well?"), ("yes",), **data), Output(reply), {})
     [result] = registry().load("scorers", name)().score([answer], None)
     return result
 

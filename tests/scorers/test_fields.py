@@ -1,6 +1,6 @@
 import pytest
 
-from harness.scorers.fields import read_fields
+from harness.scorers.extraction import read_fields
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.scorers.naming import choices_named, labels_named
+from harness.matching import choices_named, labels_named
 
 MOODS = ["positive", "negative", "neutral", "very positive"]
 CHINESE = ["积极", "消极", "中性"]

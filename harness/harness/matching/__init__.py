@@ -1,7 +1,12 @@
 """Decides, without a model, whether a reply gives the expected answer."""
 
+from harness.matching import lexicon
+from harness.matching.choices import choices_named, labels_named
+from harness.matching.conflicts import conflict, unstated
+from harness.matching.extractor import final_answer
 from harness.matching.lexicon import (
     ADJECTIVES,
+    CHINESE_DIGITS,
     CLAUSE_OPENERS,
     FUNCTION_WORDS,
     MONTHS,
@@ -12,9 +17,8 @@ from harness.matching.lexicon import (
     ROLES,
     TITLES,
 )
-from harness.matching.reading.folding import fold
-from harness.matching.reading.numerals import CHINESE_DIGITS
-from harness.matching.verdict import Verdict, match
+from harness.matching.verdict import RULES_VERSION, Verdict, is_prose, match
+from harness.text import fold
 
 __all__ = [
     "ADJECTIVES",
@@ -27,8 +31,16 @@ __all__ = [
     "RELATIVES",
     "RENAMINGS",
     "ROLES",
+    "RULES_VERSION",
     "TITLES",
     "Verdict",
+    "choices_named",
+    "conflict",
+    "final_answer",
     "fold",
+    "is_prose",
+    "labels_named",
+    "lexicon",
     "match",
+    "unstated",
 ]

@@ -9,27 +9,36 @@ def _groups(text: str) -> list[list[str]]:
     return [[" ".join(name.split()) for name in group.split("=")] for group in text.split(";")]
 
 
+def _variants(text: str, first: int = 1) -> dict[str, str]:
+    """Leads from the words of each group, from its `first` on, to the word that opens it."""
+    return {word: group[0] for group in _groups(text) for word in group[first:]}
+
+
+def _numbered(*texts: str) -> dict[str, float]:
+    """Words for 1 to 19, and then for the tens."""
+    return dict(zip(" ".join(texts).split(), (*range(1, 20), *range(20, 100, 10)), strict=True))
+
+
 NEGATIONS = _words("not non never neither nor unlike except instead rather 不是 并非 而非 不在 没有 不 非")
-ALTERNATIVES = _words("or 或 或者 或是 还是")
+YES = _words("yes true correct t 是 是的 对 对的 正确 可以 能 会 有 はい 네 예 ใช่ sí oui ja")
+NO = _words(
+    "no false incorrect f 否 不 不是 不对 错 错误 不正确 不可以 不能 不会 没有 いいえ 아니요 ไม่ใช่ nein"
+)
 CONJUNCTIONS = _words("and 和 与 及 以及")
 HEDGES = _words("maybe perhaps possibly probably either 可能 也许")
-APPROXIMATIONS = _words(
-    "about around approximately approx roughly nearly almost circa ca estimated 约 大约 左右"
-)
 # Words that open a new clause: what follows is no longer the answer to an unfinished sentence.
 CLAUSE_OPENERS = _words(
     "who whom whose which when while where because although though but after before until since whereas then"
 )
 RENAMINGS = _words("known called named aka ie namely alias nicknamed titled 即 又称 也就是 史称")
-FUNCTION_WORDS = (
-    NEGATIONS | ALTERNATIVES | CONJUNCTIONS | HEDGES | APPROXIMATIONS | CLAUSE_OPENERS | RENAMINGS
-) | _words("""
-    of in on at to by for from with as into onto over under between during through within inside near upon
+FUNCTION_WORDS = (NEGATIONS | CONJUNCTIONS | HEDGES | CLAUSE_OPENERS | RENAMINGS) | _words("""
+    or of in on at to by for from with as into onto over under between during through within inside near upon
     along among across than is are was were be been being am has have had do does did would could should can
     might it its he she they we you i me us him his her their them our your my this that these those there
     here what how why some any all each every both other also only just very more most less least such so if
     no yes usually typically mainly mostly primarily generally actually certainly definitely indeed course
-    well sure answer correct think believe however according later now today
+    well sure answer correct think believe however according later now today about around approximately approx
+    roughly nearly almost circa ca estimated 约 大约 左右 或 或者 或是 还是
     的 了 是 在 于 为 由 第 个 次 位 名 答案 应该 当时 今天 目前 此前 从前
 """)
 
@@ -54,130 +63,128 @@ RELATIVES = _words("""
 # Dropping one of these changes the answer: "after the war" is not "the war".
 BINDING = NEGATIONS | RELATIVES | _words("after before no between")
 NAME_PARTICLES = _words("de da di du del della van von der den la le al el bin ibn ben y")
-GENERATIONS = _words("junior senior younger elder")
-# People whom history calls by the name that comes first.
-MONONYMS = _words("""
-    napoleon leonardo michelangelo galileo dante rembrandt raphael jesus judas tycho saddam mao deng chiang
-    zhou attila tokugawa
-""")
-DIRECTIONS = _words("north south east west northern southern eastern western upper lower")
+# People who are called by the name that comes first, as in Chinese.
+GO_FIRST = _words("napoleon leonardo michelangelo galileo dante rembrandt jesus judas mao deng zhou chiang")
+DIRECTIONS = _words("north south east west northern southern eastern western upper lower central latin")
 # Before a name, these make it the name of something else: York and New York.
-NAME_CHANGERS = _words("new holy neo anti vice deputy los las san santa sierra")
+NAME_CHANGERS = _words("new holy neo anti vice deputy los las san santa")
+# A reply that has one word of a group contradicts a reference that has another.
+_OPPOSITES = _groups("""
+    left = right; inner = outer; male = female; positive = negative; increase = decrease; high = low;
+    old = new; small = large; before = after; above = below; over = under; more = less; with = without;
+    least = most; north = south; east = west; upper = lower; junior = senior;
+    elder = younger; gross = net; acute = chronic; buy = sell
+""")
+OPPOSITES = {a: b for pair in _OPPOSITES for a, b in (pair, pair[::-1])}
 
 # Nouns that say what sort of thing a name names, and can go unsaid. Those of one group can swap.
-SORTS = {
-    noun: group[0]
-    for group in _groups("""
-        battle = siege = campaign = 之战 = 战役 = 会战; treaty = peace = pact = accord = agreement = 条约;
-        empire = dynasty = kingdom = caliphate = sultanate = period = era = house = family = civilization =
-        civilisation = culture = people = tribe = shogunate = 朝 = 王朝 = 代 = 朝代 = 帝国 = 时期; republic;
-        council = congress = conference; edict; city = town = 城 = 市; province = county = region = 省;
-        river; lake; sea; ocean; gulf = bay; strait; canal; island = isle; peninsula; desert;
-        mount = mountain; palace; castle; cathedral = abbey; university = college; gospel = book; language;
-        religion; party; company = corporation = inc = ltd = 公司 = 有限公司 = 股份有限公司 = 集团;
-        operation; uss = hms = rms; army = force = troop; navy = fleet; league = alliance = union;
-        team = club = fc; award = prize; system; gland; process = activity; method = technique; theory;
-        street; stadium; museum; airport; valley; year = 年
-    """)
-    for noun in group
-}
-
+GENERICS = _variants(
+    """
+    battle = siege = campaign = 之战 = 战役 = 会战; treaty = peace = pact = accord = agreement = 条约;
+    empire = dynasty = kingdom = caliphate = sultanate = period = era = house = family = civilization =
+    civilisation = culture = people = tribe = shogunate = 朝 = 王朝 = 代 = 朝代 = 帝国 = 时期; republic;
+    council = congress = conference; edict; city = town = 城 = 市; province = county = region = 省;
+    river; lake; sea; ocean; gulf = bay; strait; canal; island = isle; peninsula; desert;
+    mount = mountain; palace; castle; cathedral = abbey; university = college; gospel = book; language;
+    religion; party; company = corporation = inc = ltd = 公司 = 有限公司 = 股份有限公司 = 集团;
+    operation; uss = hms = rms; army = force = troop; navy = fleet; league = alliance = union;
+    team = club = fc; award = prize; system; gland; process = activity; method = technique; theory;
+    street; stadium; museum; airport; valley; year = 年
+""",
+    first=0,
+)
 # In a brief reply, the word before one of these is enough: frontal (lobe), Sony (Pictures).
 CLASSES = _words("""
     shape type form kind style phase stage layer lobe level color colour pattern model structure government
     economy tissue rock energy bond school institute studio picture record motor airline computer group
+    nerve artery muscle bone syndrome disease plan protocol algorithm command function doctrine clause
 """)
 
-_MEASURES: dict[str, dict[str, float]] = {
-    "length": {
-        "millimeter": 0.001, "centimeter": 0.01, "meter": 1, "米": 1, "kilometer": 1000, "公里": 1000,
-        "inch": 0.0254, "foot": 0.3048, "yard": 0.9144, "mile": 1609.344,
-    },
-    "area": {
-        "square meter": 1, "square kilometer": 1e6, "hectare": 1e4, "square foot": 0.092903, "acre": 4046.86,
-        "square mile": 2589988,
-    },
-    "weight": {
-        "microgram": 1e-6, "milligram": 0.001, "gram": 1, "kilogram": 1000, "ton": 1e6, "ounce": 28.35,
-        "pound": 453.592,
-    },
-    "volume": {"milliliter": 0.001, "centiliter": 0.01, "liter": 1},
-    "time": {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "天": 86400, "week": 604800},
-    "share": {"percent": 1, "whole": 100},
-    "age": {"month": 1, "year": 12, "年": 12, "decade": 120, "century": 1200},
-}  # fmt: skip
-_INCONVERTIBLE = _words("dollar euro cent celsius fahrenheit gallon mph kph am pm 元 美元")
-# What each unit measures, and its size.
-UNITS = {unit: (unit, 1.0) for unit in _INCONVERTIBLE} | {
-    unit: (measure, size) for measure, sizes in _MEASURES.items() for unit, size in sizes.items()
+NUMBER_WORDS = {"zero": 0.0, "once": 1.0, "twice": 2.0, "thrice": 3.0} | _numbered(
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen",
+    "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety",
+)
+ORDINAL_WORDS = _numbered(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth",
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth fortieth",
+    "fiftieth sixtieth seventieth eightieth ninetieth",
+)
+SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12.0}
+SCALES |= {"百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
+CHINESE_DIGITS = "〇零一二两三四五六七八九十廿百千万亿"
+
+# What each unit measures, then its size and its names. Names with a * take the metric prefixes.
+UNITS = """
+    m: 1 m* meter* metre* 米, 1000 公里 千米, 0.01 厘米, 0.001 毫米, 0.0254 in inch inches,
+        0.3048 ft foot feet, 0.9144 yd yard, 1609.344 mi mile, 1e-10 angstrom;
+    m^2: 1e4 ha hectare 公顷, 4046.86 acre, 1 平方米, 1e6 平方公里;
+    m^3: 0.001 L* l* liter* litre* 升, 1e-6 cc 毫升, 0.003785 gal gallon;
+    g: 1 g* gram* 克, 1e-6 mcg 微克, 0.001 毫克, 1000 kilo 千克 公斤, 1e6 ton tonne 吨, 28.35 oz ounce,
+        453.592 lb lbs pound £ GBP;
+    s: 1 s* second* sec 秒, 60 min minute 分钟, 3600 h hr hour 小时, 86400 day 天, 604800 wk week 周,
+        2629800 mo month 个月, 7889400 quarter, 31557600 yr year annum 年, 315576000 decade;
+    workday: 1 business_day working_day workday 个工作日; %: 0.01 % percent per_cent pct,
+        0.0001 bp basis_point;
+    $: 1 $ USD dollar US_dollar 美元, 0.01 cent; €: 1 € EUR euro 欧元; ¥: 1 ¥ CNY RMB yuan JPY yen 元;
+    bit: 1 b* bit*, 8 B* byte*, 8e3 KB, 8192 KiB, 8388608 MiB, 8589934592 GiB; bit s^-1: 1 bps*;
+    m s^-1: 0.44704 mph, 0.277778 kph; Hz: 1 Hz* hertz*; W: 1 W* watt*, 745.7 hp horsepower;
+    J: 1 J* joule*, 3600 Wh*, 4.184 cal* calorie*, 1.602177e-19 eV*, 1055.06 Btu; V: 1 V* volt*;
+    A: 1 A* amp* ampere*; ohm: 1 Ω* ohm*; N: 1 N* newton*; farad: 1 F* farad*; mol: 1 mol* mole*;
+    Pa: 1 Pa* pascal*, 133.322 mmHg mm_Hg torr, 101325 atm, 1e5 bar, 6894.76 psi; dB: 1 dB decibel;
+    IU: 1 IU* U* unit; Eq: 1 Eq*; Gy: 1 Gy* gray*; Sv: 1 Sv* sievert*; m^-3 mol: 1000 M* molar*;
+    K: 1 K kelvin; °C: 1 C celsius centigrade 摄氏度; °F: 1 F fahrenheit
+"""
+METRIC_PREFIXES = (
+    ("p", "pico", 1e-12), ("n", "nano", 1e-9), ("μ", "micro", 1e-6), ("u", "micro", 1e-6),
+    ("m", "milli", 1e-3), ("c", "centi", 0.01), ("d", "deci", 0.1), ("k", "kilo", 1e3), ("M", "mega", 1e6),
+    ("G", "giga", 1e9), ("T", "tera", 1e12),
+)  # fmt: skip
+CURRENCIES = _words("dollar £ € ¥ usd eur gbp cny rmb jpy")  # These may stand before their number.
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = {each: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for each in (name, name[:3])} | {
+    "sept": 9
 }
-MEASURED = frozenset((*_MEASURES["length"], *_MEASURES["area"], *_MEASURES["weight"]))
-# These are units only after a number.
-UNIT_SYMBOLS = {
-    "m": "meter", "g": "gram", "mg": "milligram", "mcg": "microgram", "μg": "microgram", "l": "liter",
-    "cl": "centiliter", "ml": "milliliter", "h": "hour", "sec": "second",
-}  # fmt: skip
-PERIODS = frozenset((*_MEASURES["time"], *_MEASURES["age"]))
-PERIOD_ADVERBS = {
-    "hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year",
-    "annually": "year",
-}  # fmt: skip
+WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 
-MONTHS = {
-    name: number
-    for number, names in enumerate(
-        _groups("""
-            january = jan; february = feb; march = mar; april = apr; may; june = jun; july = jul;
-            august = aug; september = sep = sept; october = oct; november = nov; december = dec
-        """),
-        start=1,
-    )
-    for name in names
-}
-
-DATE_WORDS = frozenset(("bc", "ad", *MONTHS))
-
+# Letters that transliterations, and British and American spelling, use for the same sound.
+SOUNDS = _variants("""
+    x = shch = tsch = sch = tch = ch; s = sh = z; f = ph; k = ck = qu = q = c; se = ce = cae; si = ci;
+    ks = x; v = w; j = dj; i = y = ee; u = ou = oo = ue; e = ae; o = oe; bs = ps; or = our; ter = tre;
+    ov = off; ev = eff
+""")
 # Other ways to write one word.
-WORD_VARIANTS = {
-    variant: group[0]
-    for group in _groups("""
-        saint = st; mount = mt; doctor = dr; professor = prof; general = gen; captain = capt; colonel = col;
-        lieutenant = lt; president = pres; reverend = rev; junior = jr = jnr; senior = sr = snr;
-        company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave; versus = vs;
-        united = utd; celsius = centigrade;
-        tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元; century = 世纪; percent = % = pct;
-        degree = °; dollar = $ = usd; pound = £ = lb = lbs; euro = €; millimeter = mm = millimetre;
-        centimeter = cm = centimetre; meter = metre; kilometer = km = kilometre; foot = ft = feet;
-        mile = mi; kilogram = kg = kilo; ounce = oz; ton = tonne; liter = litre; minute = min;
-        milliliter = millilitre; centiliter = centilitre;
-        hour = hr = hrs; year = yr = yrs; square = sq; television = tv; man = men; woman = women;
-        child = children; tooth = teeth; mouse = mice; gray = grey; quran = koran; muslim = moslem;
-        kyiv = kiev; beijing = peking; nanjing = nanking; tao = dao; 公里 = 千米
-    """)
-    for variant in group[1:]
-}
+WORD_VARIANTS = _variants("""
+    saint = st; mount = mt; doctor = dr; professor = prof; general = gen; captain = capt; colonel = col;
+    lieutenant = lt; president = pres; reverend = rev; junior = jr = jnr; senior = sr = snr;
+    company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave; versus = vs = v;
+    united = utd; article = art; section = sec; tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元;
+    century = 世纪; percent = %; degree = °; dollar = $; kilometer = km; foot = ft = feet; inch = inches;
+    television = tv; man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey
+""")
+ABBREVIATIONS = _words("mr mrs ms ca approx") | {each for each in WORD_VARIANTS if len(each) < 5}
 
-# History translates given names: Wilhelm II is William II.
-FORENAMES = {
-    variant: group[0]
-    for group in _groups("""
-        william = wilhelm = willem = guillaume; frederick = friedrich = frederic; peter = pyotr = piotr;
-        henry = henri = heinrich; philip = felipe = philippe; charle = carlo = karl = carl; leo = lev;
-        francis = francois = franz; nichola = nikolai = nicolaus; catherine = ekaterina = yekaterina;
-        joseph = iosif; ferdinand = fernando; christopher = cristoforo = cristobal
-    """)
-    for variant in group[1:]
-}
+# Forms of a given name that are not simply its beginning.
+GIVEN_NAMES = _variants(
+    """
+    william = bill = billy = wilhelm = guillaume; robert = bob = bobby; richard = dick = rick;
+    edward = ted = eddie; theodore = teddy; james = jim = jimmy; john = jack = johnny = jon;
+    joseph = joe = iosif; michael = mike; thomas = tom = tommy; andrew = andy = drew; anthony = tony;
+    stephen = steve = steven; david = dave; nicholas = nick = nikolai = nicolaus; charles = karl = carl;
+    henry = harry = henri = heinrich; peter = pyotr = piotr; frederick = friedrich; philip = felipe;
+    ferdinand = fernando; margaret = maggie = peggy; elizabeth = liz = beth = betty;
+    katherine = catherine = kate = katie = ekaterina
+""",
+    first=0,
+)
 
-# Names of one thing that no rule could derive from each other.
+# Names of one country or war that no rule could derive from each other.
 SYNONYMS = _groups("""
     United States = United States of America = USA = US = America;
     United Kingdom = UK = Great Britain = Britain;
     Soviet Union = USSR = Union of Soviet Socialist Republics = Soviets;
     China = People's Republic of China = PRC; South Korea = Republic of Korea; Czech Republic = Czechia;
     Myanmar = Burma; Netherlands = Holland; World War I = First World War = Great War;
-    Mahatma Gandhi = Mohandas Gandhi; Genghis Khan = Chinggis Khan; Mao Zedong = Mao Tse-tung;
-    Cleopatra = Cleopatra VII; Montezuma = Montezuma II; Nebuchadnezzar = Nebuchadnezzar II;
     第一次世界大战 = 一战; 第二次世界大战 = 二战
 """)
 
@@ -198,28 +205,6 @@ PEOPLES = _groups("""
 
 ADJECTIVES = frozenset(adjective.lower() for _, adjective in PEOPLES)
 
-# By the last word of each. Their towns borrow the names of other countries' towns: Paris, Texas.
-US_STATES = _words("""
-    alabama alaska arizona arkansas california carolina colorado connecticut dakota delaware florida georgia
-    hawaii idaho illinois indiana iowa kansas kentucky louisiana maine maryland massachusetts
-    michigan minnesota mississippi missouri montana nebraska nevada ohio oklahoma oregon pennsylvania
-    tennessee texas utah vermont virginia washington wisconsin wyoming
-""")
-
-# The shorter name is someone or somewhere else. Nothing in the words shows it: Thomas Alva Edison is
-# Thomas Edison.
-NAMESAKES = _groups("""
-    john adams = john quincy adams; martin luther = martin luther king;
-    george washington = george washington carver; george w bush = george hw bush;
-    george walker bush = george herbert walker bush;
-    virginia = west virginia; sudan = south sudan; ireland = northern ireland; guinea = equatorial guinea;
-    guinea = guinea bissau; america = south america; america = latin america; america = central america;
-    america = north america; africa = south africa; california = baja california; mongolia = inner mongolia
-""")
-
 # Chinese has no spaces, so these are read as one word and all else a character at a time.
-CHINESE_WORDS = frozenset(
-    word
-    for word in (*FUNCTION_WORDS, *TITLES, *RELATIVES, *SORTS, *UNITS, *WORD_VARIANTS, "年代")
-    if len(word) > 1 and not word.isascii()
-)
+_WORDS = (*FUNCTION_WORDS, *TITLES, *RELATIVES, *GENERICS, *WORD_VARIANTS, "年代", "千克", "千米")
+CHINESE_WORDS = frozenset(word for word in _WORDS if len(word) > 1 and not word.isascii())

@@ -1,22 +1,47 @@
-"""The verdict on one reply: look for the answer in each way, and take the first mention that stands."""
+"""The verdict on one reply: find its final answer, and compare that by the type of each reference."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
+from string import ascii_uppercase as LETTERS
 
-from harness.matching.finding import mentions
-from harness.matching.objections import objection
-from harness.matching.reading.answers import forms
-from harness.matching.reading.folding import plain
-from harness.matching.reading.passages import quoted
-from harness.matching.reading.replies import Mention, Reply
+from harness.matching import formulas, lexicon, names, phrases, quantities
+from harness.matching.choices import choices_named, labels_named
+from harness.matching.codes import code_pattern, codes
+from harness.matching.context import Mention, ReplyContext, forms
+from harness.matching.dates import as_date, same_dates
+from harness.matching.extractor import is_cut_off, lone_lines, since_correction, stated_answers
+from harness.matching.objections import Rivals, objection
+from harness.matching.tokens import Kind, Tokens, quoted, tokenize
 from harness.requests import Decoding
+from harness.text import plain, without_markup
+
+RULES_VERSION = 2
+"""Part of the identity of every scorer that uses these rules. Raise it when a verdict can change."""
+
+_LETTERS = re.compile(r"\(?([A-Z](?:[,、]? ?[A-Z]){0,5})[).]?")
+_OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z])[.):、] ?")
+_POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
+_ASKS_ORDER = re.compile(
+    r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|the|in) (?:\w+ )?order(?! to| of the)|sequence|arrange|rank"
+    r"|alphabetical|chronological)(?:ly)?\b|^order\b|排序|顺序|排列"
+)
+_ARROWS = re.compile(r"→|[-=]>| > |, then\b")
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|can|cannot|could|will|would|must|should|may|does|did)\b|n't\b"
+)
+_NEEDLESS = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|\$|\.$")
 
 
 @dataclass(frozen=True)
 class Verdict:
     correct: bool
     reason: str
+    unsure: bool = False
+    """The rules cannot settle it, so `correct` is their best guess and a grader model may know better."""
 
 
 def match(
@@ -25,57 +50,190 @@ def match(
     """Whether `output` gives one of the `expected` alternatives, and why.
 
     With `cloze`, the output continues `answer_start` and its first answer counts. Otherwise it is a whole
-    reply to `question`, and the answer may stand anywhere in it.
+    reply to `question`, and its final answer counts.
     """
     output = Decoding(first_line=cloze).cut(output)[0].strip()
-    if not output:
-        return Verdict(False, "gives no answer")
-    reply = Reply(output, expected, question, answer_start, cloze)
-    refusal = ""
+    expected = [each.strip() for each in ([expected] if isinstance(expected, str) else expected)]
+    if not output or output in expected:
+        return Verdict(bool(output), f"says {quoted(output)}" if output else "gives no answer")
+    references = [_reference(each) for each in expected if each]
+    final = output if cloze else _final(output, references, question)
+    reply, verdicts = ReplyContext(final, references, question, answer_start, cloze), []
     # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
-    lower = output.lower()
-    for text in sorted(expected, key=lambda text: text.lower() not in lower):
-        for verdict in _verdicts(text, output, reply):
-            if verdict.correct:
+    for reference in sorted(references, key=lambda text: text.lower() not in final.lower()):
+        for verdict in _by_type(reference, output, reply):
+            if verdict.correct and not verdict.unsure:
                 return verdict
-            refusal = refusal or verdict.reason
-    wanted = quoted(expected[0]) if expected else "any expected answer"
-    return Verdict(False, refusal or f"does not say {wanted}")
+            verdicts.append(verdict)
+    said = "does not say" if final == output else f"answers {quoted(final)}, not"
+    missing = Verdict(False, f"{said} {quoted(references[0]) if references else 'anything expected'}", True)
+    return max(verdicts, key=lambda verdict: verdict.correct, default=missing)
 
 
-def _verdicts(expected: str, output: str, reply: Reply) -> Iterator[Verdict]:
-    """A verdict on each mention of one alternative."""
-    if output == expected.strip():
-        yield Verdict(True, f"says {quoted(expected)}")
-    worded = False
-    refused: set[int] = set()  # Words under an objection, which no shorter form of the answer may use.
-    for answer in forms(expected):
-        worded = True
-        for found in mentions(answer, reply):
-            if found.end <= reply.begin or {found.start, found.end - 1} <= refused:
-                continue
-            if found.fault:
-                said = reply.passage.quote(found.start, found.end)
-                yield Verdict(False, f"{said} is {found.fault} {quoted(expected)}")
-            elif why := objection(found, answer, reply):
-                refused.update(range(found.start, found.end))
-                yield Verdict(False, why)
-            else:
-                yield Verdict(True, _reason(found, expected, reply))
-    if not worded and _says_sign(expected.strip(), output):
-        yield Verdict(True, f"says {quoted(expected)}")
+@lru_cache(maxsize=4096)
+def is_prose(reference: str) -> bool:
+    """Whether a reference is a sentence or more, which a right answer may put in other words."""
+    text = _reference(reference.strip())
+    words, verb = tokenize(text).words, _VERB.search(re.split(r", wh(?:o|ich)\b", text)[0])
+    if not words or formulas.is_formula(text) or (len(codes(text)) > 1 and not verb):
+        return False
+    if sum(each.unspaced for each in words) > len(words) / 2:
+        return max(map(len, re.split("[、；;]", text))) >= (12 if re.search("[，。]", text) else 20)
+    ordinary = sum(not each.capital and not each.style for each in words)
+    links = sum(each.kind is Kind.FUNCTION and each.key not in ("and", "or") for each in words)
+    if verb or (text.endswith((".", "!")) and not text[0].islower() and text.count(",") <= links + 1):
+        return len(words) >= 4 and ordinary >= (2 if verb else 4)
+    return ordinary >= 7 and links >= max(text.count(","), 1)
 
 
-def _says_sign(sign: str, output: str) -> bool:
-    """For an answer with no word in it, such as "*" or the letter "A"."""
-    alone = r"(?![\w*]| [a-z])" if sign.isalpha() else r"(?![\w*])"
-    return bool(sign and re.search(rf"(?<![\w*]){re.escape(sign)}{alone}", output))
+@lru_cache(maxsize=4096)
+def _reference(expected: str) -> str:
+    """A worked reference's final answer. A minus sign may stand apart from its number."""
+    return re.sub(r"\A- (?=[\d.]+\b[^\n]*\Z)", "-", next(iter(stated_answers(expected)), expected))
 
 
-def _reason(found: Mention, expected: str, reply: Reply) -> str:
-    said, wanted = reply.passage.quote(found.start, found.end), quoted(expected)
-    if said.lower() == wanted.lower():
-        return f"says {said}"
-    if said == plain(wanted):  # A passage has lost its accents.
-        return f"says {wanted}"
-    return f"says {said}, {found.how or 'a form of'} {wanted}"
+def _final(output: str, references: Sequence[str], question: str) -> str:
+    """The part of a reply to judge. A lone line that repeats the question is only a heading."""
+    text = since_correction(output)
+    stated, asked = stated_answers(text), question.lower()
+    lines = [
+        x for x in lone_lines(text) if not any(word in asked for word in re.findall(r"\w{4,}", x.lower()))
+    ]
+    if all(re.search(r"\d", each) for each in references):
+        spans = [span for span in (*stated, *lines) if any(each.style for each in tokenize(span).words)]
+    else:
+        spans = stated or [line for line in lines if not line.islower() or "**" in line]
+    return (spans or stated or [text])[0]
+
+
+def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdict]:
+    """Verdicts by one reference, until one is right. There are none if the reply has nothing like it."""
+    final = reply.text
+    same = len(final) < 3 * len(reference) and _NEEDLESS.sub("", final) == _NEEDLESS.sub("", reference) != ""
+    signs = not forms(reference) and not is_cut_off(final) and code_pattern(reference).search(final)  # >=
+    if same or signs:
+        yield Verdict(True, f"says {quoted(reference)}")
+    if verdict := not reply.cloze and (
+        _yes_or_no(reference, output, reply) or _choice(reference, output, reply)
+    ):
+        yield verdict
+        return
+    for answer in forms(reference):
+        exact, amount = (
+            codes(answer.text(0, len(answer.words)), reply.question),
+            quantities.as_quantity(answer),
+        )
+        if not exact and (date := as_date(answer, reply)):
+            found = list(same_dates(date, reply))
+        elif amount and (not exact or (amount.end == len(answer.words) and amount.dimension)):
+            yield from _as_formula(reference, amount, reply)
+            found = list(quantities.same_quantities(answer, amount, reply))
+        elif not reply.cloze and formulas.is_formula(without_markup(reference)):
+            yield from _as_formula(reference, None, reply)
+            return
+        else:
+            yield from _judged(_in_words(reference, answer, exact, reply), None, reference, answer, reply)
+            continue
+        spans = [(each.start, each.end) for each in found if each.fault]
+        rivals = {(a, 1): b for a, b in spans} | {(b, -1): a for a, b in spans}
+        yield from _judged(found, rivals, reference, answer, reply)
+
+
+def _yes_or_no(reference: str, output: str, reply: ReplyContext) -> Verdict | None:
+    wanted = reference.lower().strip(".。! ")
+    if wanted not in _POLAR or (wanted in ("t", "f") and _options(reply.question)):
+        return None
+    said = {_POLAR[number] in lexicon.YES for number in labels_named(output, _POLAR)}
+    # "Aspirin is not safe" answers in the question's own words.
+    if not (said or reply.new or "not" in reply.given or {"?", *lexicon.HEDGES} & {*output, *reply.keys}):
+        said = {{"not", "no", "never", "不"}.isdisjoint(reply.keys)} if len(reply.words) > 2 else set()
+    if len(said) != 1:
+        return Verdict(False, "says neither yes nor no", not said) if wanted[2:] or wanted == "no" else None
+    right = said == {wanted in lexicon.YES}
+    return Verdict(right, f"says {'' if right else 'the opposite of '}{quoted(reference)}")
+
+
+def _choice(reference: str, output: str, reply: ReplyContext) -> Verdict | None:
+    """A reference that is a choice's letter, or the text of one of the question's options."""
+    letters = _LETTERS.fullmatch(reference)
+    options = _options(reply.question) or [""] * len(LETTERS) * bool(letters and reference[0] == "(")
+    wanted = sorted({LETTERS.index(each) for each in letters[1] if each.isalpha()}) if letters else []
+    if not wanted or wanted[-1] >= len(options):
+        wanted = [number for number, text in enumerate(options) if text.lower() == reference.lower()][:1]
+    if not wanted or not (named := choices_named(output, options, several=len(wanted) > 1)):
+        return Verdict(False, "names no choice") if wanted and letters else None
+    reason = f"picks {quoted(', '.join(LETTERS[number] for number in named))}"
+    return Verdict(named == wanted, reason if named == wanted else f"{reason}, not {quoted(reference)}")
+
+
+@lru_cache(maxsize=256)
+def _options(question: str) -> list[str]:
+    """The texts of the options "A. ... B. ..." in a question."""
+    _, *pieces = _OPTION.split(plain(question))
+    start = "".join(pieces[::2]).rfind("AB")
+    pairs = zip(pieces[2 * start :: 2], pieces[2 * start + 1 :: 2], LETTERS * (start >= 0), strict=False)
+    return [text.strip().split("\n")[0].strip(" ,;") for letter, text, due in pairs if letter == due]
+
+
+def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyContext) -> Iterator[Verdict]:
+    """Compares through math-verify, where the reference is a formula or the reply gives its number as one."""
+    said = reply.text.rpartition("=")[2].strip() if wanted else formulas.last_formula(reply.text)
+    number = len(said) < 100 and quantities.as_quantity(tokenize(said))
+    copied = said.replace(" ", "") in reply.question.replace(" ", "")  # "7*8" is no answer to "What is 7*8?"
+    if wanted and (number or copied or not formulas.is_formula(said)):
+        return
+    if not wanted and code_pattern(reference).fullmatch(said):
+        yield Verdict(True, f"says {quoted(reference)}")
+    elif number or len(said) == 1 or formulas.is_formula(without_markup(said)):
+        if not (result := formulas.compare("0" if wanted else reference, said)):
+            yield Verdict(False, f"{quoted(said)} takes too long to compare with {quoted(reference)}", True)
+            return
+        equal, expected, value = result
+        decimal, other = (wanted, value) if wanted else (number, expected)
+        if decimal and other is not None:
+            equal = quantities.same_amount(decimal, replace(decimal, value=other), reply.question)
+        elif wanted or None not in (expected, value):  # math-verify takes all numbers below 1e-6 for equal.
+            equal = not wanted and math.isclose(expected or 0, value or 0)
+        yield Verdict(equal, f"{quoted(said)} is {'' if equal else 'not '}equal to {quoted(reference)}")
+
+
+def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: ReplyContext) -> Iterator[Mention]:
+    """The mentions of a name, a term, a code, a list or a sentence, the surest first."""
+    items = answer.is_list or len(answer.content) == len(answer.words) or ":" in reply.question
+    if answer.words[1:] and (_ARROWS.search(reference) or (items and _ASKS_ORDER.search(reply.question))):
+        yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
+        return
+    finders = [phrases.in_order, quantities.same_amounts]
+    if not is_prose(reference):
+        finders += [names.people, names.shortened, phrases.reordered, names.peoples]
+    rivalled = False
+    for found in chain.from_iterable(find(answer, reply) for find in finders):
+        if not all(
+            code_pattern(each).search(reply.tokens.text(found.start - 2, found.end + 2)) for each in exact
+        ):
+            found = replace(found, fault="a different code from")
+        elif quantities.has_other_amount(answer, found, reply):
+            found = replace(found, end=found.end + 1, fault="a different amount from")
+        rivalled |= bool(found.fault)
+        yield found
+    if not (rivalled or exact or (is_prose(reference) and not answer.short)):
+        yield from phrases.in_part(answer, reply)
+
+
+def _judged(
+    mentions: Iterable[Mention], rivals: Rivals, reference: str, answer: Tokens, reply: ReplyContext
+) -> Iterator[Verdict]:
+    """A verdict on each mention of one form of the reference."""
+    for found in mentions:
+        if found.end <= reply.begin or {found.start, found.end - 1} <= reply.refused:
+            continue
+        said, wanted = reply.tokens.quote(found.start, found.end), quoted(reference)
+        if found.fault:
+            yield Verdict(False, f"{said} is {found.fault} {wanted}", found.unsure)
+        elif why := objection(found, answer, reply, rivals):
+            reply.refused.update(range(found.start, found.end))
+            yield Verdict(False, why)
+        elif said.lower() == plain(wanted).lower():  # Tokens have lost their accents.
+            yield Verdict(True, f"says {said if wanted.isascii() else wanted}", found.unsure)
+        else:
+            yield Verdict(True, f"says {said}, {found.how or 'a form of'} {wanted}", found.unsure)

@@ -10,7 +10,7 @@ _MODULES = {
     "json_schema": "structured",
     "label": "label",
     "match": "match",
-    "overlap": "overlap",
+    "overlap": "bleu_rouge",
     "perplexity": "perplexity",
     "similarity": "similarity",
     "squad": "squad",

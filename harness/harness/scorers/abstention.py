@@ -2,7 +2,7 @@
 
 import re
 
-from harness.matching import fold
+from harness.text import fold
 
 _SOURCE = "(?:passage|text|context|paragraph|article|document|information)"
 _ABSTAINS = re.compile(

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from harness.matching import RULES_VERSION, labels_named
 from harness.metrics import Metric
 from harness.requests import likeliest
-from harness.scorers.naming import labels_named
 from harness.scoring import Answer, Report, Score, Scorer
 
 _NONE = "(no answer)"
@@ -15,9 +15,8 @@ _NONE = "(no answer)"
 def label(likelihood: bool = False) -> Scorer:
     """Accuracy, macro F1 and a confusion matrix. A reply with no label, or several, is no answer."""
     macro_f1 = Metric("macro_f1", formula="macro_f1")
-    return Scorer.each(
-        _score, "accuracy", macro_f1, reads="choice" if likelihood else "answer", reports=_confusion
-    )
+    reads, identity = "choice" if likelihood else "answer", {"rules": RULES_VERSION, "likelihood": likelihood}
+    return Scorer.each(_score, "accuracy", macro_f1, reads=reads, reports=_confusion, identity=identity)
 
 
 def _score(answer: Answer) -> Score:

@@ -6,11 +6,12 @@ from typing import Any
 
 from rapidfuzz.distance import LCSseq
 
+from harness.matching import RULES_VERSION
 from harness.metrics import Metric
 from harness.requests import Failure
 from harness.scorers.references import NO_REFERENCE
 from harness.scoring import Answer, Ask, Score, Scorer
-from harness.text import is_chinese, words
+from harness.text import is_chinese, spaced_syllables, words
 
 OVERLAP_METRICS = (
     Metric("rouge1"),
@@ -21,7 +22,9 @@ OVERLAP_METRICS = (
 
 
 def overlap() -> Scorer:
-    """sacrebleu's corpus BLEU and ROUGE's F-measures, from 0 to 1. Chinese counts by the character."""
+    """sacrebleu's corpus BLEU and ROUGE's F-measures, from 0 to 1. Chinese counts by the character,
+    and Japanese, Thai and Korean by the syllable.
+    """
 
     def score(answers: Sequence[Answer], ask: Ask) -> Iterator[Score | Failure]:
         bleu = bleu_for(text for answer in answers for text in answer.item.expected)
@@ -29,18 +32,20 @@ def overlap() -> Scorer:
             expected = answer.item.expected
             yield overlap_score(answer.text, expected, bleu) if expected else NO_REFERENCE
 
-    return Scorer(OVERLAP_METRICS, score, needs_expected=True)
+    return Scorer(OVERLAP_METRICS, score, needs_expected=True, identity={"rules": RULES_VERSION})
 
 
 def bleu_for(expected: Iterable[str]) -> Any:
     """One tokenizer for a whole run, as sacrebleu has. The Chinese one splits English as the default does."""
     from sacrebleu.metrics.bleu import BLEU
 
-    return BLEU(tokenize="zh" if any(map(is_chinese, expected)) else "13a", effective_order=True)
+    unspaced = any(is_chinese(each) or spaced_syllables(each) != each for each in expected)
+    return BLEU(tokenize="zh" if unspaced else "13a", effective_order=True)
 
 
 def overlap_score(text: str, expected: Sequence[str], bleu: Any) -> Score:
-    counted = bleu.sentence_score(text, list(expected))
+    text, *expected = map(spaced_syllables, (text, *expected))
+    counted = bleu.sentence_score(text, expected)
     said = _words_or_marks(text)
     best = map(max, zip(*(_rouge(said, _words_or_marks(each)) for each in expected), strict=True))
     values = dict(zip(("rouge1", "rougeL"), best, strict=True))

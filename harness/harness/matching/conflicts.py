@@ -1,0 +1,121 @@
+"""Whether a text has a claim's numbers, dates, codes and names, or others in their place."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from harness.matching import lexicon
+from harness.matching.codes import code_pattern, codes
+from harness.matching.dates import Date, dates, different_dates
+from harness.matching.quantities import Amount, amounts, same_amount
+from harness.matching.tokens import Kind, Token, Tokens, quoted, same_word, tokenize
+
+_NEIGHBOURS = 3
+_REFERENCES = frozenset(("passage", "step", "source", "document"))  # Their numbers state no fact.
+
+
+@dataclass(frozen=True)
+class _Detail:
+    kind: str  # Only details of one kind can stand in each other's place.
+    text: str
+    value: Amount | Date | Token | str
+    context: frozenset[str]  # The words around it in its clause.
+
+
+def conflict(claim: str, text: str) -> str:
+    """Why `text` contradicts a number, quantity, date, code or name in `claim`, or nothing.
+
+    It does where it has another detail of the same kind in that one's place.
+    """
+    claimed, said = _details(claim), _details(text)
+    for detail in claimed:
+        stated = [len(detail.context & each.context) for each in said if _same(detail, each)]
+        for rival in said:
+            if rival.kind != detail.kind or _same(detail, rival):
+                continue
+            shared = len(detail.context & rival.context)
+            elsewhere = [len(rival.context & each.context) for each in claimed if _same(each, rival)]
+            if stated or elsewhere:  # Swapped, if the rival fits this place much better than its own.
+                replaces = shared >= max(stated + elsewhere) + 1 + (not (stated and elsewhere))
+            else:
+                replaces = shared >= (2 if detail.kind in ("name", "number") else 0)
+            if replaces:
+                return (
+                    f"{quoted(rival.text)} is a different {detail.kind.split()[0]} from {quoted(detail.text)}"
+                )
+    return ""
+
+
+def unstated(claim: str, text: str) -> list[str]:
+    """The numbers, quantities, dates, codes and names of `claim` that `text` nowhere has."""
+    said, lower = _details(text), {each.key for each in _tokenize(text).words}
+    return [
+        detail.text
+        for detail in _details(claim)
+        if not (isinstance(detail.value, Token) and detail.value.key in lower)
+        and not any(_same(detail, each) for each in said)
+    ]
+
+
+_tokenize = lru_cache(maxsize=256)(tokenize)
+
+
+@lru_cache(maxsize=1024)
+def _details(text: str) -> list[_Detail]:
+    tokens = _tokenize(text)
+    found, taken = [], set[int]()
+
+    def add(kind: str, start: int, end: int, value: Amount | Date | Token | str) -> None:
+        if taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            found.append(_Detail(kind, tokens.quote(start, end)[1:-1], value, _context(tokens, start, end)))
+
+    for date in dates(tokens):
+        if (
+            date.month
+            and (date.end - date.start > 1 or tokens.words[date.start].capital)
+            and tokens.key(date.start) != "may"
+        ) or date.day:
+            add("date", date.start, date.end, date)
+    for amount in amounts(tokens):
+        counts = amount.number.style not in ("roman", "ordinal") and amount.number.lower not in (
+            "one",
+            "once",
+        )
+        if amount.dimension or amount.period or amount.number.style == "time":
+            add(f"amount {amount.dimension}", amount.start, amount.end, amount)
+        elif counts and tokens.key(amount.start - 1) not in _REFERENCES and tokens.gaps[amount.start]:
+            year = 1000 <= amount.value <= 2100 and "," not in amount.number.text
+            add("date (year)" if year else "number", amount.start, amount.end, amount)
+    for i, each in enumerate(tokens.words):
+        if each.key in lexicon.WEEKDAYS or (
+            each.capital and each.kind is Kind.CONTENT and not tokens.opens_sentence(i)
+        ):
+            add("name", i, i + 1, each)
+    written = " ".join(each.text for each in found if each.kind != "name")
+    return found + [_Detail("code", each, each, frozenset()) for each in codes(text) if each not in written]
+
+
+def _context(tokens: Tokens, start: int, end: int) -> frozenset[str]:
+    words = set()
+    for edge, step in ((start - 1, -1), (end, 1)):
+        for i in range(edge, edge + _NEIGHBOURS * step, step):
+            if not tokens.joined(i + (step < 0)):
+                break
+            words.add(tokens.words[i].stem)
+    return frozenset(words)
+
+
+def _same(a: _Detail, b: _Detail) -> bool:
+    match a.value, b.value:
+        case Amount() as x, Amount() as y:
+            x, y = replace(x, bound=0), replace(y, bound=0)
+            return same_amount(x, y) or same_amount(y, x)
+        case Date() as x, Date() as y:
+            return not different_dates(x, y)
+        case (Date() as date, Amount() as number) | (Amount() as number, Date() as date):
+            return date.year == number.value
+        case Token() as x, Token() as y:
+            return same_word(x, y)
+        case str() as x, str() as y:
+            return bool(code_pattern(x).fullmatch(y))
+    return False

@@ -1,0 +1,123 @@
+"""A reply beside its question and references, and a place in it that may give the answer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from harness.matching import lexicon
+from harness.matching.tokens import Kind, Token, Tokens, misspelt_name, same_word, tokenize
+
+_ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
+_ASKS_PLACE = re.compile(r"\b(?:where|city|town|capital|country|state|river|island|mountain)\b", re.I)
+# Brackets that touch a word belong to it: 501(c)(3), iron(II).
+_REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
+_NUMBER_BEFORE_EPITHET = re.compile(r" [IVX]{1,5},?(?= the [A-Z])")  # Ivan IV the Terrible
+_SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
+# How many of the last words of a cloze can be part of the answer: "... was King Henry" " VII".
+_OVERLAP = 5
+_MOST_PLACES = 50
+_tokenize_prompt = lru_cache(maxsize=256)(tokenize)  # A question's samples follow each other.
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """Words `start` to `end` of the reply. With a `fault`, they come close to the answer and are not it."""
+
+    start: int
+    end: int
+    how: str = ""
+    fault: str = ""
+    unsure: bool = False
+
+
+@lru_cache(maxsize=4096)  # Several models answer the same questions.
+def forms(expected: str) -> tuple[Tokens, ...]:
+    """A reference without its bracketed remarks, an abbreviation in them, each side of "or", and synonyms."""
+    bare = _REMARK.sub(" ", expected).strip()
+    # Brackets in the middle would break the phrase in a reply that repeats them.
+    texts = [bare] if bare and bare in expected else [bare, expected]
+    texts += [inside for inside in _REMARK.findall(expected) if inside.isupper() and inside[2:]]
+    if bare.count(" ") < 10:
+        texts += re.split(r",? or (?!more|less|fewer|above|below|older|later|higher|lower)", bare)
+    found = []
+    for answer in map(tokenize, dict.fromkeys([*texts, _NUMBER_BEFORE_EPITHET.sub("", bare)])):
+        if answer.words:
+            name = ("" if answer.words[0].unspaced else " ").join(each.lower for each in answer.words)
+            found += [answer, *(tokenize(x) for x in _SYNONYMS.get(name, ()) if x.lower() != name)]
+    return tuple(found)
+
+
+class ReplyContext:
+    """The model's own words are those of `tokens` from `begin` on. Those before it end the cloze."""
+
+    def __init__(
+        self, text: str, expected: Sequence[str], question: str, answer_start: str, cloze: bool
+    ) -> None:
+        self.expected, self.question, self.answer_start, self.cloze = expected, question, answer_start, cloze
+        self.text, self.tokens, self.begin = text, tokenize(text), 0
+        if cloze and (start := tokenize(answer_start)[-_OVERLAP:]).words:
+            gaps = [*start.gaps[:-1], " ", *self.tokens.gaps[1:]]
+            self.tokens, self.begin = Tokens(start.words + self.tokens.words, gaps), len(start.words)
+        self.words = self.tokens.words
+        self.keys = [each.key for each in self.words]
+        self._initials = "".join([each.sound[0] for each in self.words])
+        self.refused: set[int] = set()  # Words under an objection, which no other mention may use.
+        self._places: dict[str, list[int]] = {}
+
+    @cached_property
+    def prompt(self) -> Tokens:
+        return _tokenize_prompt(f"{self.question}\n{self.answer_start}")
+
+    @cached_property
+    def given(self) -> frozenset[str]:
+        """The stems of the prompt's words. Saying one of them shows no knowledge."""
+        return frozenset(each.stem for each in self.prompt.words)
+
+    @cached_property
+    def accepted(self) -> frozenset[str]:
+        """The stems of the words of all the references."""
+        return frozenset(each.stem for text in self.expected for form in forms(text) for each in form.words)
+
+    @cached_property
+    def new(self) -> list[int]:
+        """The places of the words that say something the prompt did not."""
+        own = enumerate(self.words[self.begin :], self.begin)
+        return [i for i, each in own if each.kind is not Kind.FUNCTION and each.stem not in self.given]
+
+    @cached_property
+    def asks_who(self) -> bool:
+        subjects = [each for each in self.prompt.words[: 5 if self.question else None] if not each.capital]
+        role = any(each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects)
+        return role or bool(_ASKS_WHO.search(self.question)) or self.answer_start.rstrip().endswith(" by")
+
+    @cached_property
+    def asks_place(self) -> bool:
+        return bool(_ASKS_PLACE.search(self.question))
+
+    def starting_like(self, word: Token) -> Iterator[int]:
+        """The places of the words with the same first sound or letter. Arabic q is also written g."""
+        initials = {word.sound[0], word.lower[0], *"gk" * (word.sound[:2] in ("ga", "ka"))}
+        return (found.start() for found in re.finditer("|".join(map(re.escape, initials)), self._initials))
+
+    def says(self, expected: Token, i: int, *, vouched: bool = False) -> bool:
+        """Whether word `i` is the expected one. A name may be misspelt, and a technical term may not."""
+        known = vouched and lexicon.GIVEN_NAMES.get(expected.lower)  # Wilhelm II is William II.
+        if same_word(expected, self.words[i]) or known == lexicon.GIVEN_NAMES.get(self.words[i].lower, "?"):
+            return True
+        if not misspelt_name(expected, self.words[i], vouched=vouched):
+            return False
+        # A capital that opens an answer shows nothing, so there the question must ask for a name.
+        proper = self.words[i].capital and not self.tokens.opens_sentence(i) and not self.tokens.short
+        return proper or self.cloze or not self.question or self.asks_who or self.asks_place
+
+    def places(self, expected: Token) -> list[int]:
+        """Where the reply first says this word."""
+        if expected.text not in self._places:
+            found = [i for i in self.starting_like(expected) if self.says(expected, i)]
+            self._places[expected.text] = found[:_MOST_PLACES]
+        return self._places[expected.text]
+
+    def foreign(self, i: int) -> bool:
+        """Whether word `i` comes from neither the prompt nor a reference."""
+        return self.words[i].stem not in self.given and self.words[i].stem not in self.accepted

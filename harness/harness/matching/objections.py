@@ -1,0 +1,231 @@
+"""Reasons why a mention of the reference is not the reply's answer."""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+
+from harness.matching import lexicon
+from harness.matching.context import Mention, ReplyContext
+from harness.matching.tokens import Kind, Tokens, token
+
+_NEGATION = re.compile(
+    r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|no longer|whether|doubt"
+    r"|instead of|rather than|far from|anything but|rul\w+ out|eliminated?|excluded?)|n't)"
+    r"(?=((?:[ *_\"(/]++(?:[\w'-]++\)?)?){1,7})$)"
+)
+_NEGATED = re.compile(
+    r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*\"(]*$"
+)
+_PASSES_NEGATION_ON = re.compile(
+    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider|classify|choose|pick|option|know|tell|the|an?|it's)s?"
+)
+_UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
+_RETRACTED = re.compile(
+    r"(?i)[*_\")\s]*(?:(?:is|was|are|would be)(?: \w+ly)?(?: wrong| incorrect| false| ruled out| a distractor"
+    r"|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
+    r"|[-?:(]+ ?[*_]*(?:no|wrong|incorrect)(?=\s*(?:[,.!)\n]|$))(?!\.? ?\d)"
+    r"|选?项?是?(?:错误|不对|不正确)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
+)
+_MISCONCEPTION = re.compile(
+    r"(?i)\b(?:mistaken for|confused with|tempting|common (?:mistake|misconception|wrong)"
+    r"|(?:many|people|some|often|might) (?:think|assume|say|believe|guess|pick))\b(?:[ *(]++[\w']*+){0,5}$"
+)
+_CONTRAST = re.compile(r"(?i)\b(?:but|although|though|however|actually|tempting|mistake|wrong)\b")
+_LINK = re.compile(
+    r"(?i)[\s\"'()年]*(?:(?P<or>(?:[,.;?]\s*)?(?:(?:or|maybe|perhaps|possibly|或[者是]?|还是|可能是?),?\s*)+"
+    r"(?:(?:in|by|on|it was) )?|[/?])|(?P<and>,? ?(?:and|[和与及]))|[,;、])\s*(?:(?:the|an?) )?[\"'($]*"
+)
+_DOUBT = re.compile(r"(?i)\b(?:(?:could|might|may) (?:be|have been)|not sure|either|possibilities)\b")
+_OTHER_NAME = re.compile(
+    r'\b(?:known|called|referred|means?)\b|[,(] ?or [^,.]+[,)]|[^",],? or "|[a-z] or [A-Z]{2}'
+)
+_ASKS_SEVERAL = re.compile(
+    r"(?i)\b(?:are|were|have|two|three|four|five|some|list|all|names|cast|where)\b|哪些"
+    r"|^(?:what|which) (?:\w+ )?(?!(?:is|was|has|does)\b)\w+s\b"
+)
+_REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
+
+Rivals = Mapping[tuple[int, int], int] | None
+"""The reply's other numbers or dates: from one edge and a direction, the other edge. None for words."""
+
+
+def denied(before: str, after: str, given: Set[str] = frozenset()) -> bool:
+    """Whether the text around a mention denies it. A negation reaches across the `given` words."""
+
+    def passes(word: str) -> bool:
+        linking = _PASSES_NEGATION_ON.fullmatch(word) or token(word).kind is Kind.FUNCTION
+        return word not in _UNDOES_NEGATION and bool(linking or {word, token(word).stem} & given)
+
+    before = before[-100:]
+    betweens = (re.findall(r"\w+ by\b|\w[\w']*", text.lower()) for text in _NEGATION.findall(before))
+    if _NEGATED.search(before[-20:]) or _RETRACTED.match(after) or any(all(map(passes, x)) for x in betweens):
+        return True
+    return bool(_CONTRAST.search(before + after) and _MISCONCEPTION.search(before))
+
+
+def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> str:
+    """What is wrong with taking this mention for the answer, or nothing."""
+    tokens, said = reply.tokens, reply.tokens.quote(found.start, found.end)
+    before = tokens.text(max(found.start - _REACH, reply.begin), max(found.start, reply.begin))
+    after = tokens.text(found.end, found.end + _REACH)
+    compared = rivals is None and re.search(r" than(?<!none other than) (?:the |an? )?$", before)
+    # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
+    negated = tokens.short and re.match(r" (?:is|was|did|does)(?: not|n't) (?:the |an? )?(\w+)", after)
+    given = frozenset() if "not" in reply.given or reply.cloze else reply.given
+    if denied(before, after, given) or compared or (negated and token(negated[1]).stem in reply.given):
+        return f"denies {said}"
+    if _one_of_guesses(found, answer, reply, rivals):
+        return f"{said} is only one of several guesses"
+    if other := _something_else(found, answer, reply):
+        return f"{tokens.quote(*other)} is not the same as {answer.quote(0, len(answer.words))}"
+    if reply.cloze:
+        return f"mentions {said} only after its answer" if _comes_late(found, answer, reply, rivals) else ""
+    return f"{said} only repeats the question" if _echoes_question(found, reply) else ""
+
+
+def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
+    """A phrase that holds the mention and means another thing: New Mexico, Napoleon III, the son of X."""
+    tokens, words, start, end = reply.tokens, reply.words, found.start, found.end
+    wanted, near = {each.key for each in answer.words}, set(reply.keys[max(start - 2, 0) : end + 1])
+    if any(lexicon.OPPOSITES.get(key) in near - wanted or key in ("not", "without") for key in wanted - near):
+        return start - 1, end + 1
+    brief = reply.cloze or tokens.short
+    left = start - (start > 0 and words[start - 1].kind is Kind.TITLE and tokens.key(start - 2) == "of")
+    left -= 1 + (tokens.key(left - 1) == "of")
+    if left >= reply.begin and tokens.joined(left + 1) and words[left].stem not in reply.accepted:
+        key, of = words[left].key, left < start - 1
+        direction = key in lexicon.DIRECTIONS and brief and "the" not in tokens.text(left - of, left)
+        renames = (key in lexicon.NAME_CHANGERS and not of) or (direction and (of or not answer.words[1:]))
+        related = key in lexicon.RELATIVES if of else key in ("after", "before") and words[start].style
+        proper = answer.words[0].capital and (of or tokens.named(left) or words[left].kind is Kind.TITLE)
+        if (renames and proper) or (related and brief and reply.foreign(left)):
+            return left, end
+    if words[end - 1].text.isupper() and re.match(r"[-+](?![-\w])", tokens.text(end, end + 1)):  # AB+
+        return None if answer.gaps[-1][:1] == tokens.gaps[end][0] else (start, end)
+    if not tokens.joined(end) or not any(map(reply.foreign, range(end, min(end + 2, len(words))))):
+        return None
+    possessive = words[end - 1].text.endswith("'s") or words[end - 1].unspaced
+    related = brief and possessive and not lexicon.RELATIVES.isdisjoint(reply.keys[end : end + 2])
+    last = tokens.short and end == len(words) - 1
+    numbered = (
+        words[end].value > 1
+        and reply.foreign(end)
+        and (words[end].style == "roman" or (last and words[end].value < 10))
+    )
+    name = words[end - 1].capital and not words[end - 1].style and answer.words[-1].capital
+    return (start, end + 1) if related or (name and numbered and "the" not in tokens.gaps[end + 1]) else None
+
+
+def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
+    """Tells a list of guesses ("1944, 1945 or 1946") from one answer with more said about it."""
+    tokens, links, listed = reply.tokens, [], found.end - found.start
+    for link, start, end in (*_listed(found.start, -1, reply, rivals), *_listed(found.end, 1, reply, rivals)):
+        text = tokens.text(max(min(start, found.start) - 3, reply.begin), max(end, found.end) + 1)
+        hedged = (
+            rivals is not None or text.count(" or ") > 1 or re.search("maybe|perhaps|either", text.lower())
+        )
+        # "Genghis Khan, or Temujin," is one answer, and in "Lyon and the Allies were" a clause begins.
+        aside = link == "or" and not hedged and _OTHER_NAME.search(text)
+        clause = link == "and" and tokens.key(end) in ("is", "are", "was", "were", "has", "had")
+        if not (aside or clause) and any(each.stem not in reply.accepted for each in reply.words[start:end]):
+            links.append(link)
+        listed += end - start
+    numeric = rivals is not None
+    if "or" in links or (
+        len(links) > 1 - numeric and _DOUBT.search(tokens.text(found.start - 9, found.start))
+    ):
+        return True
+    if reply.cloze:
+        address = tokens.key(reply.begin - 1) in ("in", "at", "near") and "and" not in links and not numeric
+        return len(links) > 1 + address or (numeric and links == ["and"])
+    added = answer.is_list and len(answer.content) > 2 and not reply.asks_place
+    only_a_list = len(reply.new) <= listed and (added or not _ASKS_SEVERAL.search(reply.question))
+    return only_a_list and len(links) > (0 if numeric or added else 2)
+
+
+def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterator[tuple[str, int, int]]:
+    """The rival answers that are listed on one side of a mention: each one's link, start and end."""
+    tokens, near = reply.tokens, edge
+
+    def named(i: int) -> bool:
+        # In prose, "or" between common nouns mostly joins synonyms: "a hoax or fraud".
+        word = reply.words[i] if reply.begin <= i < len(reply.words) else token("of")
+        return word.kind is not Kind.FUNCTION and (
+            word.capital or word.unspaced or tokens.short or reply.cloze
+        )
+
+    for _ in range(2 * _REACH):
+        if not reply.begin <= near <= len(reply.words) or abs(near - edge) > _LONGEST_ITEM:
+            return
+        link = _LINK.fullmatch(tokens.text(min(edge, near), max(edge, near)))
+        far = rivals.get((near, step), near) if rivals else near
+        while link and rivals is None and named(far - (step < 0)) and abs(far - near) <= _LONGEST_ITEM:
+            far += step
+            if not tokens.joined(far):
+                break
+        # Chinese lists have a comma of their own, and the ordinary one parts clauses.
+        clause = abs(far - near) > _LONGEST_ITEM or (
+            link and "," in link[0] and reply.words[min(far, near) - 1].unspaced
+        )
+        if link and far != near and (link["or"] or not clause):
+            yield link.lastgroup or ",", min(near, far), max(near, far)
+            edge = near = far
+        else:
+            near += step
+
+
+def _echoes_question(found: Mention, reply: ReplyContext) -> bool:
+    """Whether the reply merely quotes the question, or picks the other of its options."""
+    if reply.words[found.start].lower[:4] not in reply.question.lower():
+        return False
+    said, asked = reply.keys[found.start : found.end], [each.key for each in reply.prompt.words]
+    options = {asked[i + step] for i in range(1, len(asked) - 1) if asked[i] == "or" for step in (-1, 1)}
+    if options & set(said):
+        keys = reply.keys[:200]
+        links = [i for i, key in enumerate(keys) if key in ("or", "and") and key not in said]
+        chosen = (key for i, key in enumerate(keys) if key in options and {i - 1, i + 1}.isdisjoint(links))
+        return next(chosen, "") not in said
+    return found.start >= 3 and " ".join(reply.keys[found.start - 3 : found.end]) in " ".join(asked)
+
+
+def _comes_late(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
+    """In a cloze only the first answer counts: small models ramble, and reach the right words by chance."""
+    tokens, words, start = reply.tokens, reply.words, found.start
+    lead = [i for i in reply.new[:_CLOZE_REACH] if i < start and reply.foreign(i)]
+    if not lead or (tokens.key(lead[0] - 1), tokens.key(start - 1)) == ("not", "but"):
+        return False
+    if start - reply.begin > _CLOZE_REACH or any(map(tokens.opens_sentence, range(lead[0] + 1, start + 1))):
+        return True
+    # Another name for what came first: "Temujin, known as Genghis Khan".
+    link = tokens.key(start - 1 - (tokens.key(start - 1) == "as"))
+    if link in (*lexicon.RENAMINGS, "name", "became") or (rivals is None and tokens.gaps[start] == " ("):
+        return False
+    if not lexicon.CLAUSE_OPENERS.isdisjoint(reply.keys[lead[0] : start]) or ";" in tokens.text(
+        lead[0], start
+    ):
+        return True
+    if rivals is not None:  # A year is no rival to a count, nor a day to a year.
+        year = any(1000 <= each.value <= 2100 for each in words[start : found.end])
+        numbers = [i for i in lead if words[i].style not in ("", "roman")]
+        return any(i == reply.begin or (1000 <= words[i].value <= 2100) == year for i in numbers)
+    if words[start].unspaced:
+        return len(lead) > 2 * _LONGEST_ITEM or not all(map(tokens.joined, range(lead[0] + 1, start + 1)))
+    # Words that run straight into the name describe it: "the Mongol leader", "the Islamic Republic of".
+    while start > reply.begin:
+        before = words[start - 1 - (tokens.key(start - 1) == "of")]
+        role = before.kind in (Kind.TITLE, Kind.GENERIC) or before.key in lexicon.ROLES
+        runs_on = (
+            tokens.joined(start)
+            and "the" not in tokens.gaps[start]
+            and reply.words[start - 1].kind is not Kind.FUNCTION
+        )
+        if not (role or runs_on or reply.keys[start - 1] in lexicon.RELATIVES):
+            break
+        start -= 1
+    earlier, comma = [i for i in lead if i < start], "," in tokens.gaps[start]
+    # A smaller place may come before the one that holds it: "in Gettysburg, Pennsylvania".
+    placed = tokens.key(reply.begin - 1) in ("in", "at", "near", "from", "to") or "where" in reply.given
+    if not earlier or (placed and (comma or tokens.key(start - 1) == "in") and start - earlier[0] <= 4):
+        return False
+    another = tokens.key(start - 1) == "and" and (start == found.start or words[start].capital)
+    listed = another or (comma and not answer.words[0].capital)
+    return listed or len(earlier) > _LONGEST_ITEM or any(map(tokens.named, earlier))

@@ -1,0 +1,285 @@
+"""Reads numbers with their units, and compares them with a reference that is a count or a measure."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from harness.matching import lexicon
+from harness.matching.context import Mention, ReplyContext
+from harness.matching.tokens import Kind, Token, Tokens
+
+_UNIT = re.compile(
+    r"(?: times?)?(?:(?: (?:per|an?) |/)[a-z]+(?= per | an? |/(?:mo|y)))?"  # $20 per user per month
+    r"(?P<link> ?/ ?| (?:per(?! cent)|an?|each|every) |[ ·×*-]?)(?:(?:degrees?|deg|°) ?|calendar )?"
+    r"(?P<area>sq\.? |square |cubic )?(?P<name>[^\W\d]+(?: [^\W\d]+)?|[%$£€¥])"
+    r"(?:\^?[{(]?(?P<power>(?<=[m^{(])-?\d)\b[})]?)?"
+)
+_PERIOD_ADVERB = re.compile(r"\b(?:(hour|week|month|year)ly|(d)aily|annually)\b")
+_BOUND = re.compile(
+    r"(?i)(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
+    r"|less than|fewer than|under|below|at most|up to|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
+)
+_OPERATOR_BEFORE = re.compile(r"(?:[\w)%] ?[+*/×÷^] ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$")
+_OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z]|[π√])|[,:]\d")
+_SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)(?:\S{1,4} ?)??(thousand|[mb]illion|[千万亿])")
+_UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
+_ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
+_KELVINS = {"°C": (1.0, 273.15), "°F": (5 / 9, 459.67), "K": (1.0, 0.0)}  # A degree's size, and 0 K below 0.
+_ROUNDING = 0.02  # The most that rounding may change a value, unless the question asks for it.
+_CONVERSION = 0.01  # 117.5 km is 73 miles.
+_MEASUREMENT = 0.001  # Everest is 8,848 m high, or 8,850.
+_CALCULATION = 0.005  # What rounding in the steps of a calculation may add up to.
+_ABOVE_A_BOUND = 1.15  # 2,634 is "more than 2,500"; a million is too, but is no answer.
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    """A number, in tokens `start` to `end` of a text. `value` times `size` is its value in base units."""
+
+    start: int
+    end: int
+    number: Token
+    value: float
+    dimension: str = ""  # In base units, such as "g m^-3".
+    size: float = 1.0
+    period: float = 0.0  # The seconds of a rate's "a week", which a reply may leave unsaid.
+    bound: int = 0  # 1 for "more than" and -1 for "less than".
+
+    @property
+    def step(self) -> float:
+        """The place value of the last digit that is written: 100,000 for 8.4 million. 0 for a word."""
+        written = re.match(r"-?([\d,.]*?)(?:\.0+)?(?![\d,./])", self.number.text)
+        digits = written and float("0" + re.sub("[,.]", "", written[1]))
+        return abs(self.number.value) / digits if digits else 0.0
+
+
+@cache
+def _units() -> dict[str, tuple[str, float]]:
+    """Each unit's dimension and size. Case counts where it tells two units apart: mW, MW."""
+    units: dict[str, tuple[str, float]] = {}
+    for dimension, _, entries in (line.strip().partition(":") for line in lexicon.UNITS.split(";")):
+        for size, *names in map(str.split, entries.split(",")):
+            for name in names:
+                units[name.rstrip("*").replace("_", " ")] = dimension, float(size)
+                for symbol, prefix, factor in lexicon.METRIC_PREFIXES if name.endswith("*") else ():
+                    if factor > 1 or not dimension.startswith("bit"):
+                        for each in (symbol, prefix):
+                            units.setdefault(each + name[:-1], (dimension, factor * float(size)))
+    lower = {name.lower(): unit for name, unit in reversed(units.items()) if name[1:] or name in "WV"}
+    lower |= {name + "s": unit for name, unit in lower.items() if name[1:]} | lower
+    return lower | units | {name.lower(): units[name] for name in ("KB", "MB", "GB", "TB", "MHz")}
+
+
+def _read_unit(text: str) -> tuple[str, float, float, int]:
+    """The dimension, size and period of the unit that opens a text, and its length."""
+    text = _PERIOD_ADVERB.sub(lambda found: f"/{found[1] or ('day' if found[2] else 'year')}", text)
+    powers: Counter[str] = Counter()
+    size, period, end = 1.0, 0.0, 0
+    while not period and (found := _UNIT.match(text, end)):
+        words, divides = found["name"], found["link"].strip() not in "·×*-"
+        names = [words, words.split()[0], *(words[:n] for n in (4, 3, 2, 1) if words >= "\u3400")]
+        name = next(
+            (each for each in names if each in _units() or (each[1:] and each.lower() in _units())), ""
+        )
+        power = int(found["power"] or 1) if name == words else 1
+        # "In" is a unit only where no noun follows it, and a second unit needs a sign that joins it.
+        if (
+            not name
+            or (name == "in" and words[3:] not in "x")
+            or (powers and found["link"] in " " and power > 0)
+        ):
+            break
+        dimension, factor = _units().get(name) or _units()[name.lower()]
+        end = found.end() if name == words else found.start("name") + len(name)
+        # "A week" only says how often, while "an hour" makes a distance a speed.
+        if divides and dimension == "s" and power == 1 and (factor > 3600 or not powers or "$" in powers):
+            period = factor
+            break
+        power *= (-1 if divides else 1) * {"s": 2, "c": 3}.get((found["area"] or " ")[0], 1)
+        size *= factor**power
+        for base, _, exponent in (each.partition("^") for each in dimension.split()):
+            powers[base] += power * int(exponent or 1)
+    parts = [base + f"^{power}" * (power != 1) for base, power in sorted(powers.items()) if power]
+    return " ".join(parts) or "/" * bool(powers), size, period, end
+
+
+def amounts(tokens: Tokens) -> list[Amount]:
+    found: list[Amount] = []
+    for i, number in enumerate(tokens.words):
+        last = found[-1] if found else Amount(0, 0, number, 0)
+        if not number.style or i < last.end:
+            continue
+        sign = tokens.words[i - 1].text if i > last.end and tokens.key(i - 1) in lexicon.CURRENCIES else ""
+        dimension, size, period, length = _read_unit(sign + tokens.text(i + 1, i + 10))
+        end, length = i + 1, length - len(sign)
+        while end < len(tokens.words) and (length := length - len(tokens.gaps[end])) > 0:
+            end, length = end + 1, length - len(tokens.words[end].text)
+        bound = _BOUND.search(tokens.text(i - 3, i)[-24:])
+        side = 0 if not bound else 1 if bound["low"] else -1
+        follows = dimension and i - last.end < 2 and tokens.text(last.end, i).strip() in ("", "and")
+        if follows and last.dimension == dimension and last.size > size:  # 6 ft 2 in
+            found[-1] = replace(last, end=end, value=last.value + number.value * size / last.size)
+        else:
+            found.append(Amount(i - bool(sign), end, number, number.value, dimension, size, period, side))
+    return found
+
+
+def same_amount(wanted: Amount, said: Amount, question: str = "", *, calculated: bool = False) -> bool:
+    """Whether two amounts are equal, in any units and but for rounding. An unsaid unit is no difference."""
+    styles = {wanted.number.style, said.number.style}
+    if wanted.bound * said.bound < 0 or (styles & {"time", "clock"} and styles - {"time", "clock"}):
+        return False
+    if styles <= {"time", "clock"}:
+        return (wanted.value - said.value) % (720 if "clock" in styles else 1440) == 0
+    if styles == {"fraction"} and wanted.value >= 1 and wanted.dimension:  # 120/80 mmHg is no ratio.
+        return wanted.number.text == said.number.text and wanted.dimension == (
+            said.dimension or wanted.dimension
+        )
+    measured = wanted.dimension not in ("", "$", "€", "¥")
+    # A count or a year must be exact.
+    rounds = measured or wanted.step > 1.5 or not wanted.value.is_integer() or _SCALE_ASKED.search(question)
+    digits = len(f"{wanted.value / (wanted.step or math.inf):.0f}".strip("-0"))
+    leeway = _CALCULATION if calculated and digits >= 3 and wanted.step < 0.5 else 1e-13
+    leeway = max(leeway, _MEASUREMENT * (digits >= 4 and wanted.dimension.startswith(("m", "g"))))
+    for factor, shift in _conversions(wanted, said, question):
+        factor *= wanted.period / said.period if wanted.period and said.period else 1
+        value, step = said.value * factor + shift, said.step * factor
+        distance, scale = abs(value - wanted.value), abs(wanted.value)
+        metric = math.isclose(factor, 10.0 ** round(math.log10(factor))) and not shift
+        if distance <= scale * (leeway if metric else _CONVERSION) + 1e-9 * abs(shift):
+            return True
+        # One may be the other rounded, if the reply keeps three digits, or two of "8.4 million".
+        kept = abs(value) >= step * (10 if said.step > 1.5 or "fraction" in styles else 100)
+        near = distance <= scale * _ROUNDING
+        coarsest = max(wanted.step * bool(near or _ASKS_ROUNDING.search(question)), step * (near and kept))
+        if rounds and distance <= coarsest * 0.500001:
+            return True
+    return False
+
+
+def _conversions(wanted: Amount, said: Amount, question: str) -> Iterator[tuple[float, float]]:
+    """Each factor and shift that may turn the reply's value into the reference's unit."""
+    dimensions = {wanted.dimension, said.dimension}
+    if len(dimensions) == 2 and dimensions <= _KELVINS.keys():
+        (size, zero), (own_size, own_zero) = _KELVINS[said.dimension], _KELVINS[wanted.dimension]
+        yield size / own_size, zero * size / own_size - own_zero
+    elif dimensions == {"", "%"}:
+        yield said.size / wanted.size, 0
+        if abs(wanted.value) >= 1 or wanted.dimension or re.search("percent|%|百分", question):
+            yield 1, 0
+    elif len(dimensions) == 1 or "" in dimensions:
+        # The question may give the unit or the scale of a bare number: "How many minutes", "in millions".
+        asked = (_read_unit(question[at.end() :]) for at in _UNIT_ASKED.finditer(question))
+        size = next((size for dimension, size, *_ in asked if dimension == said.dimension), said.size)
+        factor = said.size / (wanted.size if wanted.dimension else size) if said.dimension else 1
+        yield factor, 0
+        if (scale := _SCALE_ASKED.search(question)) and min(wanted.step, said.step) < 1.5:
+            yield factor * lexicon.SCALES[scale[1].lower()] ** (-1 if wanted.step < 1.5 else 1), 0
+
+
+def as_quantity(answer: Tokens) -> Amount | None:
+    """The reference as an amount, if it is one number and perhaps what it counts."""
+    found = amounts(answer) if any(each.style for each in answer.words) else []
+    if len(found) != 1:
+        return None
+    amount = found[0]
+    before, after = answer.words[: amount.start], answer.words[amount.end :]
+    worded = any(each.kind is not Kind.FUNCTION and each.text != "US" for each in before) and not amount.bound
+    formula = re.search(r"[\\^=+!√(]|^[a-zα-ω]", answer.text(amount.end, 99)) or re.search(
+        r"[\\√]", answer.gaps[0]
+    )
+    ranks = amount.number.style == "roman" or (after and amount.number.style == "ordinal")
+    named = not amount.dimension and any(each.capital for each in after)
+    return None if worded or formula or ranks or named or len(after) > 2 or len(before) > 3 else amount
+
+
+def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iterator[Mention]:
+    tokens, brief = reply.tokens, reply.cloze or len(reply.new) <= 3
+    said = [each for each in amounts(tokens) if each.end > reply.begin]
+    operands = [each for each in said if _is_operand(each, tokens)]
+    calculated = bool(operands) and any("=" in gap for gap in tokens.gaps)
+    # What the number counts must be said too, unless the question says it or the reply says nothing else.
+    counted = [
+        x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key not in ("old", "ago")
+    ]
+    unsaid = counted and not any(each.stem in reply.given or reply.places(each) for each in counted)
+    for each in _offered(said, operands, reply, calculated):
+        start, end = each.start, each.end
+        if not brief and each.number.style in ("ordinal", "roman") and wanted.number.style != "ordinal":
+            continue
+        above = wanted.bound > 0 == each.bound and 1 < each.value / (wanted.value or 1) < _ABOVE_A_BOUND
+        if not (
+            same_amount(wanted, each, reply.question, calculated=calculated) or (above and not each.dimension)
+        ):
+            near = math.isclose(wanted.value, each.value, rel_tol=_CONVERSION) and not each.value.is_integer()
+            yield Mention(start, end, fault="a different amount from", unsure=near)
+        elif tokens.key(end) == "bc" and "bc" not in reply.given:
+            yield Mention(start, end + 1, fault="a different date from")
+        elif brief and said[1:] and "to" in (tokens.key(start - 1), tokens.key(end)):
+            yield Mention(start, end, fault="only one end of a range, unlike")
+        elif unsaid and not reply.cloze and any(reply.foreign(i) for i in reply.new if not start <= i < end):
+            yield Mention(start, end + 1, fault="perhaps a count of something other than", unsure=True)
+        else:
+            yield Mention(start, end, "the same amount as")
+
+
+def _is_operand(amount: Amount, tokens: Tokens) -> bool:
+    """Whether the number is only part of a calculation, a formula or a range."""
+    before, after = tokens.text(amount.start - 1, amount.start), tokens.text(amount.end, amount.end + 2)
+    division = amount.number.style == "fraction" and after.lstrip().startswith("=") and "=" not in before
+    return bool(division or _OPERATOR_BEFORE.search(before[-20:]) or _OPERATOR_AFTER.match(after))
+
+
+def _offered(
+    said: list[Amount], operands: list[Amount], reply: ReplyContext, calculated: bool
+) -> list[Amount]:
+    """The numbers that a reply offers as its answer: not the question's own, nor the steps of its working."""
+    tokens, used, places = reply.tokens, {each.value for each in operands}, {each.start for each in operands}
+    results = [each for each in said if each.start not in places]
+    if reply.cloze or len(results) < 2:
+        return results
+    given = {(each.value, each.dimension) for each in amounts(reply.prompt)}
+    equals = {each.start for each in results if "=" in tokens.gaps[each.start]}
+    new = [
+        x for x in results if x.start in equals or given.isdisjoint([(x.value, x.dimension), (x.value, "")])
+    ]
+    if not new or not (calculated or len(given) > 1):
+        return new or results
+    # A worked answer stands in the last sentence with a number, or in the first if no step builds on it.
+    starts = [i for i in range(len(tokens.words)) if tokens.opens_sentence(i)]
+    last, first = (
+        max(*(i for i in starts if i <= new[-1].start), *equals, 0),
+        min([*starts[1:], *equals, 10**9]),
+    )
+    return [x for x in new if x.start >= last or (x.start < first and x.value not in used)]
+
+
+def same_amounts(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
+    """A phrase with amounts in it, written another way: "7-10 days", "aspirin 81 milligrams"."""
+    wanted = amounts(answer) if any(each.style for each in answer.words) else []
+    said = amounts(reply.tokens) if wanted[1:] or (wanted and wanted[0].dimension) else []
+    if not said or len(said) != len(wanted):
+        return
+    words = [answer.words[i] for i in answer.content if not any(x.start <= i < x.end for x in wanted)]
+    places = [reply.places(each)[0] for each in words if reply.places(each)]
+    others = [i for i in reply.new if not any(x.start <= i < x.end for x in said) and reply.keys[i][1:]]
+    worded = all(reply.places(each) or each.stem in reply.given for each in words)
+    same = all(same_amount(a, b, reply.question) for a, b in zip(wanted, said, strict=True))
+    if same and places == sorted(places) and (worded or (wanted[1:] and not others)):
+        yield Mention(said[0].start, said[-1].end, "the same amounts as")
+
+
+def has_other_amount(answer: Tokens, found: Mention, reply: ReplyContext) -> bool:
+    """Whether a mention has one of the reference's numbers with another unit, period or bound."""
+    if not any(each.style for each in reply.words[found.start : found.end]):
+        return False
+    start = max(found.start - 3, 0)
+    for said in amounts(reply.tokens[start : found.end + 6]):
+        wanted = [each for each in amounts(answer) if each.number.key == said.number.key]
+        inside = found.start < said.end + start and said.start + start < found.end
+        if inside and wanted and not any(same_amount(each, said) for each in wanted):
+            return True
+    return False

@@ -1,1 +1,0 @@
-"""Step one: the reply and the expected answers, read into words, numbers and dates."""

@@ -1,0 +1,253 @@
+"""Splits a text into words and numbers, and says when two words are the same."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+
+from rapidfuzz.distance import OSA
+from Stemmer import Stemmer
+
+from harness.matching import lexicon
+from harness.matching.numerals import NUMBER, read_number
+from harness.text import is_unspaced, without_markup
+
+_TOKEN = re.compile(
+    rf"""(?=[^\ ,])( {NUMBER} | [a-z]{{2,}}+(?!') | [%°$£€¥]
+    | [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
+    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )   # McCallum; byNick is two
+      (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
+    | (?=[^\x00-\x7f]) (?: {"|".join(sorted(lexicon.CHINESE_WORDS, key=len, reverse=True))}
+      | [ァ-ヺ][ァ-ヺー]* | [\u0e00-\u0e7f][\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*     # Katakana; a Thai letter
+      | (?:[^\W\d_\u0e00-\u0eff\u3000-\u9fff]|[\u0900-\u0963])+ | \w ) )""",
+    re.VERBOSE,
+)
+_REWRITES = (  # Each pattern runs only where the text holds the sign before it.
+    ("$", r"-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
+    ("&", "&", " and "),
+    ("minus ", r"(?i)\bminus (?=\d)", "-"),
+    ("negative ", r"(?i)\bnegative (?=\d)", "-"),
+    ("负", r"负(?=\d)", "-"),
+    ("百分之", rf"百分之([\d.点{lexicon.CHINESE_DIGITS}]{{1,12}})", r"\1%"),
+    ("'", r"""\b(\d)' ?(\d\d?)\"""", r"\1 ft \2 in"),
+    *((sign, r"(?i)\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", "World War ") for sign in ("ww", "w.w")),
+    *((f"1{sign} ", r"(?<!\S)\d{1,2}[.)](?=\s+\S)", ";") for sign in ".)"),  # A list's numbers.
+    # Text that was tokenized once has spaces around its punctuation: "u . s .", "2. 5", "1, 776".
+    (" '", r" ' ?(?=s\b)", "'"),
+    (" .", r" \.(?<=(?:\b[a-z]|\d) \.)(?!\d)", "."),
+    (". ", r"\. (?<=\d\. )(?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))", "."),
+    (", ", r"\A(\W{0,2}\d{1,3}) ?, (?=\d{3}\D{0,15}$)", r"\1,"),
+)
+_LIST = re.compile(r"(?s)(?<!\S)1[.)] .*\s2[.)] ")
+_PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
+_STOP = re.compile(r"[!?\n]|\.(?!,)")
+_LONGEST_WORD, _LONGEST_GAP, _SHORT_TEXT = 40, 80, 7
+_SPELLINGS = re.compile("|".join(sorted(lexicon.SOUNDS, key=len, reverse=True)))
+_SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
+_CLASSICAL_ENDING = re.compile(r"(?:ae|al|a|i|um|us|is|ic|ory|(?<=ri|en)on|(?<=t)e)$")
+_KOREAN_PARTICLES = re.compile(
+    "(?:에서|에게|으로|부터|까지|[은는이가을를의에로와과도만시])*(?:.{0,2}니다|[예에]요|라고|[다요야며고])?"
+)
+_FEMININE = re.compile("(?:ah?|lle|ine|ette)$")
+
+
+class Kind(Enum):
+    FUNCTION = "of, was, perhaps"
+    TITLE = "king, admiral"
+    GENERIC = "river, treaty"
+    NUMBER = "1945, VII, seventh"
+    CONTENT = "any other word"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    text: str
+    lower: str
+    key: str  # Equal for singular and plural, for an abbreviation and its word, for 7 and VII.
+    stem: str
+    sound: str  # Without the differences that are only spelling.
+    kind: Kind
+    capital: bool
+    value: float = 0.0
+    style: str = ""  # How a number is written; see `numerals.read_number`.
+
+    @property
+    def acronym(self) -> bool:
+        return self.text.isupper() and 2 <= len(self.lower) <= 7 and not self.style
+
+    @property
+    def unspaced(self) -> bool:
+        return is_unspaced(self.text[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """A text without its articles. `gaps[i]` is what stands before `words[i]`; the last gap ends the text."""
+
+    words: list[Token]
+    gaps: list[str]
+
+    def key(self, i: int) -> str:
+        return self.words[i].key if 0 <= i < len(self.words) else ""
+
+    def joined(self, i: int) -> bool:
+        """Whether word `i` follows another with no punctuation between them."""
+        return 0 < i < len(self.words) and (not _PAUSE.search(self.gaps[i]) or self._after_abbreviation(i))
+
+    def opens_sentence(self, i: int) -> bool:
+        return i == 0 or bool(_STOP.search(self.gaps[i]) and not self._after_abbreviation(i))
+
+    def named(self, i: int) -> bool:
+        """Whether word `i` looks like part of a name."""
+        content = 0 <= i < len(self.words) and self.words[i].kind is Kind.CONTENT
+        return content and (self.words[i].capital or self.uncased)
+
+    @property
+    def uncased(self) -> bool:
+        """Whether this is a short text without capitals, in which any word may be a name."""
+        return self.short and not any(each.capital for each in self.words)
+
+    @property
+    def short(self) -> bool:
+        return len(self.words) <= _SHORT_TEXT
+
+    @property
+    def content(self) -> list[int]:
+        """The places of the words that carry the meaning."""
+        places = [i for i, each in enumerate(self.words) if each.kind is not Kind.FUNCTION]
+        return places or list(range(len(self.words)))
+
+    @property
+    def is_list(self) -> bool:
+        commas = re.search("[,;、]", "".join(self.gaps[1:-1]))
+        return bool(commas) or any(each.key in lexicon.CONJUNCTIONS for each in self.words)
+
+    def text(self, start: int, end: int) -> str:
+        """Words `start` to `end` as written, with the gap on each side."""
+        start, end = max(start, 0), min(end, len(self.words))
+        return "".join([self.gaps[i] + self.words[i].text for i in range(start, end)]) + self.gaps[end]
+
+    def quote(self, start: int, end: int) -> str:
+        return quoted(self[max(start, 0) : min(end, start + 12)].text(0, 12))
+
+    def __getitem__(self, part: slice) -> "Tokens":
+        start, end, _ = part.indices(len(self.words))
+        return Tokens(self.words[part], ["", *self.gaps[start + 1 : end], ""])
+
+    def _after_abbreviation(self, i: int) -> bool:
+        before, after = self.words[i - 1], self.words[i]
+        if self.gaps[i].strip() != "." or before.style or (after.capital and after.kind is Kind.FUNCTION):
+            return False
+        return before.lower in lexicon.ABBREVIATIONS or len(before.lower) == 1 or "." in before.text
+
+
+def quoted(text: str) -> str:
+    """A text for a reason: in quotes, printable, on one line and short."""
+    line = " ".join("".join(each if each.isprintable() else " " for each in text[:200]).split())
+    return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'
+
+
+def tokenize(text: str) -> Tokens:
+    text = without_markup(text)
+    lower = text.lower()
+    for sign, pattern, replacement in _REWRITES:
+        if sign in lower and (replacement != ";" or _LIST.search(text[:2000])):
+            text = re.sub(pattern, replacement, text)
+    pieces = _TOKEN.split(text)
+    tokens = Tokens(words := [], gaps := pieces[:1])
+    for each, gap in zip(map(token, pieces[1::2]), pieces[2::2], strict=True):
+        # Capitalised in mid-sentence, or with no noun to follow, "a" is a letter: vitamin A.
+        article = each.lower == "a" and gap[:1] == " " and not (each.capital and words and gaps[-1] == " ")
+        if article or each.lower in ("the", "an"):
+            gaps[-1] = gaps[-1][:_LONGEST_GAP] + each.text + gap
+        else:
+            words.append(each)
+            gaps.append(gap)
+    for i in [i for i, each in enumerate(words) if each.style and _only_looks_like_number(tokens, i)]:
+        lower, kind = words[i].lower, Kind.FUNCTION if words[i].value == 1 else Kind.CONTENT
+        words[i] = Token(words[i].text, lower, lower, lower, lower, kind, words[i].capital)
+    return tokens
+
+
+def _only_looks_like_number(tokens: Tokens, i: int) -> bool:
+    """Finds "I think" and "one of"."""
+    if tokens.words[i].lower == "one":
+        return tokens.key(i + 1) == "of" or tokens.key(i - 1) in ("no", "which", "this")
+    letter = tokens.words[i].lower in ("i", "v", "x") and len(tokens.words) > 1
+    return letter and (not tokens.joined(i) or tokens.words[i - 1].kind is Kind.FUNCTION)
+
+
+@lru_cache(maxsize=65536)
+def token(text: str) -> Token:
+    lower, capital = text.casefold(), text[0].isupper()
+    lower = "not" if lower.endswith("n't") or lower == "cannot" else lower.removesuffix("'s")
+    if lower in lexicon.FUNCTION_WORDS and text not in ("US", "WHO", "I", "i"):
+        return Token(text, lower, lower, lower, lower, Kind.FUNCTION, capital)
+    if number := read_number(text if text[0].isdigit() else text.removesuffix("'s")):
+        key = f"{number[0]:.15g}" + {"decade": "s", "time": "min", "clock": "min"}.get(number[1], "")
+        return Token(text, lower, key, key, "#", Kind.NUMBER, capital, *number)
+    lower = re.sub("['. ]", "", lower)[:_LONGEST_WORD] + lower[_LONGEST_WORD:]
+    singular = re.sub(
+        r"(?<=...)ies$|(?:(?<=[cs]h|ss|.x)e|(?<=..[^sui]))s$", lambda x: "y" * (x[0] == "ies"), lower
+    )
+    key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
+    kind = Kind.TITLE if key in lexicon.TITLES else Kind.GENERIC if key in lexicon.GENERICS else Kind.CONTENT
+    # A stemmer holds state, so threads cannot share one.
+    stem = Stemmer("english", 0).stemWord(re.sub("(?<=....)is[mt]$", "", key)) if key.isascii() else key
+    sound = _SPELLINGS.sub(lambda found: lexicon.SOUNDS[found[0]], lower if lower.endswith("ses") else key)
+    return Token(text, lower, key, stem, _SILENT.sub("", sound) or key, kind, capital)
+
+
+def same_word(expected: Token, said: Token) -> bool:
+    """Whether two words differ at most in their ending, or in letters that sound the same."""
+    if expected.key == said.key or (expected.lower == said.lower and said.kind is not Kind.FUNCTION):
+        return True
+    if expected.style or said.style or Kind.FUNCTION in (expected.kind, said.kind):
+        return False
+    if "가" <= said.lower[0] <= "힣" and said.lower.startswith(expected.lower):
+        return bool(_KOREAN_PARTICLES.fullmatch(said.lower, len(expected.lower)))
+    if expected.sound == said.sound or expected.key.rstrip("e") == said.key.rstrip("e"):  # Silicon, silicone.
+        return expected.sound == said.sound and len(said.sound) >= 4
+    if expected.capital and said.capital:  # An ending can make a name another name: Julian, Juliana.
+        close = len(said.stem) > 5 and abs(len(expected.key) - len(said.key)) <= 3
+        return expected.stem == said.stem and close and not one_is_feminine(expected.key, said.key)
+    if expected.stem == said.stem or expected.key[:6] != said.key[:6]:
+        return expected.stem == said.stem
+    return _CLASSICAL_ENDING.sub("", expected.key) == _CLASSICAL_ENDING.sub(
+        "", said.key
+    )  # Bacterium, bacteria.
+
+
+def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> bool:
+    """Whether `said` is another spelling of a name. `vouched` says that the rest of a longer name agrees.
+
+    Short names get no latitude (Iran, Iraq), nor do first and last letters (Gambia, Zambia; Julia, Julian).
+    """
+    if not expected.capital or expected.style or said.style or Kind.FUNCTION in (expected.kind, said.kind):
+        return False
+    a, b = (re.sub("^g(?=a)", "k", each.sound) for each in (expected, said))  # Arabic q is also written g.
+    length, edits = min(len(a), len(b)), OSA.distance(a, b, score_cutoff=2)
+    vouched = vouched and not one_is_feminine(expected.lower, said.lower)
+    if length < 4 or a[0] != b[0] or edits > 2 or not edits:
+        return not edits and (vouched or length >= 4)
+    # The first vowel tells names apart (Granada, Grenada), but for its neighbour (Mohammed, Muhammad).
+    shapes = {
+        re.sub(
+            "(?<=[aiu])[^_]*",
+            lambda x: re.sub("[aiu]+", "_", x[0]),
+            x.translate({111: "u", 101: "i"}),
+            count=1,
+        )
+        for x in (a, b)
+    }
+    if vouched and (length >= 8 if edits == 2 else length >= 5 or len(shapes) == 1 or len(a) != len(b)):
+        return edits == 1 or a[-1] == b[-1]
+    if len(shapes) == 1 or edits == 2:
+        return len(shapes) == 1 and a[-1] == b[-1] and length >= 5 + edits
+    # A letter more or less is a slip; one consonant for another is a new name (Ireland, Iceland).
+    return length >= 9 or (length >= 6 and a[-1] == b[-1] and (len(a) != len(b) or sorted(a) == sorted(b)))
+
+
+def one_is_feminine(a: str, b: str) -> bool:
+    """Whether just one of two lower-case names ends as a woman's does: Julia, Julian; Paul, Pauline."""
+    return bool(_FEMININE.search(a)) != bool(_FEMININE.search(b))
