@@ -93,8 +93,8 @@ class Measured:
         rewards_an_answer = metric.better == "higher" or metric == NO_ANSWER
         if not (self.side.default_budget and rewards_an_answer and self._bounded):
             return frozenset()
-        items = (self.side.by_id[name] for name in self.sample.ids)
-        return frozenset(item.id for item in items if self._needs_more_tokens(item))
+        cut = {item.id for item in self.side.items if item.finish == "length"}.intersection(self.sample.ids)
+        return frozenset(name for name in cut if self._needs_more_tokens(self.side.by_id[name]))
 
     @cached_property
     def best(self) -> Sample | None:
@@ -112,7 +112,7 @@ class Measured:
     def _needs_more_tokens(self, item: ScoredItem) -> bool:
         sample, metric = self.sample, self.sample.metric
         # A choice read from log-probabilities is made by the first token.
-        if item.finish != "length" or item.logprobs or is_looping(item.reasoning + (item.output or "")):
+        if item.logprobs or is_looping(item.reasoning + (item.output or "")):
             return False
         if sample.is_mean and item.scores[metric.source] == metric.bounds[metric.better != "lower"]:
             return False
