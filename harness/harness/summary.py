@@ -78,7 +78,8 @@ def summarise(
 
     metrics = sorted([*metrics, NO_ANSWER], key=lambda metric: metric.name != manifest.task.primary)
     scored = [item for item in items if item.error is None]
-    overall = estimates(metrics, scored)
+    stopped = stopping if stopping and len(items) < stopping.total else None
+    overall = estimates(metrics, scored, stopped)
     groups = defaultdict(list)
     for item in scored:
         for name in dict.fromkeys(filter(None, (item.group, *item.tags))):
@@ -100,7 +101,7 @@ def summarise(
         primary=manifest.task.primary,
         metrics=overall,
         definitions=[metric for metric in metrics if metric.name in overall],
-        groups={name: estimates(metrics, members) for name, members in groups.items()},
+        groups={name: estimates(metrics, members, stopped) for name, members in groups.items()},
         reports=reports,
         method="+".join(sorted({output.method or _METHODS.get(kind, kind) for kind, output in shown})),
         style="+".join(sorted({output.style for _, output in shown if output.style})),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from harness.comparison.scored import Scored
 from harness.metrics import Estimate, Metric
 from harness.statistics.intervals import estimates, rate
 from harness.statistics.prediction_powered import LEAST_LABELS, corrected_mean, takes_labels
@@ -49,8 +48,7 @@ def calibrate(run: Run) -> Calibration | None:
     verdicts = [(grades[name] >= mark, label > 0.5) for name, label in labels.items() if label != 0.5]
     agreement = rate(sum(one == other for one, other in verdicts), len(verdicts)) if verdicts else None
     kappa = cohens_kappa(verdicts) if verdicts else None
-    stopped = Scored.of(run, items).stopped_early
-    corrected = None if stopped or not (mean := corrected_mean(sample, labels)) else mean.estimate()
+    corrected = None if run.stopped_early or not (mean := corrected_mean(sample, labels)) else mean.estimate()
 
     graded = run.metrics[metric.name]
     said = []
@@ -65,7 +63,7 @@ def calibrate(run: Run) -> Calibration | None:
             f"{format_interval(corrected, _RATE)}), "
             f"where {metric.name} is {format_value(graded.value, metric)}."
         )
-    elif stopped:
+    elif run.stopped_early:
         said.append("To correct the score, finish the run: repeat its eval command without --until-verdict.")
     else:
         said.append(f"Label {LEAST_LABELS - len(labels)} more to correct the score for the grader's bias.")

@@ -58,7 +58,7 @@ def why_incomparable(a: Run, b: Run) -> str | None:
 def why_unranked(run: Run) -> str | None:
     """Why a finished run's primary metric must not be ranked beside full runs; None if it may be."""
     summary = run.summary
-    if summary.stopping and summary.n < summary.stopping.total:
+    if summary.stopping and run.stopped_early:
         return f"stopped early, after {summary.n:,} of {summary.stopping.total:,} items"
     if any(each.name == summary.primary and each.unreliable for each in summary.definitions):
         return "its grader failed its controls"

@@ -40,7 +40,7 @@ def compare_items(metric: Metric, a: Scored, b: Scored, margin: Margin = None) -
     """b against a on one metric. None if no item has it on both sides, or no test covers it."""
     limit = parse_margin(margin, metric)
     outcome = _outcome(metric, a, b, limit)
-    return outcome and _comparison(outcome)
+    return _comparison(outcome) if outcome else None
 
 
 def is_settled(metric: Metric, a: Scored, b: Scored, margin: Margin = None) -> bool:
@@ -203,12 +203,11 @@ def _outcomes(
     tests.update(
         zip(fixed, fixed_tests([cases[key] for key in fixed], verdict_only=verdict_only), strict=True)
     )
-    return [
-        test
-        and _Outcome(a, b, margin, test, [tests.get((index, 1 + at)) for at in range(len(_extremes(a, b)))])
-        for index, (a, b) in enumerate(pairs)
-        for test in [tests[index, 0]]
-    ]
+    outcomes: list[_Outcome | None] = []
+    for index, (a, b) in enumerate(pairs):
+        extremes = [tests.get((index, case)) for case, _ in enumerate(_extremes(a, b), 1)]
+        outcomes.append(_Outcome(a, b, margin, test, extremes) if (test := tests[index, 0]) else None)
+    return outcomes
 
 
 def _extremes(a: Measured, b: Measured) -> list[tuple[Sample | None, Sample | None]]:

@@ -52,8 +52,9 @@ class Scored:
 
     @property
     def stopped_early(self) -> bool:
-        used = self.run.summary.n if self.run else len(self.items)
-        return self.stopping is not None and used < self.stopping.total
+        if self.run:
+            return self.run.stopped_early
+        return self.stopping is not None and len(self.items) < self.stopping.total
 
     def definition(self, metric: Metric) -> Metric | None:
         """The run's own record of the metric; None if it measures something else under that name."""
