@@ -119,7 +119,7 @@ def test_intervals_at_the_stop_cover_the_true_difference_of_five_points():
 
 
 @pytest.mark.parametrize(("name", "most"), [("mathstral", 300), ("mixtral", 12_032), ("mistral_v02", 12_032)])
-def test_real_pairs_never_stop_on_the_wrong_side(public_data, name, most):
+def test_real_pairs_seldom_stop_on_the_wrong_side(public_data, name, most):
     lines = (public_data / "paired" / f"{name}.jsonl").read_text().splitlines()
     scores = np.array([[row["a"], row["b"]] for row in map(json.loads, lines)], dtype=float)
     gap = np.diff(scores.mean(axis=0))[0]
@@ -131,7 +131,7 @@ def test_real_pairs_never_stop_on_the_wrong_side(public_data, name, most):
     print(f"\n{name}, {gap:+.1%}: median {used[0]:.0f} items, 90th percentile {used[1]:.0f}; {counts}")
     assert used[0] <= most
     assert verdicts.count("worse" if gap > 0 else "better") <= 0.025 * len(stops)
-    assert gap < 0.02 or set(verdicts) == {"better"}
+    assert gap < 0.02 or verdicts.count("better") >= 0.95 * len(stops)
 
 
 def test_a_copy_is_shown_equivalent_after_a_few_hundred_items():

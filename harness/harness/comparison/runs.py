@@ -44,13 +44,13 @@ def compare(
 
 @without_full_collections()
 def against_baseline(
-    runs: Sequence[Run], metric: str | None = None, margin: Margin = None, *, strict: bool = False
+    runs: Sequence[Run], metric: str | None = None, margin: Margin = None
 ) -> list[Comparison]:
     """The verdicts among one command's runs.
 
     On each task, every run is set against the first. A model's runs of two tasks that have the same items
     and scorers, such as two prompts, are set against each other too. A pair that can't be compared is logged
-    and left out or, if `strict`, refused.
+    and left out.
     """
     tasks = _by_task({run.id: run for run in runs}.values())
     pairs = [(base, other) for base, *others in tasks for other in others]
@@ -67,8 +67,6 @@ def against_baseline(
                 raise InputError(reason)
             found += _compare_pair(scored(a), scored(b), metric, margin)
         except InputError as error:
-            if strict:
-                raise
             log.warning("No verdict on %s for %s: %s", b.task, b.model, error)
     return _with_holm(found)
 
