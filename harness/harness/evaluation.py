@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.job_run import JobRun
 from harness.models import Checks, HaltError, Loads
-from harness.planning import Job, ModelName, TaskName, plan
+from harness.planning import Job, ModelName, Plan, TaskName, plan
 from harness.runner import CachedRunner, check_requests, close_model
 from harness.store.run import Run
 
@@ -19,17 +19,25 @@ def evaluate(
 
     A model is a spec, a function from the prompt's text to the reply's, or a transformers or peft model.
     The options are those of `harness eval`: `data` (a path, dicts, a DataFrame or a Dataset), `limit`,
-    `shots`, `system`, `runs`, `fresh`, `task_options` for `-T`, `model_options` for `-M`, and whatever
+    `system`, `margin`, `until_verdict`, `runs`, `fresh`, `task_options` for `-T`, `model_options` for `-M`, and whatever
     plugins add, such as `rag` and `site`. Bad input raises `InputError`. A run with failed items is not
     `complete`.
     """
-    planned = plan(task, model, **options)
+    return run_plan(plan(task, model, **options))
+
+
+def run_plan(planned: Plan) -> list[Run]:
     runner = planned.runner
     with closing(runner):
         _check_ahead(planned.jobs, runner)
         with runner.refreshing((job.contestant, job.task.name) for job in planned.jobs):
-            by_model = groupby(planned.jobs, key=lambda job: id(job.executor))
-            runs = [run for _, jobs in by_model for run in _run_model(list(jobs), runner)]
+            if planned.until_verdict:
+                from harness.early_stopping import run_until_verdict
+
+                runs = run_until_verdict(planned)
+            else:
+                by_model = groupby(planned.jobs, key=lambda job: id(job.executor))
+                runs = [run for _, jobs in by_model for run in _run_model(list(jobs), runner)]
     for extension in planned.extensions:
         extension.finished(runs, runner.folder)
     return runs

@@ -19,7 +19,8 @@ def report(runs: Sequence[Run], json: bool, comparisons: Sequence[Any] = ()) -> 
     if json:
         print_json({"runs": [run.as_json() for run in runs], "comparisons": comparisons})
     else:
-        print_runs(runs)
+        # A comparison's own table has the other metrics.
+        print_runs(runs, primary_only=bool(comparisons))
         if len(runs) == 1:
             print_breakdown(runs[0])
         for run in runs:

@@ -100,7 +100,7 @@ def test_a_killed_judgement_gives_the_same_verdicts(survives, tmp_path):
         return [run.id for run in harness.evaluate("short_qa", models, data=data, runs=folder)]
 
     def verdicts(_):
-        from harness.comparison.contests import contests
+        from harness.comparison import contests
 
         return contests("runs")
 

@@ -1,23 +1,21 @@
 """`harness eval`."""
 
 import inspect
-import logging
 from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from harness import flags
+from harness.cli.compare import check_summary_path, finish
 from harness.dry_run import Preview, preview
 from harness.errors import InputError
-from harness.evaluation import evaluate
+from harness.evaluation import run_plan
 from harness.planning.jobs import eval_option_classes, plan
 from harness.reporting import report
-from harness.store.run import Run
 from harness.terminal import print_json, print_line
-
-log = logging.getLogger(__name__)
 
 Several = Annotated[list[str], Parameter(consume_multiple=1)]
 
@@ -29,6 +27,8 @@ def command(
     model: Several,
     data: str | None = None,
     system: list[str] | None = None,
+    fail_if_worse: flags.Switch = False,
+    summary: Path | None = None,
     dry_run: flags.Switch = False,
     json: flags.Json = False,
     **options: Any,
@@ -36,6 +36,9 @@ def command(
     """Run each task on each model. The same command resumes, and does only what is left.
 
     Args:
+        fail_if_worse: Exit with 3 if a model is worse than the first, or with --margin, unless it is shown
+            to be no worse than that.
+        summary: Write the verdicts to this Markdown file, as for a pull request.
         dry_run: Show the first prompts as they would be sent, with token counts, and compute nothing.
     """
     for extension in [options.pop(name) for name in list(options) if name.startswith("extension_")]:
@@ -43,37 +46,27 @@ def command(
             if (value := getattr(extension, field.name)) != field.default:
                 options[field.name] = value
     options |= {"data": data, "system": system}
-    previews = preview(task, model, **options) if dry_run else []
-    done = [] if dry_run else evaluate(task, model, **options)
-    if not dry_run:
-        return report(done, json, _comparisons(done))
-    if json:
-        print_json({"previews": previews})
-    else:
-        _print_previews(previews)
-    return 0
+    if dry_run:
+        previews = preview(task, model, **options)
+        print_json({"previews": previews}) if json else _print_previews(previews)
+        return 0
+    check_summary_path(summary)
+    planned = plan(task, model, **options)
+    if (fail_if_worse or summary) and not all(job.compared for job in planned.jobs):
+        flag = "--fail-if-worse" if fail_if_worse else "--summary"
+        raise InputError(f"{flag} needs two models to compare. Name another, or add --with-base.")
+    runs = run_plan(planned)
+    if len(runs) == 1:
+        return report(runs, json)
+    from harness.comparison import against_baseline
 
-
-def _comparisons(runs: Sequence[Run]) -> list[Any]:
-    by_task: dict[str, dict[str, Run]] = {}
-    for run in runs:
-        by_task.setdefault(run.task, {})[run.id] = run
-    found: list[Any] = []
-    for task, by_id in by_task.items():
-        first, *others = by_id.values()
-        rivals = []
-        for other in others:
-            from harness.comparison import compare, obstacle
-
-            if reason := obstacle(first, other):
-                log.warning("No verdict on %s for %s: %s", task, other.model, reason)
-            else:
-                rivals.append(other)
-        try:
-            found += compare(first, *rivals) if rivals else []
-        except InputError as error:  # The runs are done, and must still be printed.
-            log.warning("No verdict on %s: %s", task, error)
-    return found
+    try:
+        comparisons = against_baseline(runs, margin=options.get("margin"), strict=fail_if_worse)
+    except InputError:  # The runs are done, and are still printed.
+        report(runs, json)
+        raise
+    status = report(runs, json, comparisons)
+    return finish(comparisons, fail_if_worse, summary) or status
 
 
 def _print_previews(previews: Sequence[Preview]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from harness import flags
 from harness.errors import InputError
 from harness.reporting import print_breakdown, print_notes, print_runs
+from harness.store.ratings import human_labels
 from harness.store.records import ScoredItem
 from harness.store.run import DEFAULT_RUNS, Run, find_run, list_runs
 from harness.terminal import print_json, print_line
@@ -44,15 +45,21 @@ def command(
     if found and (wrong or failed or items):
         found = found[-1:]
         listed = found[0].items(wrong=wrong, failed=failed)[:limit]
+    calibration = None
+    if run and found[0].finished and human_labels(found[0]):
+        from harness.comparison import calibrate
+
+        calibration = calibrate(found[0])
     if json:
-        print_json(
-            {"runs": [each.as_json() for each in found]} | ({} if listed is None else {"items": listed})
-        )
+        parts = {"runs": [each.as_json() for each in found], "items": listed, "calibration": calibration}
+        print_json({name: part for name, part in parts.items() if part is not None})
     elif listed is None:
         print_runs(found, primary_only=not run)
         if run and found[0].finished:
             print_breakdown(found[0])
             print_notes(found[0])
+        if calibration:
+            print_line(calibration.sentence)
     else:
         for item in listed:
             _print_item(item, found[0])

@@ -10,6 +10,7 @@ from harness.errors import InputError
 from harness.files import fingerprint
 from harness.garbage_collection import without_full_collections
 from harness.hooks import EvalOptions
+from harness.metrics import Metric
 from harness.models import Contestant, Model, Recorded
 from harness.options import as_json, bind, option_names, refuse_unknown
 from harness.planning.sampling import with_samples
@@ -51,6 +52,10 @@ class Job:
     """The run of the first such job, unless that is this one."""
     margin: str | float | None = None
 
+    @property
+    def primary(self) -> Metric:
+        return next(m for each in self.scorers for m in each.scorer.metrics if m.name == self.task.primary)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -58,6 +63,7 @@ class Plan:
     """Each model's jobs stand together, so that it loads once."""
     extensions: Sequence[EvalOptions]
     runner: CachedRunner
+    until_verdict: bool
 
 
 @without_full_collections()
@@ -73,6 +79,7 @@ def plan(
     grader: str | None = None,
     encoding: str | None = None,
     margin: str | float | None = None,
+    until_verdict: bool = False,
     task_options: Mapping[str, Any] = {},
     model_options: Mapping[str, Any] = {},
     dtype: str | None = None,
@@ -96,6 +103,7 @@ def plan(
         grader: A chat model that grades prose answers, in place of the local entailment model.
         margin: The largest difference that does not matter, in the metric's unit: 0.02 or 2% for a rate.
             It allows the verdict "equivalent".
+        until_verdict: Take the items in a random order, and stop once every verdict is settled.
     """
     if Path(runs).exists() and not Path(runs).is_dir():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
@@ -127,7 +135,10 @@ def plan(
             executor = extension.executor(executor, contestant)
         for variant in _with_system_prompts(contestant, systems):
             jobs += [builder.job(each, variant, backend, executor) for each in tasks]
-    return Plan(_with_baselines(jobs, margin), extensions, runner)
+    jobs = _with_baselines(jobs, margin)
+    if margin is not None or until_verdict:
+        _check_comparisons(jobs, margin, until_verdict)
+    return Plan(jobs, extensions, runner, until_verdict)
 
 
 def rivals(jobs: Sequence[Job]) -> list[list[Job]]:
@@ -151,6 +162,19 @@ def _with_baselines(jobs: Sequence[Job], margin: str | float | None) -> list[Job
         else job
         for job in jobs
     ]
+
+
+def _check_comparisons(jobs: Sequence[Job], margin: str | float | None, until_verdict: bool) -> None:
+    from harness.comparison import parse_margin
+    from harness.statistics import require_sequential
+
+    for job in jobs:
+        if not job.compared:
+            flag = "--until-verdict" if until_verdict else "--margin"
+            raise InputError(f"{flag} needs two models to compare. Name another, or add --with-base.")
+        parse_margin(margin, job.primary)
+        if until_verdict:
+            require_sequential(job.primary, job.task.name)
 
 
 def eval_option_classes() -> list[type[Any]]:

@@ -89,16 +89,6 @@ def _print_results(studied: api.StudyResult, runs: Sequence[Run]) -> None:
 
 def _against_the_first(runs: Sequence[Run]) -> dict[str, Comparison]:
     """By run, the comparison with its task's first run on the primary metric."""
-    if not runs:
-        return {}
-    from harness import compare
-    from harness.comparison import obstacle
+    from harness.comparison import against_baseline
 
-    found: dict[str, Comparison] = {}
-    for task in dict.fromkeys(run.task for run in runs):
-        first, *others = (run for run in runs if run.task == task)
-        if usable := [run for run in others if not obstacle(first, run)]:
-            found |= {
-                each.b: each for each in compare(first, *usable) if each.metric == first.summary.primary
-            }
-    return found
+    return {each.b: each for each in against_baseline(runs) if each.decides}

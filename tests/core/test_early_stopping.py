@@ -1,0 +1,107 @@
+"""--until-verdict, through the command."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import harness
+
+ITEMS = 1500
+
+
+class Pupil:
+    """Gets as many of each ten questions right as its name says, and notes what happens to it."""
+
+    supports = ("generate",)
+
+    def __init__(self, name: str, *, exclusive: bool = False):
+        self.name, self.exclusive, self.loaded = name, exclusive, False
+
+    def identity(self):
+        return {"name": self.name}
+
+    def load(self):
+        if not self.loaded:
+            self.note("load")
+        self.loaded = True
+
+    def close(self):
+        self.loaded = False
+
+    def answer(self, requests):
+        for position, request in enumerate(requests):
+            self.note("answer")
+            yield position, harness.Output("yes" if int(request.item) % 10 < int(self.name[0]) else "no")
+
+    def note(self, event):
+        with Path("events").open("a") as log:
+            log.write(f"{event}-{self.name} ")
+
+
+@pytest.fixture
+def evaluate(cli, monkeypatch):
+    monkeypatch.setitem(harness.hooks.decorated, ("adapters", "pupil", __name__), Pupil)
+    rows = (json.dumps({"id": n, "question": f"Is {n} whole?", "answer": "yes"}) for n in range(ITEMS))
+    Path("q.jsonl").write_text("\n".join(rows))
+
+    def run(*names, flags=("--until-verdict",)):
+        Path("events").write_text("")
+        models = [f"pupil:{name}" for name in names]
+        result = cli("eval", "--task", "short_qa", "--data", "q.jsonl", "--model", *models, "--json", *flags)
+        result.events = Path("events").read_text().split()
+        result.verdicts = [
+            (each["verdict"], each["n"])
+            for each in (result.json or {}).get("comparisons", ())
+            if each["decides"]
+        ]
+        return result
+
+    return run
+
+
+def test_a_clear_gap_is_settled_early_and_the_plain_command_finishes_the_same_runs(evaluate):
+    early = evaluate("4", "7")
+    [(verdict, used)] = early.verdicts
+    assert (early.status, verdict) == (0, "better")
+    assert used < ITEMS / 10
+    assert [(run["n"], run["complete"]) for run in early.json["runs"]] == [(used, False)] * 2
+    assert (early.events.count("load-4"), early.events.count("answer-7")) == (1, used)
+    full = evaluate("4", "7", flags=())
+    assert (full.verdicts, full.events.count("answer-7")) == ([("better", ITEMS)], ITEMS - used)
+    assert [run["id"] for run in full.json["runs"]] == [run["id"] for run in early.json["runs"]]
+    assert [run["n"] for run in evaluate("4", "7").json["runs"]] == [ITEMS] * 2
+
+
+def test_a_settled_model_leaves_while_an_equal_one_uses_every_item(evaluate):
+    result = evaluate("4", "1", "4 again")
+    (worse, used), equal = result.verdicts
+    assert (worse, equal) == ("worse", ("unclear", ITEMS))
+    assert result.events.count("answer-1") == used < ITEMS
+
+
+def test_compare_and_rescore_give_the_verdict_that_eval_gave(evaluate, cli):
+    early = evaluate("4", "7")
+    ids = [run["id"] for run in early.json["runs"]]
+    assert cli("rescore", *ids).status == 0
+    assert cli("compare", *ids, "--json").json["comparisons"] == early.json["comparisons"]
+
+
+def test_a_margin_stops_early_at_equivalent_and_passes_the_gate(evaluate):
+    flags = ("--until-verdict", "--margin", "5%", "--fail-if-worse", "--summary", "summary.md")
+    result = evaluate("4", "4 again", flags=flags)
+    [(verdict, used)] = result.verdicts
+    assert (result.status, verdict, used < ITEMS / 3) == (0, "equivalent", True)
+    assert "equivalent" in Path("summary.md").read_text()
+    assert evaluate("4", "1", flags=flags).status == 3
+
+
+def test_models_that_do_not_fit_together_are_loaded_only_when_the_items_double(evaluate):
+    result = evaluate("4", "4 again", flags=("--until-verdict", "-M", "exclusive=true"))
+    assert 2 < result.events.count("load-4") < 9
+
+
+@pytest.mark.parametrize("flag", [["--until-verdict"], ["--margin", "2%"], ["--fail-if-worse"]])
+def test_a_flag_for_verdicts_is_refused_with_one_model(evaluate, flag):
+    result = evaluate("4", flags=flag)
+    assert (result.status, "two models" in result.err, result.events) == (2, True, [])
