@@ -19,9 +19,9 @@ def evaluate(
 
     A model is a spec, a function from the prompt's text to the reply's, or a transformers or peft model.
     The options are those of `harness eval`: `data` (a path, dicts, a DataFrame or a Dataset), `limit`,
-    `system`, `margin`, `until_verdict`, `runs`, `fresh`, `task_options` for `-T`, `model_options` for `-M`, and whatever
-    plugins add, such as `rag` and `site`. Bad input raises `InputError`. A run with failed items is not
-    `complete`.
+    `system`, `margin`, `until_verdict`, `runs`, `fresh`, `task_options` for `-T`, `model_options` for `-M`,
+    and whatever plugins add, such as `rag` and `site`. Bad input raises `InputError`. A run with failed
+    items is not `complete`.
     """
     return run_plan(plan(task, model, **options))
 

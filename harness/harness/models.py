@@ -9,6 +9,7 @@ from harness.errors import InputError
 from harness.requests import Request, Result
 
 if TYPE_CHECKING:
+    from harness.tables import Table
     from harness.tasks import Item
 
 
@@ -141,3 +142,6 @@ class Recorded(Protocol):
 
     def for_items(self, items: Sequence["Item"], all_items: Sequence["Item"]) -> Model:
         """The model that answers these items. `all_items` are the task's before any limit, in order."""
+
+    def reserve_outputs(self, data: "Table") -> "Table":
+        """The task's table, with any of its columns that hold these answers kept from other roles."""

@@ -182,7 +182,10 @@ def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
                 "The task %s is not at hand, so run %s keeps its stored expected answers.", task.name, run.id
             )
             return ()
-        return build_task(next((e for e in entries if e.name == task.name), entries[0]), options).task.items
+        entry = next((each for each in entries if each.name == task.name), entries[0])
+        return build_task(
+            entry, options, lambda table: replace(table, reserved=tuple(task.output_columns))
+        ).task.items
 
 
 def _asked(item: Item) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """A job is one task for one model: its requests and scorers, built once and checked."""
 
+import logging
 import os.path
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -18,11 +19,14 @@ from harness.planning.scorers import BuiltScorer, build_scorer, check_scorers, s
 from harness.planning.tasks import BuiltTask, CommonOptions, TaskName, build_task, find_tasks
 from harness.registry import registry
 from harness.requests import Decoding, Generate, Logprobs, Request
-from harness.runner import CachedRunner, describe_model, model_option_names, open_contestant
+from harness.runner import CachedRunner, describe_model, model_option_names, open_contestant, split_spec
 from harness.store.outputs import request_key
 from harness.store.records import Input, TaskRecord
 from harness.store.run import DEFAULT_RUNS, Run, run_name
+from harness.tables import Table
 from harness.tasks import Task
+
+log = logging.getLogger(__name__)
 
 ModelName = Any
 """A spec, `NAME=SPEC`, a path, a `Contestant`, a function, or a transformers or peft model."""
@@ -113,17 +117,11 @@ def plan(
     flags = {"data": data, "limit": limit, "first": first, "shots": shots, "grader": grader}
     flags |= {"encoding": encoding, "system": systems[0] if len(systems) == 1 else None}
     given = {**task_options, **{name: value for name, value in flags.items() if value is not None}}
-    tasks = [
-        replace(build_task(entry, given), spec=str(name) if isinstance(name, str | Path) else "")
-        for name in _several(task, "task")
-        for entry in find_tasks(name)
-    ]
-    _check_task_options(tasks, given)
-
     contestants = _share_options(contestants, model_options)
+    shared = {"dtype": dtype, "device": device, "base_url": base_url, "encoding": given.get("encoding")}
+    tasks = _build_tasks(_several(task, "task"), given, contestants, shared)
     for extension in extensions:
         contestants = extension.contestants(contestants)
-    shared = {"dtype": dtype, "device": device, "base_url": base_url, "encoding": encoding}
     opened = [open_contestant(contestant, shared) for contestant in contestants]
 
     runner = CachedRunner(Path(runs), {"device": device, "base_url": base_url}, fresh)
@@ -138,7 +136,39 @@ def plan(
     jobs = _with_baselines(jobs, margin)
     if margin is not None or until_verdict:
         _check_comparisons(jobs, margin, until_verdict)
+    for line in dict.fromkeys(each.table.column_roles() for each in tasks if each.table):
+        if line:
+            log.info("%s", line)
     return Plan(jobs, extensions, runner, until_verdict)
+
+
+def _build_tasks(
+    names: Sequence[TaskName],
+    given: Mapping[str, Any],
+    contestants: Sequence[Contestant],
+    shared: Mapping[str, Any],
+) -> list[BuiltTask]:
+    """Tasks are built before models are opened, so that a fault in the data is named before any download.
+
+    Saved answers are the exception: they may be a column of the data, which must then serve no other role.
+    """
+    saved = [each for each in contestants if hasattr(split_spec(each.spec)[0].load(), "reserve_outputs")]
+    models = [open_contestant(each, shared)[1] for each in saved]
+
+    def reserve_outputs(table: Table) -> Table:
+        for model in models:
+            table = model.reserve_outputs(table) if isinstance(model, Recorded) else table
+        return table
+
+    tasks = [
+        replace(
+            build_task(entry, given, reserve_outputs), spec=str(name) if isinstance(name, str | Path) else ""
+        )
+        for name in names
+        for entry in find_tasks(name)
+    ]
+    _check_task_options(tasks, given)
+    return tasks
 
 
 def rivals(jobs: Sequence[Job]) -> list[list[Job]]:
@@ -245,7 +275,8 @@ class _JobBuilder:
             scorers=[scorer.record for scorer in scorers],
             primary=primary,
             description=built.description,
-            data=built.data_name if "data" in self._given else "",
+            data=built.table.name if built.table and "data" in self._given else "",
+            output_columns=built.table.reserved if built.table else (),
             options=as_json(options),
             shots=built.task.shots,
             origin=built.origin,

@@ -111,7 +111,7 @@ def read_task_file(path: Path) -> tuple[str, Preset]:
         raise InputError(f"{path} names no task to build on. Add a line such as `task: short_qa`.")
     for key, value in options.items():
         is_file = key in ("data", "shots_data") or str(value).startswith(("./", "../"))
-        if is_file and isinstance(value, str) and not value.startswith("hf:"):
+        if is_file and isinstance(value, str) and not value.startswith(("hf:", "bundled:")):
             options[key] = str(path.resolve().parent / Path(value).expanduser())
     base, name = str(options.pop("task")), str(options.pop("name", path.stem))
     return name, Preset(base, str(options.pop("description", f"{base}, set up by {path.name}.")), options)

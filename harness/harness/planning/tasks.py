@@ -1,5 +1,6 @@
 """Builds a task from its name and options, and applies the options that every task takes."""
 
+import inspect
 import math
 import re
 from collections import Counter
@@ -80,7 +81,8 @@ class BuiltTask:
     task: Task
     all_items: Sequence[Item]
     """Its items before the limit, in order."""
-    data_name: str
+    table: Table | None
+    """The data that its options named."""
     samples: int
     options: Mapping[str, Any]
     """The user's options over its presets'."""
@@ -121,44 +123,42 @@ def find_tasks(name: TaskName) -> list[Entry]:
     return [registry().entry("tasks", name)]
 
 
-def build_task(entry: Entry, given: Mapping[str, Any]) -> BuiltTask:
+def build_task(
+    entry: Entry, given: Mapping[str, Any], adjust: Callable[[Table], Table] = lambda table: table
+) -> BuiltTask:
+    """Call a task's factory and apply the common options. `adjust` has the last word on its table."""
     target = entry.load()
     factory, options, defaults = _unfold(target, given)
     own = set(option_names(factory))
     if "limit" in own and options.get("first") and "first" not in own:
         # A factory that applies the limit itself, as lm-eval's do, takes its first rows.
         options["limit"] = options.pop("first")
-    if options.get("data") is not None and not isinstance(options["data"], Table):
-        options["data"] = Table(options["data"])
     for_all = {name: value for name, value in options.items() if name not in own - {"data"}}
     common = CommonOptions(**bind(CommonOptions, for_all, entry.name))
-    task = _call(factory, options, common, common.data, entry.name)
+    table = _table(factory, common, common.data, entry.name)
+    table = table and adjust(table)
+    task = _call(factory, options, table, entry.name)
     if common.shots_data and (task.shots if common.shots is None else common.shots):
-        examples = _call(factory, options, common, common.shots_data, entry.name, split="train").items
-        task = replace(task, examples=examples, examples_by_group=False)
-    check_shape(
-        f"The task, with {common.samples:,} samples of each item,",
-        rows=min(len(task.items), common.limit or common.first or len(task.items)) * common.samples,
-    )
-    all_items = task.items
-    task = _apply(task, common, options, shots_done="shots" in own)
-    known = frozenset(own | set(option_names(CommonOptions)))
-    data_name = Path(str(common.data.source)).name if common.data else ""
+        examples = _table(factory, common, common.shots_data, entry.name)
+        found = _call(factory, options, examples and replace(examples, split="train"), entry.name)
+        task = replace(task, examples=found.items, examples_by_group=False)
+    count = min(len(task.items), common.limit or common.first or len(task.items))
+    check_shape(f"The task, with {common.samples:,} samples of each item,", rows=count * common.samples)
     description = describe(target)
     if "data" in given:
         # What it says of the task's own data is not true of the user's.
         description = re.sub(r"(?<=\.) [^.]*\bbundled\b[^.]*\.", "", description)
     return BuiltTask(
-        entry.name,
-        description,
-        entry.origin,
-        task,
-        all_items,
-        data_name,
-        common.samples,
-        options,
-        known,
-        defaults,
+        name=entry.name,
+        description=description,
+        origin=entry.origin,
+        task=_apply(task, common, options, shots_done="shots" in own),
+        all_items=task.items,
+        table=table if common.data is not None else None,
+        samples=common.samples,
+        options=options,
+        known=frozenset(own | set(option_names(CommonOptions))),
+        defaults=defaults,
     )
 
 
@@ -193,30 +193,23 @@ def _unfold(
     raise InputError("A task is built on itself. Name a general task, such as short_qa, as its base.")
 
 
-def _call(
-    factory: Callable[..., Task],
-    options: Mapping[str, Any],
-    common: CommonOptions,
-    data: Any,
-    name: str,
-    **reading: Any,
-) -> Task:
-    if data is not None:
-        options = {**options, "data": data if isinstance(data, Table) else Table(data)}
-    arguments = bind(factory, options, name)
-    if "data" in arguments:
-        if (table := arguments["data"]) is not None:
-            layout = {
-                key: value
-                for key in ("columns", "template", "sheet", "encoding")
-                if (value := getattr(common, key))
-            }
-            arguments["data"] = replace(
-                table if isinstance(table, Table) else Table(table), **layout, **reading
-            )
-    elif data is not None or common.columns or common.template:
+def _table(factory: Callable[..., Task], common: CommonOptions, data: Any, name: str) -> Table | None:
+    """The user's data or else the factory's default, with the options on how to read it."""
+    parameter = inspect.signature(factory).parameters.get("data")
+    if parameter is None and (data is not None or common.columns or common.template):
         raise InputError(f"The task {name} reads no table. Leave out --data, columns and template.")
-    task = factory(**arguments)
+    if data is None and parameter and parameter.default is not parameter.empty:
+        data = parameter.default
+    if data is None:
+        return None
+    layout = {
+        key: value for key in ("columns", "template", "sheet", "encoding") if (value := getattr(common, key))
+    }
+    return replace(data if isinstance(data, Table) else Table(data), **layout)
+
+
+def _call(factory: Callable[..., Task], options: Mapping[str, Any], table: Table | None, name: str) -> Task:
+    task = factory(**bind(factory, {**options, "data": table} if table else options, name))
     if not isinstance(task, Task):
         raise InputError(f"The task {name} returned {type(task).__name__}. Make it return a harness.Task.")
     if not task.items:

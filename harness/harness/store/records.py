@@ -49,6 +49,8 @@ class TaskRecord:
     """What `--task` named."""
     working_folder: str = ""
     """Where the relative paths in `spec` and `options` start, from the runs folder."""
+    output_columns: Sequence[str] = ()
+    """The columns of its data that held the saved answers."""
 
 
 @dataclass(frozen=True)

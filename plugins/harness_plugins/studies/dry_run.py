@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.store.studies import Balance, Grid, Judged, Scores, Usage
+from harness.tables import data_path
 from harness_plugins.studies.reading import Study
 from harness_plugins.studies.schema import TaskRows
-from harness_tasks.bundled import DATA
 
 _UNREAD = "read later"
 _TABLES = {
@@ -44,7 +44,7 @@ def outline(study: Study, sizes: Mapping[str, str]) -> list[Step]:
         if isinstance(value, list | tuple):
             return ",".join(map(inner, value))
         text, path = str(value), Path(str(value))
-        if path.parent == DATA:
+        if path.parent == data_path("bundled:sermons").parent:
             return f"bundled:{path.stem}"
         if start := next((str(each) for each in (path, *path.parents) if str(each) in shorter), None):
             return shorter[start] + text.removeprefix(start)

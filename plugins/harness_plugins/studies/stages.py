@@ -7,6 +7,7 @@ from typing import Any
 
 from harness import InputError, Row, Table
 from harness.errors import unknown
+from harness.tables import OUTPUT_HEADERS
 from harness_plugins.studies.data_steps import DataStep
 from harness_plugins.studies.schema import StageEntry, TaskRows, kind_of, parse
 from harness_plugins.studies.tasks import StudyTask
@@ -14,7 +15,7 @@ from harness_plugins.studies.variables import listed
 from harness_plugins.training.data import example_of
 from harness_plugins.training.plan import data_options, read_options
 from harness_plugins.training.rows import Example
-from harness_tasks.questions import OUTPUT_HEADERS, rows_with_text
+from harness_tasks.questions import read_texts
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,11 @@ def _examples(part: TaskRows, task: StudyTask) -> list[Example]:
     table = Table(part.data, split="train")
     if part.verbatim:
         prompt = replace(task.build(shots=0).task.items[0].prompt, context="")
-        rows = rows_with_text(table, "expected", expected=["label", *OUTPUT_HEADERS])
-        found = {row.id: Example(replace(prompt, question=text), row.text("expected")) for row, text in rows}
+        rows = read_texts(table, "expected", synonyms={"expected": ["label", *OUTPUT_HEADERS]})
+        found = {
+            each.row.id: Example(replace(prompt, question=each.prompt.question), each.row.text("expected"))
+            for each in rows
+        }
     else:
         items = task.build(data=table, shots=0, limit=None, first=None, samples=1).task.items
         found = {item.id: example_of(item, table) for item in items}

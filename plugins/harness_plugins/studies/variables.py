@@ -12,7 +12,7 @@ from harness import InputError
 from harness.errors import unknown
 from harness.options import convert, literal, refuse_unknown
 from harness.planning import MAX_CHARACTERS, MAX_VALUES
-from harness_tasks.bundled import DATA
+from harness.tables import data_path
 
 T = TypeVar("T")
 
@@ -127,7 +127,7 @@ class Scope:
             return value
         prefix, colon, rest = value.partition(":")
         if colon and prefix == "bundled":
-            return _bundled(rest)
+            return str(data_path(value))
         if colon and key == "model" and prefix.isidentifier() and rest:
             return f"{prefix}:{self._placed(rest, 'data' if prefix == 'answers' else 'base', start)}"
         path = os.path.normpath(start / os.path.expanduser(value))  # noqa: PTH111 (Path's may raise)
@@ -181,10 +181,3 @@ def _like(name: str, value: Any, default: Any) -> Any:
     if isinstance(default, bool):
         return convert(name, value, bool)
     return value if default is None or isinstance(default, str) else literal(value)
-
-
-def _bundled(name: str) -> str:
-    files = {path.stem: path for path in DATA.iterdir()}
-    if name not in files:
-        raise unknown("bundled data", name, files)
-    return str(files[name])
