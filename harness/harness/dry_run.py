@@ -1,5 +1,6 @@
 """`harness.preview`, behind `--dry-run`: what would be sent, and what it could cost."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,8 @@ from harness.models import Previews
 from harness.planning.jobs import Job, ModelName, plan
 from harness.planning.tasks import TaskName
 from harness.requests import Failure, Generate, Logprobs, Output, Request, Result, total_tokens
+
+log = logging.getLogger(__name__)
 
 SHOWN = 3
 
@@ -39,7 +42,11 @@ def preview(
     task: TaskName | Sequence[TaskName], model: ModelName | Sequence[ModelName], **options: Any
 ) -> list[Preview]:
     """Check everything that `evaluate` would, with the same options, and compute nothing."""
-    return [_preview(job) for job in plan(task, model, **options).jobs]
+    planned = plan(task, model, **options)
+    previews = [_preview(job) for job in planned.jobs]
+    for note in planned.notes:
+        log.info("%s", note)
+    return previews
 
 
 def _preview(job: Job) -> Preview:

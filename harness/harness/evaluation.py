@@ -1,5 +1,6 @@
 """`harness.evaluate`: plan the jobs, run each model, score each run."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from itertools import groupby
@@ -10,6 +11,8 @@ from harness.models import Checks, HaltError, Loads
 from harness.planning import Job, ModelName, Plan, TaskName, plan
 from harness.runner import CachedRunner, check_requests, close_model
 from harness.store.run import Run
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -38,6 +41,8 @@ def run_plan(planned: Plan) -> list[Run]:
             else:
                 by_model = groupby(planned.jobs, key=lambda job: id(job.executor))
                 runs = [run for _, jobs in by_model for run in _run_model(list(jobs), runner)]
+    for note in planned.notes:
+        log.info("%s", note)
     for extension in planned.extensions:
         extension.finished(runs, runner.folder)
     return runs

@@ -1,6 +1,5 @@
 """A job is one task for one model: its requests and scorers, built once and checked."""
 
-import logging
 import os.path
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -25,8 +24,6 @@ from harness.store.records import Input, TaskRecord
 from harness.store.run import DEFAULT_RUNS, Run, run_name
 from harness.tables import Table
 from harness.tasks import Task
-
-log = logging.getLogger(__name__)
 
 ModelName = Any
 """A spec, `NAME=SPEC`, a path, a `Contestant`, a function, or a transformers or peft model."""
@@ -68,6 +65,8 @@ class Plan:
     extensions: Sequence[EvalOptions]
     runner: CachedRunner
     until_verdict: bool
+    notes: Sequence[str]
+    """Which column of the user's data serves which role."""
 
 
 @without_full_collections()
@@ -136,10 +135,10 @@ def plan(
     jobs = _with_baselines(jobs, margin)
     if margin is not None or until_verdict:
         _check_comparisons(jobs, margin, until_verdict)
-    for line in dict.fromkeys(each.table.column_roles() for each in tasks if each.table):
-        if line:
-            log.info("%s", line)
-    return Plan(jobs, extensions, runner, until_verdict)
+    notes = [
+        line for line in dict.fromkeys(each.table.column_roles() for each in tasks if each.table) if line
+    ]
+    return Plan(jobs, extensions, runner, until_verdict, notes)
 
 
 def _build_tasks(
