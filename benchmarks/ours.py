@@ -58,7 +58,7 @@ def time_eval(case: Case, name: str, task: object, model: object, **options: Any
 
     def in_model(timing: Timing | None, way: str) -> Timing | None:
         runs = harness.list_runs(timed.folder.with_name(way) / "runs") if timing else []
-        if not all(run.complete for run in runs):
+        if any(run.summary.failed for run in runs):
             raise RuntimeError(f"Items failed through the {way}")
         return timing and replace(timing, model_seconds=sum(run.summary.seconds.model for run in runs))
 

@@ -19,7 +19,7 @@ from benchmarks.timing import time_call
 from harness_tasks.bundled import DATA
 
 _ACCURACY = {"metric_list": [{"metric": "acc"}]}
-_CHOICE = {"output_type": "multiple_choice", "doc_to_choice": "choices", "doc_to_target": 0, **_ACCURACY}
+CHOICE = {"output_type": "multiple_choice", "doc_to_choice": "choices", "doc_to_target": 0, **_ACCURACY}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def cmmlu(case: Case) -> Workload:
             subjects.append(file.stem)
             left -= len(rows)
     task = case.write("cmmlu.yaml", [{"task": "cmmlu", "data": folder, "subjects": subjects}])
-    return Workload(task, [_CHOICE], case.batches((1, 4), (4, 16, 64)), 10, lambda _: list("ABCD"))
+    return Workload(task, [CHOICE], case.batches((1, 4), (4, 16, 64)), 10, lambda _: list("ABCD"))
 
 
 def choices(case: Case) -> Workload:
@@ -74,7 +74,7 @@ def choices(case: Case) -> Workload:
         for n, words in enumerate(passages[: case.count(20)])
     ]
     task = case.task("choices", "multiple_choice", rows, chat=False)
-    return Workload(task, [_CHOICE], case.batches((8, 32), (64, 256)), 4, lambda n: rows[int(n)]["choices"])
+    return Workload(task, [CHOICE], case.batches((8, 32), (64, 256)), 4, lambda n: rows[int(n)]["choices"])
 
 
 def squad(case: Case) -> Workload:

@@ -13,7 +13,7 @@ from harness.job_run import JobRun
 from harness.models import Loads, Model
 from harness.planning.jobs import Job, Plan, rivals
 from harness.runner import CachedRunner, close_model
-from harness.statistics import plan_rounds
+from harness.statistics import is_sequential, plan_rounds
 from harness.store.records import ScoredItem
 from harness.store.run import Run
 
@@ -64,6 +64,8 @@ class _SequentialTest:
         """The baseline, then the models whose verdicts are open. Empty at the end."""
         self._rounds, self._stopping = plan_rounds([each.item for each in jobs[0].inputs], len(jobs) - 1)
         self._order = [name for ids in self._rounds for name in ids]
+        if not is_sequential(jobs[0].primary):
+            self._rounds, self._stopping = [self._order], None
         self._inputs = {job.run: {each.item.id: each for each in job.inputs} for job in jobs}
         self._used = 0
         self._round: list[str] = []
@@ -81,7 +83,7 @@ class _SequentialTest:
                 self._answer(side, self._round)
 
     def end_round(self) -> None:
-        for side in self.sides:
+        for side in self.sides if self._rounds else ():
             side.items += side.job_run.scored_items(self._round)
         base, *others = self.sides
         job = base.job_run.job
@@ -96,7 +98,7 @@ class _SequentialTest:
     def save(self) -> Iterator[Run]:
         """A stored run never shrinks, and a full one stays full."""
         for side in self._all:
-            if missing := self._order[len(side.items) : side.used_before]:
+            if missing := self._order[side.job_run.answered : side.used_before]:
                 self._answer(side, missing)
                 close_model(side.job_run.job.executor)
             yield side.job_run.save(None if side.used_before is None else self._stopping)
@@ -106,7 +108,9 @@ class _SequentialTest:
         side.job_run.answer([inputs[name] for name in ids])
 
     def _scored(self, side: _Side) -> Scored:
-        return Scored(list(side.items), self._stopping, not side.job_run.job.task.max_tokens_chosen)
+        return Scored(
+            list(side.items), self._stopping, not side.job_run.job.task.max_tokens_chosen, side.job_run.is_raw
+        )
 
 
 def _used_before(run: Run) -> int | None:

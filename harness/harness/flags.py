@@ -21,6 +21,20 @@ Encoding = Annotated[
     str | None, Parameter(help="The encoding of text files that are not Unicode, such as cp1252 or gb18030.")
 ]
 Fresh = Annotated[bool, Parameter(negative=(), help="Stop reusing what the models gave before.")]
+
+
+def _check_summary(_: object, path: Path | None) -> None:
+    """The file is replaced, so a slip such as naming the data file must not get that far."""
+    if path and (path.is_dir() or (path.suffix.lower() not in ("", ".md", ".markdown") and path.exists())):
+        raise InputError(f"--summary would replace {path}. Name a Markdown file, such as summary.md.")
+
+
+Summary = Annotated[
+    Path | None,
+    Parameter(
+        validator=_check_summary, help="Write the verdicts to this Markdown file, as for a pull request."
+    ),
+]
 TaskOptions = Annotated[
     Sequence[str], Parameter(name=("-T", "--task-option"), show_default=False, help="key=value for the task.")
 ]

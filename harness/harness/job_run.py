@@ -58,6 +58,15 @@ class JobRun:
                     shutil.rmtree(run.folder)
                 raise
 
+    @property
+    def answered(self) -> int:
+        return len(self._answered)
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether the model was given raw text, with no chat template."""
+        return all(each.output.style == "raw" for each in self._results.outputs.values())
+
     def scored_items(self, ids: Sequence[str]) -> Sequence[ScoredItem]:
         """The scores of some answered items. The run is not saved."""
         inputs = [self._answered[name] for name in ids]
@@ -165,12 +174,16 @@ class JobRun:
         return list(map(continued, inputs))
 
     def _is_cut(self, key: str) -> bool:
-        """A model that continues raw text never ends its reply, so no budget would be enough."""
+        """A model that continues raw text or is stuck in a loop never ends, so no budget is enough."""
         output, request = self._output(key), self._requests[key]
         if not output or output.finish != "length" or not isinstance(request, Generate) or self.job.recorded:
             return False
         is_chat = request.prompt.chat and output.style != "raw"
-        return is_chat and request.decoding.default_budget and not output.logprobs
+        if not is_chat or not request.decoding.default_budget or output.logprobs:
+            return False
+        from harness.comparison import is_looping
+
+        return not is_looping(output.reasoning + output.text)
 
     def _with_larger_budget(self, cut: Mapping[str, Generate]) -> dict[str, str]:
         """By the key of each cut request, the key of the same request with a larger budget."""

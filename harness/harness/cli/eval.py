@@ -3,13 +3,12 @@
 import inspect
 from collections.abc import Sequence
 from dataclasses import fields
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from harness import flags
-from harness.cli.compare import check_summary_path, finish
+from harness.cli.compare import finish
 from harness.dry_run import Preview, preview
 from harness.errors import InputError
 from harness.evaluation import run_plan
@@ -28,7 +27,7 @@ def command(
     data: str | None = None,
     system: list[str] | None = None,
     fail_if_worse: flags.Switch = False,
-    summary: Path | None = None,
+    summary: flags.Summary = None,
     dry_run: flags.Switch = False,
     json: flags.Json = False,
     **options: Any,
@@ -38,7 +37,6 @@ def command(
     Args:
         fail_if_worse: Exit with 3 if a model is worse than the first, or with --margin, unless it is shown
             to be no worse than that.
-        summary: Write the verdicts to this Markdown file, as for a pull request.
         dry_run: Show the first prompts as they would be sent, with token counts, and compute nothing.
     """
     for extension in [options.pop(name) for name in list(options) if name.startswith("extension_")]:
@@ -50,7 +48,6 @@ def command(
         previews = preview(task, model, **options)
         print_json({"previews": previews}) if json else _print_previews(previews)
         return 0
-    check_summary_path(summary)
     planned = plan(task, model, **options)
     if (fail_if_worse or summary) and not all(job.compared for job in planned.jobs):
         flag = "--fail-if-worse" if fail_if_worse else "--summary"

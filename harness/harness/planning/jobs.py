@@ -195,15 +195,16 @@ def _with_baselines(jobs: Sequence[Job], margin: str | float | None) -> list[Job
 
 def _check_comparisons(jobs: Sequence[Job], margin: str | float | None, until_verdict: bool) -> None:
     from harness.comparison import parse_margin
-    from harness.statistics import require_sequential
+    from harness.statistics import is_sequential, require_sequential
 
     for job in jobs:
         if not job.compared:
             flag = "--until-verdict" if until_verdict else "--margin"
             raise InputError(f"{flag} needs two models to compare. Name another, or add --with-base.")
         parse_margin(margin, job.primary)
-        if until_verdict:
-            require_sequential(job.primary, job.task.name)
+    # A task that can't stop early runs in full beside those that can.
+    if until_verdict and not any(is_sequential(job.primary) for job in jobs):
+        require_sequential(jobs[0].primary, jobs[0].task.name)
 
 
 def eval_option_classes() -> list[type[Any]]:

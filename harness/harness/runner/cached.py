@@ -79,7 +79,9 @@ class CachedRunner:
             results.outputs |= own | borrowed
             results.reused += len(own) + len(borrowed)
             keys = [key for key in wanted if key not in results.outputs]
-            served = next(filter(None, (each.output.served_model for each in results.outputs.values())), "")
+            served = ""
+            for name in {each.output.served_model for each in results.outputs.values()}:
+                served = _same_served_model(contestant, served, name)
             label = label or contestant.name
             with cache.storing() as store, progress(label, len(wanted), len(wanted) - len(keys)) as advance:
                 for stored in borrowed.values():
@@ -144,8 +146,8 @@ class CachedRunner:
 def _same_served_model(contestant: Contestant, before: str, now: str) -> str:
     if before and now and before != now:
         raise InputError(
-            f'{contestant.name} is now answered by "{now}", but its stored outputs are from "{before}". '
-            "Serve that model again, or add --fresh."
+            f'{contestant.name} was answered by "{before}" and by "{now}", and a run never mixes two. '
+            "Serve the first again, or add --fresh."
         )
     return before or now
 

@@ -14,7 +14,8 @@ from harness.errors import require_extra
 from harness.statistics import Opinion
 from harness.store import DEFAULT_RUNS, Lineage, locked
 from harness.store.studies import Judged, write_study
-from harness_leaderboard.publishing import check_folder
+from harness_leaderboard.build import update_site
+from harness_leaderboard.publish import check_site
 from harness_plugins.studies.data_steps import make_data
 from harness_plugins.studies.dry_run import Step, outline
 from harness_plugins.studies.reading import Study, read_study
@@ -78,7 +79,7 @@ def study(
     file, runs, site = (Path(each).expanduser() for each in (file, runs, site))
     read = read_study(file, variables, None if out is None else Path(out))
     shared = {"dtype": dtype or read.dtype, "device": device, "base_url": base_url}
-    check_folder(site)
+    check_site(site)
     if runs.is_file():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
     with at(file.name):
@@ -94,7 +95,7 @@ def study(
             require_extra("train", "trl", "peft", "datasets")
         with locked(read.folder / ".lock", f"the study in {read.folder}"):
             found = _run(read, found, shared, runs, overwrite)
-    return replace(found, report=harness.leaderboard(runs, site).studies[read.name])
+    return replace(found, report=update_site(runs, site).studies[read.name])
 
 
 def _run(read: Study, found: StudyResult, shared: dict[str, Any], runs: Path, overwrite: bool) -> StudyResult:

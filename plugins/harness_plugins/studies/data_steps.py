@@ -1,4 +1,4 @@
-"""The steps that make a study's data: a corpus, its rounds, curated threads, cloze items, chosen rows."""
+"""The steps that make a study's data: a corpus, its rounds, curated threads, test items, chosen rows."""
 
 import logging
 import shutil
@@ -13,7 +13,7 @@ from harness.files import digest, fingerprint
 from harness.options import option_names, refuse_unknown
 from harness.store import read_json, write_json
 from harness.tables import write_table
-from harness_plugins.corpus.intake import is_gone
+from harness_plugins.corpus.ingest import is_gone
 from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import is_corpus, opened
 from harness_plugins.studies.schema import RoundsEntry, RowsEntry, given_options, kind_of, parse
@@ -22,9 +22,9 @@ from harness_plugins.studies.variables import listed
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-_SUFFIXES = {"corpus": "", "rounds": "", "reddit": "", "cloze": ".csv", "rows": ".jsonl"}
+_SUFFIXES = {"corpus": "", "rounds": "", "reddit": "", "cloze": ".csv", "qa": ".csv", "rows": ".jsonl"}
 _ENTRIES: dict[str, type] = {"rounds": RoundsEntry, "rows": RowsEntry}
-_FUNCTIONS = {"corpus": "corpus_add", "reddit": "curate_reddit", "cloze": "make_cloze"}
+_FUNCTIONS = {"corpus": "corpus_add", "reddit": "curate_reddit", "cloze": "make_cloze", "qa": "make_qa"}
 _SET_BY_THE_STUDY = {"corpus", "source", "out", "runs", "fresh", "overwrite"}
 
 
@@ -105,7 +105,7 @@ def _function(kind: str) -> Callable[..., Any]:
 
 def _inputs(step: DataStep) -> str:
     """A corpus follows the changes in its sources by itself."""
-    places = [] if step.kind not in ("reddit", "cloze") else map(Path, step.sources)
+    places = [] if step.kind not in ("reddit", "cloze", "qa") else map(Path, step.sources)
     files = [file for place in places for file in (place, *sorted(place.rglob("*"))) if file.is_file()]
     return fingerprint([step.kind, repr(sorted(step.options.items())), [*map(digest, files)] or step.sources])
 
@@ -119,7 +119,9 @@ def _make(step: DataStep, shared: Mapping[str, Any]) -> int:
         return 0
     function = _function(step.kind)
     has_model = step.kind == "corpus" or step.options.keys() & {"smart_filter", "model"}
-    options = {key: shared[key] for key in option_names(function) if has_model and key in shared}
+    options = {
+        key: shared[key] for key in option_names(function) if has_model and shared.get(key) is not None
+    }
     options |= step.options
     if step.kind == "corpus":
         _drop_the_missing(step.out)

@@ -12,7 +12,7 @@ from harness.options import convert, option_names, refuse_unknown
 from harness.planning import read_yaml
 from harness.runner import model_option_names
 from harness.store.studies import Balance, Grid, Judged, Measure, Scores, StudyTable, Usage
-from harness_plugins.corpus.methods import check_passages
+from harness_plugins.corpus.search import check_passages
 from harness_plugins.studies import schema
 from harness_plugins.studies.data_steps import DataStep, read_data_step
 from harness_plugins.studies.schema import MOST_ENTRIES, at, given_options, kind_of, parse

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from harness import InputError
 from harness.errors import nearest, unknown
 from harness.options import convert, refuse_unknown
-from harness_plugins.corpus.methods import Method
+from harness_plugins.corpus.search import SearchMethod
 
 MOST_ENTRIES = 1000
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class ContestantEntry:
     description: str = ""
     rag: str | None = None
     rag_passages: int | None = None
-    rag_search: Method | None = None
+    rag_search: SearchMethod | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

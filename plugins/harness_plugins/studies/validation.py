@@ -14,7 +14,7 @@ from harness.runner import CachedRunner, close_model, model_option_names, open_c
 from harness.store.studies import Judged
 from harness.tables import no_such_file
 from harness_plugins.corpus.store import opened
-from harness_plugins.judging.rivals import read_rubric
+from harness_plugins.judging.run_pair import read_rubric
 from harness_plugins.studies.data_steps import DataStep, rows_behind
 from harness_plugins.studies.reading import PlannedSection, Study
 from harness_plugins.studies.schema import TaskRows, at

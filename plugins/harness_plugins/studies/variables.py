@@ -20,7 +20,7 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _REFERENCE = re.compile(rf"\$(\$|{NAME.pattern})")
 _FILE_KEYS = {
     *("data", "shots_data", "reference", "replay", "poor", "held_out", "rag"),
-    *("corpus", "rounds", "reddit", "cloze", "rows", "behind"),
+    *("corpus", "rounds", "reddit", "cloze", "qa", "rows", "behind"),
 }
 # The keys under these are the user's or a server's own words, which may look like ours.
 _OWN_WORDS = ("columns", "where", "extra", "metadata")
