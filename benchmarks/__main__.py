@@ -18,11 +18,14 @@ from tempfile import TemporaryDirectory
 from benchmarks.case import Case, NotRunError, Row
 from benchmarks.results import HEADER, Line, line_of, shown, summary
 
-# Each is the function `measure` of its module in features/. The workloads share a module.
+# Each is the function `measure` of its module in features/. Variants share a module.
 WORKLOADS = ["cloze", "cmmlu", "choices", "squad", "perplexity", "long"]
 WITH_MODEL = [*WORKLOADS, "lm-eval-tasks", "vllm", "lora", "judge", "rag", "training", "study", "ray"]
+VARIANTS = {name: ("workloads", name) for name in WORKLOADS}
+VARIANTS |= {f"verdict-{gap}": ("until_verdict", gap) for gap in ("clear", "close")}
 FEATURES = [
     *WITH_MODEL,
+    *("verdict-clear", "verdict-close"),
     *("servers", "encoders", "scorers", "matcher", "tables", "overhead", "start-up", "compare", "rescore"),
     *("leaderboard", "corpus", "search", "retrieval", "transcription", "reddit", "make-cloze", "overlap"),
 ]
@@ -76,10 +79,8 @@ def measure(
         }
         case = Case(**{each.name: (vars(options) | own)[each.name] for each in fields(Case)})
         try:
-            module = import_module(
-                f"benchmarks.features.{'workloads' if name in WORKLOADS else name.replace('-', '_')}"
-            )
-            for result in module.measure(case, name) if name in WORKLOADS else module.measure(case):
+            module, *variant = VARIANTS.get(name, (name.replace("-", "_"),))
+            for result in import_module(f"benchmarks.features.{module}").measure(case, *variant):
                 yield line_of(result, model, size, done)
         except NotRunError as absent:
             yield Line(name, model, size, "not run", [str(absent)])

@@ -15,7 +15,7 @@ def _best_rate(device: str, dtype: str) -> float:
     """With the better kernel on its better shape."""
     import torch
 
-    from harness_adapters.engine.kernel import pack, packed_linear
+    from harness_adapters.engine import pack, packed_linear
 
     found = []
     for rows, size in ((1024, 768), (2048, 2048)) if device == "cpu" else ((4096, 4096), (8192, 8192)):

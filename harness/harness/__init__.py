@@ -49,6 +49,7 @@ _PUBLIC = {
     "tasks": ["Item", "Preset", "Task", "UNANSWERABLE", "describe", "generate_answer", "preset"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULES)
 
 if TYPE_CHECKING:
     from harness.comparison import Comparison as Comparison

@@ -74,7 +74,7 @@ def test_a_clear_gap_is_settled_early_and_the_plain_command_finishes_the_same_ru
 
 
 def test_a_settled_model_leaves_while_an_equal_one_uses_every_item(evaluate):
-    result = evaluate("4", "1", "4 again")
+    result = evaluate("4", "1", "4b")
     (worse, used), equal = result.verdicts
     assert (worse, equal) == ("worse", ("unclear", ITEMS))
     assert result.events.count("answer-1") == used < ITEMS
@@ -89,7 +89,7 @@ def test_compare_and_rescore_give_the_verdict_that_eval_gave(evaluate, cli):
 
 def test_a_margin_stops_early_at_equivalent_and_passes_the_gate(evaluate):
     flags = ("--until-verdict", "--margin", "5%", "--fail-if-worse", "--summary", "summary.md")
-    result = evaluate("4", "4 again", flags=flags)
+    result = evaluate("4", "4b", flags=flags)
     [(verdict, used)] = result.verdicts
     assert (result.status, verdict, used < ITEMS / 3) == (0, "equivalent", True)
     assert "equivalent" in Path("summary.md").read_text()
@@ -97,7 +97,7 @@ def test_a_margin_stops_early_at_equivalent_and_passes_the_gate(evaluate):
 
 
 def test_models_that_do_not_fit_together_are_loaded_only_when_the_items_double(evaluate):
-    result = evaluate("4", "4 again", flags=("--until-verdict", "-M", "exclusive=true"))
+    result = evaluate("4", "4b", flags=("--until-verdict", "-M", "exclusive=true"))
     assert 2 < result.events.count("load-4") < 9
 
 

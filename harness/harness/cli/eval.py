@@ -57,12 +57,13 @@ def command(
         return report(runs, json)
     from harness.comparison import against_baseline
 
-    try:
-        comparisons = against_baseline(runs, margin=options.get("margin"), strict=fail_if_worse)
-    except InputError:  # The runs are done, and are still printed.
-        report(runs, json)
-        raise
+    comparisons = against_baseline(runs, margin=options.get("margin"))
     status = report(runs, json, comparisons)
+    compared = {each.b for each in comparisons}
+    if fail_if_worse and (left := [run for run in runs if run.manifest.baseline and run.id not in compared]):
+        raise InputError(
+            f"--fail-if-worse has no verdict on {left[0].model}, for the reason above. Mend that."
+        )
     return finish(comparisons, fail_if_worse, summary) or status
 
 

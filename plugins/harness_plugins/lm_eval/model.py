@@ -49,22 +49,25 @@ class HarnessLM(LM):
     def chat_template(self, chat_template: bool | str = False) -> str:
         if isinstance(chat_template, str):
             raise InputError("A chat template can't be chosen by name. Give --apply_chat_template no value.")
-        return str(self._codec.tokenizer.get_chat_template())
+        return str(self._tokenizer.hf_tokenizer.get_chat_template())
 
     def apply_chat_template(
         self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True
     ) -> str:
-        return str(self._codec.render_messages(chat_history, begun=not add_generation_prompt))
+        template = self._tokenizer.template
+        if add_generation_prompt:
+            return str(template.render(chat_history))
+        return f"{template.render(chat_history[:-1])}{template.before_answer()}{chat_history[-1]['content']}"
 
     def get_model_info(self) -> Mapping[str, Any]:
         return {"model_dtype": self._model.identity().get("dtype", "")}
 
     @property
-    def _codec(self) -> Any:
-        codec = getattr(self._model, "codec", None)
-        if codec is None or not codec.tokenizer.chat_template:
+    def _tokenizer(self) -> Any:
+        tokenizer = getattr(self._model, "tokenizer", None)
+        if tokenizer is None or tokenizer.template is None:
             raise InputError(f"{self._spec} has no chat template here. Leave out --apply_chat_template.")
-        return codec
+        return tokenizer
 
     def _answer(self, instances: Sequence[Any]) -> list[Any]:
         # lm-eval lists an instance once for each of its repeats.
