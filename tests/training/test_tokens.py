@@ -15,7 +15,7 @@ TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", 
 
 
 @pytest.fixture(scope="module")
-def codecs(tiny_model):
+def tokenizers(tiny_model):
     return {chat: harness.open_model(tiny_model(chat=chat)).tokenizer for chat in (False, True)}
 
 
@@ -24,22 +24,22 @@ def conversation(turns):
     return Data.of([{"messages": messages}]).examples()[0]
 
 
-def shown(codec, example, max_length=200, counts=None):
+def shown(tokenizer, example, max_length=200, counts=None):
     """Each row's text, and the text of its tokens that have a loss."""
-    rows = RowTokenizer(codec, max_length, Counter() if counts is None else counts).labelled(example)
-    decode = codec.hf_tokenizer.decode
+    rows = RowTokenizer(tokenizer, max_length, Counter() if counts is None else counts).labelled(example)
+    decode = tokenizer.hf_tokenizer.decode
     return [(decode(tokens), decode(labels[labels != -100])) for tokens, labels in rows]
 
 
 @pytest.mark.parametrize("answer", ["Paris", "Paris<|end|>"])
-def test_a_chat_row_has_one_start_and_its_answer_one_end(codecs, answer):
-    assert shown(codecs[True], Example(Prompt("Where?"), answer)) == [
+def test_a_chat_row_has_one_start_and_its_answer_one_end(tokenizers, answer):
+    assert shown(tokenizers[True], Example(Prompt("Where?"), answer)) == [
         ("<s><|user|>\nWhere?<|end|>\n<|assistant|>\nParis<|end|>", "Paris<|end|>")
     ]
 
 
-def test_without_a_template_the_row_is_a_question_and_an_answer(codecs):
-    assert shown(codecs[False], Example(Prompt("Where?"), "Paris")) == [
+def test_without_a_template_the_row_is_a_question_and_an_answer(tokenizers):
+    assert shown(tokenizers[False], Example(Prompt("Where?"), "Paris")) == [
         ("<s>Question: Where?\nAnswer: Paris<|end|>", " Paris<|end|>")
     ]
 
@@ -55,38 +55,38 @@ def test_a_prompt_is_trained_as_evaluation_sends_it(built, tiny_model, table, ch
     assert row["labels"].count(-100) == preview.prompts[0].tokens
 
 
-def test_every_answer_of_a_conversation_is_learnt_once(codecs):
-    [(text, learnt)] = shown(codecs[True], conversation(TALK))
+def test_every_answer_of_a_conversation_is_learnt_once(tokenizers):
+    [(text, learnt)] = shown(tokenizers[True], conversation(TALK))
     assert text.startswith("<s><|system|>\nBe brief.<|end|>\n<|user|>\nHi")
     assert learnt == "Yes<|end|>Me<|end|>"
-    assert shown(codecs[False], conversation(TALK)) == [
+    assert shown(tokenizers[False], conversation(TALK)) == [
         ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes<|end|>", " Yes<|end|>"),
         ("<s>Be brief.\n\nQuestion: Hi\nAnswer: Yes\n\nQuestion: Who?\nAnswer: Me<|end|>", " Me<|end|>"),
     ]
 
 
-def test_a_prompt_that_just_fills_the_limit_is_dropped_and_a_shorter_one_is_learnt_from(codecs):
+def test_a_prompt_that_just_fills_the_limit_is_dropped_and_a_shorter_one_is_learnt_from(tokenizers):
     example, counts = Example(Prompt("Where?"), "Paris"), Counter()
-    size = len(codecs[False].hf_tokenizer("Question: Where?\nAnswer:").input_ids)
-    assert shown(codecs[False], example, size, counts) == []
+    size = len(tokenizers[False].hf_tokenizer("Question: Where?\nAnswer:").input_ids)
+    assert shown(tokenizers[False], example, size, counts) == []
     assert +counts == {"dropped": 1}
-    assert shown(codecs[False], example, size + 1)[0][1]
+    assert shown(tokenizers[False], example, size + 1)[0][1]
 
 
-def test_a_cut_answer_is_counted_and_does_not_teach_stopping(codecs):
+def test_a_cut_answer_is_counted_and_does_not_teach_stopping(tokenizers):
     counts = Counter()
-    [(_, learnt)] = shown(codecs[False], Example(Prompt("Where?"), "Paris " * 50), 30, counts)
+    [(_, learnt)] = shown(tokenizers[False], Example(Prompt("Where?"), "Paris " * 50), 30, counts)
     assert learnt.startswith(" Paris")
     assert "<|end|>" not in learnt
     assert +counts == {"cut": 1}
 
 
 @given(st.lists(st.text("ab 北\n", min_size=1), min_size=1, max_size=5), st.integers(2, 20))
-def test_packing_predicts_every_token_once(codecs, texts, length):
-    encoder = RowTokenizer(codecs[False], length, Counter())
+def test_packing_predicts_every_token_once(tokenizers, texts, length):
+    encoder = RowTokenizer(tokenizers[False], length, Counter())
     blocks = encoder.blocks(list(encoder.stream(map(Document, texts))))
     assert all(2 <= len(block) <= length for block in blocks)
-    predicted = codecs[False].hf_tokenizer.decode([token for block in blocks for token in block[1:]])
+    predicted = tokenizers[False].hf_tokenizer.decode([token for block in blocks for token in block[1:]])
     assert "<s>" + predicted == "".join(f"<s>{text}<|end|>" for text in texts)
 
 

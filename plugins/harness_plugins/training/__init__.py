@@ -18,6 +18,7 @@ def harness_functions() -> Entries:
     return {
         "train": f"{__name__}.api:train",
         "export_openai": f"{__name__}.export:export_openai",
+        "EvalCallback": f"{__name__}.callback:EvalCallback",
         "Recipe": f"{__name__}.plan:Recipe",
         "Data": f"{__name__}.data:Data",
     }

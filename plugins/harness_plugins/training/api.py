@@ -60,6 +60,8 @@ def train(
         eval_limit: Use only so many items of those tasks.
     """
     planned, output = plan(method, data, **options), OutputFolder(Path(out).expanduser())
+    if "load_in_4bit" in model_options:
+        raise InputError("Give --load-in-4bit in place of -M load_in_4bit, so that the output records it.")
     parent = open_parent(model, model_options, "float32")
     # Only its description is needed here. While it is open, a second copy of the weights is kept for it.
     parent.close()
@@ -122,10 +124,13 @@ def _fit(
     if dtype == "float16" and device == "cpu":
         raise InputError("float16 can't be trained on a CPU. Use float32 or bfloat16.")
     # Small updates would be lost in 16-bit weights, so those that are trained keep 32.
+    if given.load_in_4bit:
+        require_extra("train", "bitsandbytes")
+        model_options = {**model_options, "load_in_4bit": True}
     parent = open_parent(model, model_options, "float32" if given.full else dtype)
     if given.max_length and not 2 <= given.max_length <= parent.tokenizer.context_length:
         raise InputError(
-            f"Give --max-length from 2 to {parent.tokenizer.context_length}, which is the model's window."
+            f"Give --max-length from 2 to {parent.tokenizer.context_length}, the model's context length."
         )
     rate = given.learning_rate or planned.recipe.learning_rate / (10 if given.full else 1)
     settings = replace(given, learning_rate=rate, dtype=dtype)

@@ -121,6 +121,8 @@ def _seen_from(folder: Path, lineage: Lineage) -> Lineage:
 def _difference(found: Lineage, plan: Lineage) -> str:
     if found.method != plan.method:
         return f"method ({found.method})"
+    if plan.settings.keys() - found.settings.keys():
+        return "version of harness or of the trainer"
     changed = [name for name, value in plan.settings.items() if found.settings.get(name) != value]
     if changed:
         return f"settings ({changed[0]} was {json.dumps(found.settings.get(changed[0]))[:60]})"

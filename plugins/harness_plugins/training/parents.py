@@ -14,9 +14,7 @@ from harness_adapters.local import LocalModel, ModelSource, adapter_weights_file
 def open_parent(spec: str | Path, options: Mapping[str, Any], dtype: str) -> LocalModel:
     """Not yet loaded. It loads on the CPU, and each process then moves it to its own device."""
     if split_spec(str(spec))[0].name != "hf":
-        raise InputError(
-            f"{spec} has no weights here to train. Name a folder or hub model, or use --export openai."
-        )
+        raise InputError(f"{spec} has no weights here to train. Name a folder or a hub model.")
     model = open_model(spec, **{**options, "dtype": dtype, "device": "cpu"})
     assert isinstance(model, LocalModel)
     return model

@@ -32,8 +32,9 @@ class TrainingSettings:
         warmup: The share of the steps over which the learning rate rises.
         batch_size: Rows in one step, over all processes. By default 8, or fewer where there are under 80
             rows.
-        max_length: Tokens in one row. By default the model's window; for dap, at most 1,024.
-        full: Train all the weights, not a LoRA.
+        max_length: Tokens in one row. By default the model's context length; for dap, at most 1,024.
+        full: Train all the weights, not a LoRA adapter.
+        load_in_4bit: QLoRA: keep the base model in 4 bits (NF4). The output is evaluated on that base too.
         lora_rank: The rank of the LoRA.
         lora_alpha: The LoRA is scaled by alpha over its rank.
         lora_targets: The layers to adapt, such as q_proj,v_proj. By default every linear layer but the head.
@@ -50,6 +51,7 @@ class TrainingSettings:
     batch_size: int | None = None
     max_length: int | None = None
     full: bool = False
+    load_in_4bit: bool = False
     lora_rank: int = 16
     lora_alpha: int = 32
     lora_targets: Sequence[str] | None = None
@@ -65,6 +67,8 @@ class TrainingSettings:
             raise InputError(
                 f"The option lora_rank is {self.lora_rank}. Give at most {_MOST_RANK}, or use --full."
             )
+        if self.full and self.load_in_4bit:
+            raise InputError("4-bit weights can't be trained. Leave out --full or --load-in-4bit.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The option seed is {self.seed}. Give one from 0 to {2**32 - 1}.")
 
@@ -104,7 +108,7 @@ class TrainingPlan:
     data: list[DataRecord]
     origin: str
     code: str
-    """The hash of a stranger's trainer, which is often edited in place under one version number."""
+    """The hash of a plugin's trainer, which is often edited in place under one version number."""
 
 
 def read_options(method: str, options: Mapping[str, Any]) -> tuple[Entry, TrainingSettings, PromptOptions]:

@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _USUAL_BATCH = 8
 _STEPS_AN_EPOCH = 10
+_BITSANDBYTES = ("nf4", "bitsandbytes")
 # What a layer keeps of each token, in hidden states.
 _KEPT_STATES = 18
 # A trained weight's gradient, Adam's two moments, and its copy in 16 bits.
@@ -63,13 +64,13 @@ class TrainingSession:
         self.processes: Any = PartialState(cpu=self.device == "cpu")
 
     @property
-    def codec(self) -> PromptTokenizer:
+    def tokenizer(self) -> PromptTokenizer:
         """The tokenizer, and the rendering of prompts that evaluation uses."""
         return self.parent.tokenizer
 
     @cached_property
     def memory(self) -> "MemoryBudget":
-        return measure_memory(self._network, str(self.settings.dtype), on_gpu=self.device == "cuda")
+        return measure_memory(self._hf_model, str(self.settings.dtype), on_gpu=self.device == "cuda")
 
     def batching(self, rows: int, together: range | None = None) -> Batching:
         """Splits a step between processes and passes. `together` bounds the rows that pass at once."""
@@ -104,7 +105,7 @@ class TrainingSession:
             row_tokens: The size of the longest row, to judge whether a pass will fit in memory.
             pass_tokens: The size of a pass, for a trainer that makes its own.
         """
-        length = self.settings.max_length or self.codec.context_length
+        length = self.settings.max_length or self.tokenizer.context_length
         batching = self.batching(len(rows), together)
         tokens = batching.together * (row_tokens or length)
         arguments = {
@@ -113,7 +114,7 @@ class TrainingSession:
             "max_length": length,
         }
         self.counts["rows"] = len(rows)
-        self._report_long_rows()
+        self._report_counts()
         with self.processes.main_process_first():
             # Only now, so that bad input never costs what the folder held.
             self.output.begin(self.lineage)
@@ -122,21 +123,30 @@ class TrainingSession:
         # With several GPUs in one process, transformers would use DataParallel, which trl refuses.
         made._n_gpu = min(made.n_gpu, 1)
         trainer: Any = kind(
-            model=self._network,
+            model=self._hf_model,
             args=made,
             train_dataset=stored[0],
             eval_dataset=stored[1],
-            processing_class=self.codec.hf_tokenizer,
+            processing_class=self.tokenizer.hf_tokenizer,
         )
         trainer.remove_callback(PrinterCallback)
         return trainer  # type: ignore[no-any-return]
 
     @cached_property
-    def _network(self) -> Any:
-        """A chained LoRA is a new one on the parent with its own merged, so the parent is DPO's reference."""
-        network, settings = self.parent.load_hf_model(), self.settings
+    def _hf_model(self) -> Any:
+        """A new LoRA adapter goes on top of the parent's own, so the whole parent is DPO's reference."""
+        settings = self.settings
+        qlora = not settings.full and self.parent.profile().settings.get("quantization") in _BITSANDBYTES
+        hf_model = self.parent.load_hf_model(keep_quantized=qlora)
         if settings.full:
-            return network
+            return hf_model
+        if qlora:
+            # The Trainer does not move a quantized model.
+            hf_model.to(self.processes.device)
+            for layer in hf_model.modules():
+                # In eval mode on such a CPU, bitsandbytes would repack a weight, which breaks training.
+                if hasattr(layer, "support_avx512bf16_for_cpu"):
+                    layer.support_avx512bf16_for_cpu = False
         targets = settings.lora_targets or ()
         lora = LoraConfig(
             task_type="CAUSAL_LM",
@@ -144,14 +154,14 @@ class TrainingSession:
             lora_alpha=settings.lora_alpha,
             target_modules=list(targets) or "all-linear",
         )
-        names = {name.rpartition(".")[2] for name, _ in network.named_modules()}
+        names = {name.rpartition(".")[2] for name, _ in hf_model.named_modules()}
         if absent := [name for name in targets if name.rpartition(".")[2] not in names]:
             raise InputError(
                 f'The model has no layer "{absent[0]}". Correct --lora-targets, or leave it out.'
             )
         set_seed(settings.seed)
         try:
-            return get_peft_model(network, lora)
+            return get_peft_model(hf_model, lora)
         except ValueError as error:
             raise InputError(
                 f"peft can't adapt these layers ({one_line(error)[:200]}). Use --lora-targets or --full."
@@ -182,14 +192,15 @@ class TrainingSession:
         }
 
     def _computing(self, tokens: int) -> dict[str, Any]:
-        network = self._network
+        hf_model = self._hf_model
         return {
             "use_cpu": self.device == "cpu",
             "bf16": self.settings.dtype == "bfloat16",
             "fp16": self.settings.dtype == "float16",
-            "gradient_checkpointing": tokens > self.memory.tokens and network.supports_gradient_checkpointing,
+            "gradient_checkpointing": tokens > self.memory.tokens
+            and hf_model.supports_gradient_checkpointing,
             "dataloader_pin_memory": self.device == "cuda",
-            "ddp_find_unused_parameters": hasattr(network.config.get_text_config(), "output_router_logits"),
+            "ddp_find_unused_parameters": hasattr(hf_model.config.get_text_config(), "output_router_logits"),
         }
 
     def _stored(self, rows: Sequence[Mapping[str, Any]], name: str) -> Any:
@@ -201,11 +212,17 @@ class TrainingSession:
             draft.rename(folder)
         return datasets.load_from_disk(folder)
 
-    def _report_long_rows(self) -> None:
+    def _report_counts(self) -> None:
         if dropped := self.counts["dropped"]:
             log.warning("Rows dropped because the prompt fills the length limit: %d.", dropped)
         if cut := self.counts["cut"]:
             log.warning("Rows whose answer is cut at the length limit: %d.", cut)
+        if thinking := self.counts["thinking_mode"]:
+            log.warning(
+                "Turns with reasoning, learnt with the template's thinking turned on: %d. "
+                "Evaluate the result with -M thinking=true.",
+                thinking,
+            )
 
 
 @dataclass(frozen=True)
@@ -216,15 +233,15 @@ class MemoryBudget:
     """This many keep the device busy. More would only take memory."""
 
 
-def measure_memory(network: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
-    shape = network.config.get_text_config()
+def measure_memory(hf_model: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
+    shape = hf_model.config.get_text_config()
     token_bytes = shape.num_hidden_layers * shape.hidden_size * _KEPT_STATES * getattr(torch, dtype).itemsize
     if not on_gpu:
         return MemoryBudget(_CPU_BYTES // token_bytes, _CPU_PASS)
     # All processes must split a step alike, so the smallest card decides.
     card = min(gather_object([torch.cuda.get_device_properties().total_memory]))
     held = sum(
-        each.nbytes + each.numel() * _TRAINING_BYTES * each.requires_grad for each in network.parameters()
+        each.nbytes + each.numel() * _TRAINING_BYTES * each.requires_grad for each in hf_model.parameters()
     )
     tokens = (card - held) // _GPU_MARGIN // token_bytes
     return MemoryBudget(tokens, min(max(tokens, _GPU_PASS_LEAST), _GPU_PASS_MOST))

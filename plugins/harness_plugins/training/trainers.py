@@ -28,32 +28,32 @@ _AS_THEY_ARE: dict[str, Any] = {"max_length": None, "pad_to_multiple_of": None}
 def dap(
     session: TrainingSession, documents: Sequence[Document], replay: Sequence[Document], share: float
 ) -> "MicroBatchSFTTrainer":
-    encoder = _encoder(session, _DOCUMENT_BLOCK)
-    stream = list(encoder.stream(documents))
-    blocks = encoder.blocks(stream)
+    tokenizer = _row_tokenizer(session, _DOCUMENT_BLOCK)
+    stream = list(tokenizer.stream(documents))
+    blocks = tokenizer.blocks(stream)
     if wanted := replay_size(sum(map(len, stream)) - 1, share):
         general, size = [], 0
-        for tokens in encoder.stream(drawn(replay, session.settings.seed)):
+        for tokens in tokenizer.stream(drawn(replay, session.settings.seed)):
             general.append(tokens[: wanted + 1 - size])
             if (size := size + len(tokens)) > wanted:
                 break
-        blocks += encoder.blocks(general)
+        blocks += tokenizer.blocks(general)
         session.counts["replayed_tokens"] = wanted
     return _supervised(session, [(block, block) for block in blocks])
 
 
 def sft(session: TrainingSession, examples: Sequence[Example]) -> "MicroBatchSFTTrainer":
-    encoder = _encoder(session)
-    return _supervised(session, [row for example in examples for row in encoder.labelled(example)])
+    tokenizer = _row_tokenizer(session)
+    return _supervised(session, [row for example in examples for row in tokenizer.labelled(example)])
 
 
 def dpo(
     session: TrainingSession, pairs: Sequence[Pair], held_out: Sequence[Pair], beta: float
 ) -> "PretokenizedDPOTrainer":
-    encoder = _encoder(session)
+    tokenizer = _row_tokenizer(session)
 
     def encode(pairs: Sequence[Pair]) -> list[dict[str, Tokens]]:
-        encoded = filter(None, (encoder.answers(each.prompt, each.chosen, each.rejected) for each in pairs))
+        encoded = filter(None, (tokenizer.answers(each.prompt, each.chosen, each.rejected) for each in pairs))
         return [{"prompt_ids": prompt, "chosen_ids": a, "rejected_ids": b} for prompt, (a, b) in encoded]
 
     rows, held = _some(encode(pairs), session), encode(held_out)
@@ -69,11 +69,11 @@ def dpo(
 
 
 def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **options: Any) -> "KTOSFTTrainer":
-    encoder = _encoder(session)
+    tokenizer = _row_tokenizer(session)
     rows: list[dict[str, Any]] = [
         {"prompt_ids": encoded[0], "completion_ids": encoded[1][0], "label": example.good}
         for example in examples
-        if (encoded := encoder.answers(example.prompt, example.completion))
+        if (encoded := tokenizer.answers(example.prompt, example.completion))
     ]
     if len({row["label"] for row in _some(rows, session)}) < 2:
         label = "good" if rows[0]["label"] else "poor"
@@ -87,7 +87,7 @@ def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **opti
         neighbours = [group[-1], *group[:-1]] if len(group) > 1 else [rows[at - 1]]
         for row, neighbour in zip(group, neighbours, strict=True):
             row["KL_completion_ids"] = neighbour["completion_ids"][
-                : encoder.max_length - len(row["prompt_ids"])
+                : tokenizer.max_length - len(row["prompt_ids"])
             ]
     session.counts["tokens"] = sum(len(row["completion_ids"]) for row in rows)
     sides = ("completion_ids", "KL_completion_ids")
@@ -108,16 +108,16 @@ def _supervised(
     return session.trainer(kind, SFTConfig, rows, row_tokens=longest, pass_tokens=budget, **_AS_THEY_ARE)
 
 
-def _encoder(session: TrainingSession, usual: int | None = None) -> RowTokenizer:
+def _row_tokenizer(session: TrainingSession, usual: int | None = None) -> RowTokenizer:
     length = session.settings.max_length or min(
-        usual or session.codec.context_length, session.codec.context_length
+        usual or session.tokenizer.context_length, session.tokenizer.context_length
     )
-    return RowTokenizer(session.codec, length, session.counts)
+    return RowTokenizer(session.tokenizer, length, session.counts)
 
 
 def _some(rows: list[dict[str, Any]], session: TrainingSession) -> list[dict[str, Any]]:
     if not rows:
-        limit = session.settings.max_length or session.codec.context_length
+        limit = session.settings.max_length or session.tokenizer.context_length
         raise InputError(
             f"Every prompt fills the limit of {limit:,} tokens. Raise --max-length, or shorten them."
         )

@@ -18,17 +18,17 @@ def speed_up(model: Any, longest: int) -> float:
 
     Gives what a token of padding still costs, where a real one costs 1.
     """
-    network = model.get_base_model() if isinstance(model, PeftModel) else model
-    replace_layers(network)
-    replace_norms(network)
+    hf_model = model.get_base_model() if isinstance(model, PeftModel) else model
+    replace_layers(hf_model)
+    replace_norms(hf_model)
     # A mixture of experts' balancing loss reads the padded mask beside each layer's states.
-    if hasattr(network.config.get_text_config(), "output_router_logits"):
+    if hasattr(hf_model.config.get_text_config(), "output_router_logits"):
         return 1
-    training = network.training
+    training = hf_model.training
     with torch.no_grad():
-        network.eval()
-        unpadded = unpad(network, longest)
+        hf_model.eval()
+        unpadded = unpad(hf_model, longest)
         # On a GPU, trl's kernel already computes logits only where there is a loss.
-        own_head = network.device.type == "cpu" and replace_head(network)
-        network.train(training)
+        own_head = hf_model.device.type == "cpu" and replace_head(hf_model)
+        hf_model.train(training)
     return (0 if own_head else _ATTENTION_SHARE) if unpadded else 1

@@ -13,30 +13,30 @@ from harness_plugins.training.tokenization import IGNORE_INDEX
 _WORDS_AT_ONCE = 2048
 
 
-def replace_head(network: Any) -> bool:
+def replace_head(hf_model: Any) -> bool:
     """Done only if the logits are those of the last layer, neither scaled nor capped."""
-    tokens, head, usual = torch.tensor([[11, 12, 13, 14]]), network.get_output_embeddings(), network.forward
+    tokens, head, usual = torch.tensor([[11, 12, 13, 14]]), hf_model.get_output_embeddings(), hf_model.forward
     trial = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "use_cache": False}
-    states, logits = network.base_model(**trial).last_hidden_state, network(**trial).logits
+    states, logits = hf_model.base_model(**trial).last_hidden_state, hf_model(**trial).logits
     if type(head) is not torch.nn.Linear or not torch.equal(
         head(states.to(head.weight.dtype)).float(), logits.float()
     ):
         return False
 
-    @wraps(type(network).forward)
+    @wraps(type(hf_model).forward)
     def forward(_: Any, *arguments: Any, fused_lm_head: bool = False, **inputs: Any) -> Any:
-        return _scored(network, inputs) if fused_lm_head else usual(*arguments, **inputs)
+        return _scored(hf_model, inputs) if fused_lm_head else usual(*arguments, **inputs)
 
-    network.forward = MethodType(forward, network)
+    hf_model.forward = MethodType(forward, hf_model)
     return True
 
 
-def _scored(network: Any, inputs: dict[str, torch.Tensor]) -> Any:
+def _scored(hf_model: Any, inputs: dict[str, torch.Tensor]) -> Any:
     # A row's last token is only predicted.
     read = {"input_ids": inputs["input_ids"][:, :-1], "attention_mask": inputs["attention_mask"][:, 1:]}
     scored = inputs["labels"][:, 1:] != IGNORE_INDEX
-    states = network.base_model(**read, use_cache=False).last_hidden_state[scored]
-    head, targets = network.get_output_embeddings(), inputs["labels"][:, 1:][scored]
+    states = hf_model.base_model(**read, use_cache=False).last_hidden_state[scored]
+    head, targets = hf_model.get_output_embeddings(), inputs["labels"][:, 1:][scored]
     if head.weight.requires_grad:
         logits = head(states).float()
         log_probs = -torch.nn.functional.cross_entropy(logits, targets, reduction="none")

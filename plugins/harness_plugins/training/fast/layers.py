@@ -18,8 +18,8 @@ def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
-def replace_layers(network: torch.nn.Module) -> None:
-    for layer in network.modules():
+def replace_layers(hf_model: torch.nn.Module) -> None:
+    for layer in hf_model.modules():
         if type(layer) is lora.Linear and type(layer.base_layer) in (torch.nn.Linear, Conv1D):
             layer.forward = partial(_adapted, layer)
         elif type(layer) in (torch.nn.Linear, Conv1D):
@@ -102,9 +102,9 @@ class _LoraLinear(torch.autograd.Function):
         return of_inputs, None, None, of_narrow.T @ rows, (narrow.T @ wide).T, None
 
 
-def replace_norms(network: torch.nn.Module) -> None:
+def replace_norms(hf_model: torch.nn.Module) -> None:
     """Replace frozen float32 copies of Llama's RMS norm. In 16 bits, ours would round differently."""
-    for layer in network.modules():
+    for layer in hf_model.modules():
         same = has_llama_forward(layer, "LlamaRMSNorm", "variance_epsilon")
         if same and layer.weight.dtype == torch.float32 and not layer.weight.requires_grad:
             layer.forward = partial(_normed, layer)

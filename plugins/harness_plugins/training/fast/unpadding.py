@@ -16,17 +16,17 @@ Attention = Callable[..., torch.Tensor]
 _END_TO_END = "harness_end_to_end"
 
 
-def unpad(network: Any, longest: int) -> bool:
+def unpad(hf_model: Any, longest: int) -> bool:
     """Done only if a row then gets the states that it gets alone, whatever lies before it."""
-    config, backbone = network.config.get_text_config(), network.base_model
+    config, backbone = hf_model.config.get_text_config(), hf_model.base_model
     reach = (
         getattr(config, "sliding_window", None) or getattr(config, "attention_chunk_size", None) or longest
     )
-    if not network.is_backend_compatible() or config._attn_implementation != "sdpa" or reach < longest:
+    if not hf_model.is_backend_compatible() or config._attn_implementation != "sdpa" or reach < longest:
         return False
 
     def last_states(forward: Any, *rows: list[int]) -> torch.Tensor:
-        tokens = torch.tensor(rows, device=network.device)
+        tokens = torch.tensor(rows, device=hf_model.device)
         outputs = forward(input_ids=tokens, attention_mask=tokens.bool().long(), use_cache=False)
         return outputs.last_hidden_state[-1].float()
 
@@ -35,7 +35,7 @@ def unpad(network: Any, longest: int) -> bool:
     config._attn_implementation = _END_TO_END
     try:
         found, again = (last_states(end_to_end, [first, 16, first, 0], row) for first in (15, 17))
-        rounding = max(1e-4, 4 * torch.finfo(network.dtype).eps) * alone.norm()
+        rounding = max(1e-4, 4 * torch.finfo(hf_model.dtype).eps) * alone.norm()
         # In 16 bits rounding could hide a leak between rows, which two passes of one shape do show.
         if torch.equal(found, again) and torch.dist(found, alone) <= rounding:
             backbone.forward = end_to_end
