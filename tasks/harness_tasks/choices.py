@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from harness import InputError, Row, Table
 from harness.files import fingerprint
-from harness.tables import Conversation, clean_text, read_conversations, split_at_bars
+from harness.tables import Conversation, clean_text, fold, read_conversations, split_at_bars
 from harness_tasks.questions import ITEM_COLUMNS
 
 Key = Literal["letter", "text", "index", "number"]
@@ -27,15 +27,25 @@ _SYNONYMS = {
     "choices": ["endings", "candidates", "answer choices", "multiple choice targets", "target scores"],
     "expected": [
         *("answer key", "key", "label", "labels", "correct", "correct option", "correct choice", "cop"),
-        *("answer index", "answer idx", "gold index"),
+        *(
+            "answer index",
+            "answer idx",
+            "answer number",
+            "correct answer num",
+            "correct index",
+            "right answer",
+        ),
+        *("gold index", "gold label"),
     ],
 }
 _SCORE_FIELDS = ("labels", "scores", "score", "correct", "is_correct")
-_CHOICE_HEADER = re.compile(r"(|option|opt|op|choice|ending|answer|ans|sol|solution|选项)([a-z]|\d\d?)")
+_IN_A_SERIES = re.compile(r"(\D*)([a-z]|\d\d?)")
+_USUAL_SERIES = ("", "option", "opt", "op", "choice", "ending", "answer", "ans", "sol", "solution", "选项")
 _DISTRACTOR_HEADER = re.compile(r"(?:distractor|(?:incorrect|wrong)answer)\d\d?")
-# "A.D. 100" and "1.5" carry no label.
+# "A.D. 100", "A:B" and "(A) and (B)" carry no label.
 _OWN_LABEL = re.compile(
-    r"[(（]?([A-Za-z]|\d\d?)(?:[)）:：、]|[.．](?![A-Z]\.)(?<!\d\.(?=\d)))\s*(\S.*)", re.DOTALL
+    r"[(（]?([A-Za-z])(?:[)）：、]|:(?=\s)|[.．](?![A-Z]\.))\s*+(?!(?:and |or )?[(（][A-Z][)）])(.+)",
+    re.DOTALL,
 )
 _BETWEEN_KEYS = re.compile(r"(?:[\s,，、;；|/&]|\band\b|和)+")
 
@@ -61,15 +71,22 @@ class ChoiceTable:
 
 
 def has_choices(table: Table) -> bool:
-    return bool(
-        table.column("choices", _SYNONYMS["choices"]) or _choice_columns(table)[0] or _distractors(table)
-    )
+    """Whether its headers say that it has choices."""
+    usual = (run for prefix, run in _series(table) if prefix in _USUAL_SERIES)
+    return bool(_listed_column(table) or _distractors(table) or table.column("A") or any(usual))
 
 
 def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     columns, labels = _choice_columns(table)
-    listed = None if columns else table.column("choices", _SYNONYMS["choices"])
+    listed = None if columns else _listed_column(table)
     distractors = [] if columns or listed else _distractors(table)
+    if not (columns or listed or distractors):
+        advice = table.matcher.advice
+        raise InputError(
+            f"{table.name} has no choices column (found: {', '.join(table.header())[:300]}). Name a column of "
+            f"lists with {advice({'choices': 'HEADER'})}, or one column for each choice with "
+            f"{advice({'A': 'HEADER', 'B': 'HEADER'})} and so on."
+        )
     scored = listed is not None and _is_scored(table, listed)
     conversations = read_conversations(
         table,
@@ -86,11 +103,24 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
         found = [_shuffled(row, distractors) if distractors else _listed(row, scored) for row in rows]
     checked = [_checked(row, each) for row, each in zip(rows, found, strict=True)]
     bare = list(map(_without_own_labels, checked))
+    lettered = bool(columns) or bare != checked
     if scored or distractors:
         rights = [_marked(row, each) for row, each in zip(rows, bare, strict=True)]
     else:
-        rights = read_keys(rows, bare, key, lettered=bool(columns) or bare != checked)
-    return ChoiceTable(conversations, [each.texts for each in bare], rights, bool(columns) or bare != checked)
+        rights = read_keys(rows, bare, key, lettered, _other_key_advice(table))
+    return ChoiceTable(conversations, [each.texts for each in bare], rights, lettered)
+
+
+def _other_key_advice(table: Table) -> str:
+    keys = set(map(fold, _SYNONYMS["expected"]))
+    others = [
+        table.matcher.advice({"expected": each}) for each in table.unused_columns() if fold(each) in keys
+    ]
+    return f", or use another column with {' or '.join(others)}" if others else ""
+
+
+def _listed_column(table: Table) -> str | None:
+    return table.column("choices", _SYNONYMS["choices"])
 
 
 def _distractors(table: Table) -> list[str]:
@@ -99,33 +129,44 @@ def _distractors(table: Table) -> list[str]:
     ]
 
 
-def _choice_columns(table: Table) -> tuple[dict[str, list[str]], list[str]]:
-    """The headers of a series such as "Option A", "opa" or "choice0" by letter, and its numbers if from 0."""
-    series: defaultdict[str, dict[str, str]] = defaultdict(dict)
+def _series(table: Table) -> list[tuple[str, dict[str, str]]]:
+    """Each run of headers such as "Option A", "opa" or "choice0": its prefix, and its headers by suffix."""
+    by_prefix: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for header, folded in table.matcher.candidates.items():
-        if match := _CHOICE_HEADER.fullmatch(folded):
-            series[match[1]][match[2]] = header
-    runs = [
-        run
-        for prefix, headers in series.items()
-        for names in (LETTERS.lower(), map(str, count(0 if "0" in headers else 1)))
-        if len(run := {name: headers[name] for name in takewhile(headers.__contains__, names)}) > 1
-        # Beside a list of choices, such columns more likely hold replies or worked solutions.
-        and not ((prefix.startswith(("ans", "sol")) or "a" not in run) and table.column("choices"))
+        if match := _IN_A_SERIES.fullmatch(folded):
+            by_prefix[match[1]][match[2]] = header
+    return [
+        (prefix, run)
+        for prefix, headers in by_prefix.items()
+        for suffixes in (LETTERS.lower(), map(str, count(0 if "0" in headers else 1)))
+        if len(run := {suffix: headers[suffix] for suffix in takewhile(headers.__contains__, suffixes)}) > 1
     ]
+
+
+def _choice_columns(table: Table) -> tuple[dict[str, list[str]], list[str]]:
+    """The header of each letter's column, if not the letter itself, and the headers' numbers if from 0."""
     if table.columns.get("choices"):
         return {}, []
-    if len(runs) > 1 and not table.column("A"):
-        advices = (table.matcher.advice(dict(zip(LETTERS, run.values(), strict=False))) for run in runs)
+    if table.column("A"):
+        return {letter: [] for letter in takewhile(table.column, LETTERS)}, []
+    series = _series(table)
+    if _listed_column(table):
+        # Beside a list of choices, most series hold replies or worked solutions.
+        runs = [run for prefix, run in series if prefix in ("option", "choice", "选项") and "a" in run]
+    else:
+        others = [] if _distractors(table) else [run for _, run in series]
+        runs = [run for prefix, run in series if prefix in _USUAL_SERIES] or others
+    if len(runs) > 1:
+        options = (table.matcher.advice(dict(zip(LETTERS, run.values(), strict=False))) for run in runs)
         raise InputError(
-            f"{table.name} has several series of choices. Choose one with {' or '.join(advices)}."
+            f"{table.name} has several series of choices. Choose one with {' or '.join(options)}."
         )
-    run = runs[0] if runs and not table.column("A") else {}
-    found = {letter: [header] for letter, header in zip(LETTERS, run.values(), strict=False)}
+    run = runs[0] if runs else {}
     if len(run) > len(LETTERS):
         raise InputError(f"{table.name} has {len(run)} columns of choices. Give 2 to 26.")
     # Numbers from 1 in the headers say nothing of the key: COPA pairs choice1 and choice2 with 0 and 1.
-    return found or {letter: [] for letter in takewhile(table.column, LETTERS)}, [*run] if "0" in run else []
+    labels = list(run) if "0" in run else []
+    return {letter: [header] for letter, header in zip(LETTERS, run.values(), strict=False)}, labels
 
 
 def _is_scored(table: Table, header: str) -> bool:
@@ -223,7 +264,7 @@ def _marked(row: Row, choices: Choices) -> Sequence[int]:
 
 
 def read_keys(
-    rows: Sequence[Row], choices: Sequence[Choices], key: Key | None, lettered: bool
+    rows: Sequence[Row], choices: Sequence[Choices], key: Key | None, lettered: bool, or_else: str = ""
 ) -> list[Sequence[int]]:
     """The positions of each row's right choices. The whole table is read in one way, which must be clear."""
     pairs = list(zip(rows, choices, strict=True))
@@ -239,7 +280,7 @@ def read_keys(
         row = rows[found.index(())]
         raise InputError(
             f"{row.where}: the answer {row.text('expected')[:60]!r} names none of its choices. "
-            f"Name one by {kind if kind in ('letter', 'text') else f'{kind}, with {_EXAMPLES[kind]}'}."
+            f"Name one by {kind if kind in ('letter', 'text') else f'{kind}, with {_EXAMPLES[kind]}'}{or_else}."
         )
     if lettered and "letter" in fitting and all(len(each) == 1 for each in fitting["letter"]):
         return fitting["letter"]

@@ -59,7 +59,7 @@ def cmmlu(
 
 
 def _items(file: Path, subject: Subject, encoding: str | None) -> list[Item]:
-    rows = Table(file, encoding=encoding).rows("question", *"ABCD", "expected")
+    rows = Table(file, encoding=encoding, mapping_flag=None).rows("question", *"ABCD", "expected")
     # lm-eval trims the question and leaves the choices as they are.
     all_choices = [[row.raw(letter) for letter in "ABCD"] for row in rows]
     instruction = f"以下是关于{subject.chinese}的单项选择题，请直接给出正确答案的选项。"
@@ -80,7 +80,7 @@ def _subjects(folder: Path, encoding: str | None) -> dict[str, Subject]:
     """A folder's own subjects.csv may add to the published ones."""
     if not (folder / "subjects.csv").is_file():
         return SUBJECTS
-    rows = Table(folder / "subjects.csv", encoding=encoding).rows(
+    rows = Table(folder / "subjects.csv", encoding=encoding, mapping_flag=None).rows(
         "subject", "name_zh", "category", "china_specific"
     )
     return SUBJECTS | {

@@ -128,6 +128,8 @@ def cell(save):
         ('["a", 3.10]', ("a", "3.10")),
         ("['a', \"b's\"]", ("a", "b's")),
         ("['a' 'b'\n 'c']", ("a", "b", "c")),
+        ("[2, 5]", ("[2, 5]",)),
+        ([2, 5], ("2", "5")),
         ("[citation needed]", ("[citation needed]",)),
         ({"text": ["a", "b"], "answer_start": [1, 2]}, ("a", "b")),
         ([{"text": "a", "answer_start": 1}], ("a",)),

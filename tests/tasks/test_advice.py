@@ -74,6 +74,11 @@ CASES = {
         rows("question;choices;answer", ("Q", ["x", "y", "z"], 1)),
         [["y"], ["x"]],
     ),
+    "a solution for a key": (
+        "multiple_choice",
+        rows("question;choices;answer;label", ("Q", ["x", "y"], "Because it is so", "B")),
+        [["y"]],
+    ),
     "two series of choices": (
         "multiple_choice",
         rows("question;opa;opb;ending1;ending2;answer", ("Q", "w", "x", "y", "z", "B")),
@@ -107,6 +112,29 @@ def test_advice_keeps_the_users_own_mapping_and_names_the_flag_of_the_file(cli):
     assert result.status == 0
     assert options == {"-T": "columns=question=Frage,expected=answer", "-M": "columns=output=prediction"}
     assert 'question = "Frage", expected = "answer"' in result.err
+
+
+@pytest.mark.parametrize(
+    ("task", "row", "headers"),
+    [
+        ("short_qa", {"question": "Q", "Loesung": "a"}, ["Loesung"]),
+        ("multiple_choice", {"question": "Q", "Wahl": ["x", "y"], "answer": "B"}, ["Wahl"]),
+        ("multiple_choice", {"question": "Q", "left": "x", "other": "y", "answer": "B"}, ["left", "other"]),
+    ],
+)
+def test_advice_for_a_missing_column_works_once_its_header_is_filled_in(cli, task, row, headers):
+    write_table("data.jsonl", [row])
+    command = "eval", "--task", task, "--data", "data.jsonl", "--model", "reference"
+    [option] = [each for each in OPTION.findall(cli(*command).err) if each.count("HEADER") == len(headers)]
+    assert cli(*command, *shlex.split(option.replace("HEADER", "{}").format(*headers))).status == 0
+
+
+def test_advice_to_rename_a_column_works(cli):
+    command = "eval", "--task", "short_qa", "--data", "data.csv", "--model", "reference"
+    write_table("data.csv", rows("Question;Start;Anwser", ("Q", "1", "a")))
+    old, new = re.search(r'Rename "(.+)" to "(.+)"', cli(*command).err).groups()
+    write_table("data.csv", rows("Question;Start;Anwser".replace(old, new), ("Q", "1", "a")))
+    assert cli(*command).status == 0
 
 
 @pytest.mark.parametrize("header", ["explanation", "notes", "source_sentence", "quote", "Incorrect Answers"])

@@ -35,6 +35,7 @@ LAYOUTS = {
         "key": k + 1,
     },
     "op": lambda q, c, k: {"question": q, **columns(["opa", "opb", "opc"], c), "cop": k + 1},
+    "any series": lambda q, c, k: {"question": q, **columns(["mc_1", "mc_2", "mc_3"], c), "answer": k + 1},
     "by letter": lambda q, c, k: {"question": q, "options": columns("ABC", c), "answer": "ABC"[k]},
     "nested": lambda q, c, k: {"question": {"stem": q, "choices": labelled(c)}, "answerKey": "ABC"[k]},
     "own letters": lambda q, c, k: {

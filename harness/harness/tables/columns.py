@@ -85,6 +85,8 @@ class Columns:
     """Maps each spelling of a group to its usual one."""
     semicolon_lists: Collection[str] = ()
     """The roles whose cells list several answers between semicolons."""
+    typed: bool = False
+    """Whether the file's format has lists of its own, as JSON does and CSV does not."""
 
     def header(self, name: str) -> str | None:
         if name in self.doubts:
@@ -101,7 +103,7 @@ class ColumnMatcher:
     rows: Sequence[Mapping[str, Any]]
     mapping: Mapping[str, str]
     reserved: Collection[str]
-    mapping_flag: str
+    mapping_flag: str | None
 
     def match(
         self,
@@ -155,6 +157,12 @@ class ColumnMatcher:
 
     def advice(self, roles: Mapping[str, str]) -> str:
         """The option to type for these roles. It repeats the user's own mapping, which it replaces."""
+        if self.mapping_flag is None:
+            renamed = (
+                f'"{header}" renamed to "{name}"' if header else "that column renamed"
+                for name, header in roles.items()
+            )
+            return " and ".join(renamed)
         mapping = {**self.mapping, **roles}
         flag, _, prefix = self.mapping_flag.rpartition(" ")
         if any(re.search("[,，]", header) or not header.isprintable() for header in mapping.values()):
@@ -175,11 +183,11 @@ class ColumnMatcher:
 
     def lists_with_semicolons(self, header: str) -> bool:
         """Whether the header is a plural such as "Correct Answers", and most cells are lists of that kind."""
-        if not re.search(r"\wanswers$|aliases$|alternatives$", fold(header)):
+        if not re.search(r"answers$|aliases$|alternatives$", fold(header)):
             return False
         texts = [text for each in self.values(header) if isinstance(each, str) and (text := each.strip())]
         lists = sum(
-            bool(re.search(r"[;；].", text)) and "\n" not in text and text[-1] != ";" for text in texts
+            bool(re.search(r"[;；].", text)) and "\n" not in text and text[-1] not in ";.。" for text in texts
         )
         return 2 * lists > len(texts)
 
@@ -239,7 +247,8 @@ class ColumnMatcher:
             problem += f" The column {listing(list(self.reserved))} holds the answers being scored."
         if USUAL_HEADERS.isdisjoint(self.candidates.values()) and not self.mapping:
             problem += " If its first row is data, add a header row."
-        return f'{problem} Name a column "{name}", or choose one with {self.advice({name: "HEADER"})}.'
+        mapped = f", or choose one with {self.advice({name: 'HEADER'})}" if self.mapping_flag else ""
+        return f'{problem} Name a column "{name}"{mapped}.'
 
     def _mapped(self, name: str, to: str) -> str | None:
         """Mapping a role to "" says that the table has no such column."""

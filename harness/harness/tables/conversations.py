@@ -12,7 +12,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.prompts import Message, Prompt
 from harness.tables.bars import split_at_bars
-from harness.tables.cells import aliases, clean_text, is_blank, parsed, passages
+from harness.tables.cells import clean_text, is_blank, parsed, passages
 from harness.tables.columns import fold
 from harness.tables.messages import (
     Turn,
@@ -291,20 +291,22 @@ def _answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
         found = row.texts(name) or (text,)
         return found[0], found
     members = value if isinstance(value, list) else [value]
-    if any(isinstance(each, dict) and not _is_span(each) for each in members):
+    if not all(map(_holds_aliases, members)):
         return text, (text,)
-    try:
-        found = tuple(aliases(value)) or (text,)
-    except ValueError:
-        return text, (text,)
+    found = row.texts(name) or (text,)
     # A list of numbers is more likely data to be written out than years to choose from.
     return found[0] if all(isinstance(each, str | dict) for each in members) else text, found
 
 
-def _is_span(value: dict[str, Any]) -> bool:
-    """Whether an object holds answers, as SQuAD's and TriviaQA's do, and is not itself an answer in JSON."""
-    return "aliases" in value or (
-        "text" in value and all(re.search("text|start|end|id$|category", key) for key in value)
+def _holds_aliases(value: Any) -> bool:
+    """False for an answer in JSON. SQuAD's and TriviaQA's objects are not that: they hold answers."""
+    if isinstance(value, list):
+        return all(map(_holds_aliases, value))
+    if not isinstance(value, dict):
+        return True
+    is_span = "text" in value and all(re.search("text|start|end|id$|category", key) for key in value)
+    return (is_span or "aliases" in value) and all(
+        map(_holds_aliases, map(value.get, ("text", "value", "aliases")))
     )
 
 

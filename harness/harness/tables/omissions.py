@@ -19,7 +19,7 @@ _ANNOTATION = re.compile(
     "analysis|justif|feedback|critique|comment|^notes?$|remark|quote|evidence|source|citation|url|link|meta|"
     "^other|^extra|title|subject|topic|tags|choice|option|distractor|claims|chosen|rejected|答案|解析|解释|备注|说明|标题"
 )
-_PROMPT_PARTS = spellings("question") | spellings("context")
+_PROMPT_PARTS = spellings("question") | spellings("text") | spellings("context")
 _NEVER_A_PASSAGE = (
     spellings("expected") | spellings("output") | spellings("answer_start") | spellings("group")
 )

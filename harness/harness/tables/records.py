@@ -23,6 +23,8 @@ class Records:
     numbers: list[int]
     unit: str = "row"
     """What `numbers` count, as the user would find it: a row, a line or an item."""
+    typed: bool = True
+    """False for a spreadsheet, where every cell is text."""
 
     def __repr__(self) -> str:
         return self.name
@@ -88,7 +90,7 @@ def headerless_choices(name: str, grid: Sequence[Sequence[str]], known: Collecti
                 f"{width - 2} choices and the answer. Fix the row, or add a header."
             )
     cells = [dict(zip(header, row, strict=False)) for _, row in rows]
-    return Records(name, header, cells, [number for number, _ in rows])
+    return Records(name, header, cells, [number for number, _ in rows], typed=False)
 
 
 def to_records(name: str, grid: list[list[str]], at: int) -> Records:
@@ -117,7 +119,7 @@ def to_records(name: str, grid: list[list[str]], at: int) -> Records:
             row = row + [""] * (width - len(row))
         rows.append({title: row[index] for title, index in places})
         numbers.append(number)
-    return Records(name, list(header), rows, numbers)
+    return Records(name, list(header), rows, numbers, typed=False)
 
 
 def empty(name: str) -> InputError:

@@ -59,6 +59,9 @@ class Row:
     def texts(self, name: str) -> tuple[str, ...]:
         """The members of a list, or short aliases split by "|". Blank ones are left out."""
         value = self.value(name)
+        if self._columns.typed and isinstance(self.cell(name), str) and _is_numbers(value):
+            # Where aliases could have been a real list, the text "[2, 5]" is an interval or a vector.
+            return (self.text(name),)
         if isinstance(value, str) and name in self._columns.semicolon_lists:
             value = re.split("[;；]", value)
         try:
@@ -94,3 +97,10 @@ class Row:
     def _bad(self, name: str, problem: str) -> InputError:
         header = self._columns.header(name) or name
         return InputError(f'{self.where}: {self.text(name)[:60]!r} under "{header}" {problem}.')
+
+
+def _is_numbers(value: Any) -> bool:
+    """Whether it is a list of numbers, or of such lists."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(each, int | float) or _is_numbers(each) for each in value)

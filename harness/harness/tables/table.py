@@ -39,8 +39,8 @@ class Table:
     """The encoding of a text file that is not Unicode."""
     reserved: tuple[str, ...] = ()
     """The headers of columns that hold the answers being scored, and so serve no other role."""
-    mapping_flag: str = "-T columns="
-    """How the user types `columns`, for the advice in errors."""
+    mapping_flag: str | None = "-T columns="
+    """How the user types `columns`, for the advice in errors. With None they advise renaming a column."""
 
     def __post_init__(self) -> None:
         if isinstance(self.source, PathLike):
@@ -111,6 +111,7 @@ class Table:
         template = self._template
         given = [name for name in required if template is None or name != "question"]
         columns = self.matcher.match(given, [*optional, *may_be_blank], synonyms, also=("id", "group"))
+        columns.typed = self._parts[0].typed
         spared = {columns.header(name) for name in may_be_blank}
         found = self._cells(keep_blank_rows and not self._marks_its_rows(spared))
         rows = [Row(str(place), where, cells, columns) for place, (where, cells) in enumerate(found, 1)]
