@@ -83,8 +83,8 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     if not (columns or listed or distractors):
         advice = table.matcher.advice
         raise InputError(
-            f"{table.name} has no choices column (found: {', '.join(table.header())[:300]}). Name a column of "
-            f"lists with {advice({'choices': 'HEADER'})}, or one column for each choice with "
+            f"{table.name} has no choices column (found: {', '.join(table.header())[:300]}). "
+            f"Name a column of lists with {advice({'choices': 'HEADER'})}, or one column for each choice with "
             f"{advice({'A': 'HEADER', 'B': 'HEADER'})} and so on."
         )
     scored = listed is not None and _is_scored(table, listed)
@@ -278,9 +278,10 @@ def read_keys(
     if not fitting:
         kind, found = min(readings.items(), key=lambda reading: reading[1].count(()))
         row = rows[found.index(())]
+        how = kind if kind in ("letter", "text") else f"{kind}, with {_EXAMPLES[kind]}"
         raise InputError(
             f"{row.where}: the answer {row.text('expected')[:60]!r} names none of its choices. "
-            f"Name one by {kind if kind in ('letter', 'text') else f'{kind}, with {_EXAMPLES[kind]}'}{or_else}."
+            f"Name one by {how}{or_else}."
         )
     if lettered and "letter" in fitting and all(len(each) == 1 for each in fitting["letter"]):
         return fitting["letter"]

@@ -4,7 +4,6 @@ from harness.tables.bars import split_at_bars
 from harness.tables.cells import clean_text, leaves, passages
 from harness.tables.columns import USUAL_HEADERS, fold, spellings
 from harness.tables.conversations import (
-    OUTPUT_HEADERS,
     Conversation,
     read_conversations,
     read_examples,
@@ -13,6 +12,7 @@ from harness.tables.conversations import (
 from harness.tables.formats import SUFFIXES, suffix_of
 from harness.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_depth, too_deep
 from harness.tables.messages import read_messages, tool_calls
+from harness.tables.references import OUTPUT_HEADERS
 from harness.tables.row import Row
 from harness.tables.sources import data_path
 from harness.tables.table import Table

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -127,7 +128,13 @@ class ColumnMatcher:
                 if name not in columns.found and name not in columns.doubts:
                     self._serve(name, usual, headers, columns)
 
-        strange = [each for each, folded in (free | empty).items() if folded not in USUAL_HEADERS]
+        # "Option A" beside "Option B" is one of a series, and no misspelling of "options".
+        stems = Counter(folded[:-1] for folded in self.candidates.values())
+        strange = [
+            each
+            for each, folded in (free | empty).items()
+            if folded not in USUAL_HEADERS and stems[folded[:-1]] == 1
+        ]
         for name in required:
             if not columns.found.get(name) and name not in columns.doubts:
                 columns.doubts[name] = self._missing(name, strange)

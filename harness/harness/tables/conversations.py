@@ -4,14 +4,12 @@ A row's turns may stand in `history`, `messages`, `turns`, the question's cell a
 joined in that order, which covers the OpenAI, trl, ShareGPT, Alpaca and MT-Bench layouts.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.errors import InputError
 from harness.prompts import Message, Prompt
-from harness.tables.bars import split_at_bars
 from harness.tables.cells import clean_text, is_blank, parsed, passages
 from harness.tables.columns import fold
 from harness.tables.messages import (
@@ -29,16 +27,13 @@ from harness.tables.messages import (
     transcript_turns,
 )
 from harness.tables.omissions import check_no_passage_is_left_out
+from harness.tables.references import answer_to_learn, read_answers, read_rubric
 from harness.tables.row import Row
 from harness.tables.table import Table
-
-OUTPUT_HEADERS = ("output", "response", "completion", "输出")
-"""What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
 
 _CHAT_COLUMNS = ("history", "messages", "turns")
 _STRUCTURED = ("system", "tools", "expected_calls", *_CHAT_COLUMNS)
 _BESIDE_THE_QUESTION = ("context", *_STRUCTURED)
-_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +128,7 @@ def read_examples(
     table: Table, *required: str, optional: Sequence[str] = (), synonyms: Mapping[str, Sequence[str]] = {}
 ) -> list[Conversation]:
     """Rows to fine-tune on. Each has a reply, and that is an answer which evaluation would accept."""
-    answer = _answer_to_learn(table)
+    answer = answer_to_learn(table)
     conversations = read_conversations(
         table,
         "question",
@@ -162,22 +157,6 @@ def read_pairs(table: Table) -> list[Conversation]:
     for each in pairs:
         _check_answered_throughout(each)
     return pairs
-
-
-def _answer_to_learn(table: Table) -> str:
-    for name in ("completion", "output", "expected"):
-        if table.columns.get(name):
-            return name
-    if table.column("completion"):
-        return "completion"
-    expected, output = table.column("expected"), table.column("output")
-    if expected and output and expected != output and not table.matcher.same(expected, output):
-        advice = table.matcher.advice
-        raise InputError(
-            f'{table.name} has two columns that could be the answer to learn: "{expected}" and "{output}". '
-            f"Choose one with {advice({'expected': expected})} or {advice({'completion': output})}."
-        )
-    return "output" if output else "expected" if expected else "completion"
 
 
 def _asks_apart(table: Table, chat: str) -> bool:
@@ -237,7 +216,7 @@ def _plain_question(row: Row, wanted: set[str], answer: str) -> Conversation | N
         return None
     if answer not in wanted or not isinstance(row.value(answer), str) or not row.has(answer):
         return None
-    text, expected = _answers(row, answer)
+    text, expected = read_answers(row, answer)
     start = row.text("answer_start") if "answer_start" in wanted else ""
     return Conversation(
         row, Prompt(question, start, context=_context(row)), Message("assistant", text), expected
@@ -255,7 +234,7 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
         said = [Turn(Message("assistant", tool_calls=tool_calls(value, row.where)))]
     expected: tuple[str, ...] = ()
     if not said and not is_blank(value):
-        text, expected = _answers(row, answer)
+        text, expected = read_answers(row, answer)
         said = [Turn(Message("assistant", text))]
     if row.has("expected_calls"):
         said.append(Turn(Message("assistant", tool_calls=tool_calls(row.value("expected_calls"), row.where))))
@@ -278,35 +257,7 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
         row=row.with_values(values) if values else row,
         expected=() if unanswerable else expected,
         unanswerable=unanswerable,
-        rubric=_criteria(row) if "rubric" in wanted and row.has("rubric") else (),
-    )
-
-
-def _answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
-    """The answer to learn, and all that evaluation accepts."""
-    text, value = row.text(name), row.value(name)
-    if name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS:
-        return text, (text,)
-    if isinstance(value, str):
-        found = row.texts(name) or (text,)
-        return found[0], found
-    members = value if isinstance(value, list) else [value]
-    if not all(map(_holds_aliases, members)):
-        return text, (text,)
-    found = row.texts(name) or (text,)
-    # A list of numbers is more likely data to be written out than years to choose from.
-    return found[0] if all(isinstance(each, str | dict) for each in members) else text, found
-
-
-def _holds_aliases(value: Any) -> bool:
-    """False for an answer in JSON. SQuAD's and TriviaQA's objects are not that: they hold answers."""
-    if isinstance(value, list):
-        return all(map(_holds_aliases, value))
-    if not isinstance(value, dict):
-        return True
-    is_span = "text" in value and all(re.search("text|start|end|id$|category", key) for key in value)
-    return (is_span or "aliases" in value) and all(
-        map(_holds_aliases, map(value.get, ("text", "value", "aliases")))
+        rubric=read_rubric(row) if "rubric" in wanted and row.has("rubric") else (),
     )
 
 
@@ -425,30 +376,6 @@ def _tools(table: Table, row: Row) -> tuple[Mapping[str, Any], ...]:
             f'"parameters": {{...}}}}, ...], or ignore the column with {table.matcher.advice({"tools": ""})}.'
         )
     return tools
-
-
-def _criteria(row: Row) -> tuple[str, ...]:
-    """A rubric's criteria: a list, one to a line, or on one line between bars."""
-    value = row.value("rubric")
-    if not isinstance(value, list | dict):
-        lines = split_at_bars(row.text("rubric"))
-        return tuple(
-            text for each in lines for line in each.split("\n") if (text := _BULLET.sub("", line.strip()))
-        )
-    criteria = []
-    for each in value if isinstance(value, list) else [value]:
-        if isinstance(each, dict):
-            points = each.get("points", each.get("weight"))
-            each = next(
-                (each[key] for key in ("criterion", "criteria", "description", "text") if key in each), None
-            )
-            if not isinstance(each, str) or (isinstance(points, int | float) and points < 0):
-                raise InputError(
-                    f"{row.where} has a rubric criterion with no text, or with negative points. "
-                    "Write a list of texts that each say what a good answer does, or rename the column."
-                )
-        criteria.append(clean_text(each))
-    return tuple(filter(None, criteria))
 
 
 def _check_answered_throughout(conversation: Conversation) -> None:

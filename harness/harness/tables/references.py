@@ -1,0 +1,85 @@
+"""What a row counts as right: its answer with any aliases, and its rubric."""
+
+import re
+from typing import Any
+
+from harness.errors import InputError
+from harness.tables.bars import split_at_bars
+from harness.tables.cells import clean_text
+from harness.tables.columns import fold
+from harness.tables.row import Row
+from harness.tables.table import Table
+
+OUTPUT_HEADERS = ("output", "response", "completion", "输出")
+"""What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
+
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+def answer_to_learn(table: Table) -> str:
+    """The role of the column that fine-tuning learns. A `completion` wins, as it does in trl."""
+    for name in ("completion", "output", "expected"):
+        if table.columns.get(name):
+            return name
+    if table.column("completion"):
+        return "completion"
+    expected, output = table.column("expected"), table.column("output")
+    if expected and output and expected != output and not table.matcher.same(expected, output):
+        advice = table.matcher.advice
+        raise InputError(
+            f'{table.name} has two columns that could be the answer to learn: "{expected}" and "{output}". '
+            f"Choose one with {advice({'expected': expected})} or {advice({'completion': output})}."
+        )
+    return "output" if output else "expected" if expected else "completion"
+
+
+def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
+    """The answer to learn, and all that evaluation accepts."""
+    text, value = row.text(name), row.value(name)
+    if name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS:
+        return text, (text,)
+    if isinstance(value, str):
+        found = row.texts(name) or (text,)
+        return found[0], found
+    members = value if isinstance(value, list) else [value]
+    if not all(map(_holds_aliases, members)):
+        return text, (text,)
+    found = row.texts(name) or (text,)
+    # A list of numbers is more likely data to be written out than years to choose from.
+    return found[0] if all(isinstance(each, str | dict) for each in members) else text, found
+
+
+def _holds_aliases(value: Any) -> bool:
+    """False for an answer in JSON. SQuAD's and TriviaQA's objects are not that: they hold answers."""
+    if isinstance(value, list):
+        return all(map(_holds_aliases, value))
+    if not isinstance(value, dict):
+        return True
+    is_span = "text" in value and all(re.search("text|start|end|id$|category", key) for key in value)
+    return (is_span or "aliases" in value) and all(
+        map(_holds_aliases, map(value.get, ("text", "value", "aliases")))
+    )
+
+
+def read_rubric(row: Row) -> tuple[str, ...]:
+    """A rubric's criteria: a list, one to a line, or on one line between bars."""
+    value = row.value("rubric")
+    if not isinstance(value, list | dict):
+        lines = split_at_bars(row.text("rubric"))
+        return tuple(
+            text for each in lines for line in each.split("\n") if (text := _BULLET.sub("", line.strip()))
+        )
+    criteria = []
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict):
+            points = each.get("points", each.get("weight"))
+            each = next(
+                (each[key] for key in ("criterion", "criteria", "description", "text") if key in each), None
+            )
+            if not isinstance(each, str) or (isinstance(points, int | float) and points < 0):
+                raise InputError(
+                    f"{row.where} has a rubric criterion with no text, or with negative points. "
+                    "Write a list of texts that each say what a good answer does, or rename the column."
+                )
+        criteria.append(clean_text(each))
+    return tuple(filter(None, criteria))
