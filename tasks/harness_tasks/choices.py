@@ -84,7 +84,7 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
         advice = table.matcher.advice
         raise InputError(
             f"{table.name} has no choices column (found: {', '.join(table.header())[:300]}). "
-            f"Name a column of lists with {advice({'choices': 'HEADER'})}, or one column for each choice with "
+            f"Name a column of lists with {advice({'choices': 'HEADER'})}, or a column for each choice with "
             f"{advice({'A': 'HEADER', 'B': 'HEADER'})} and so on."
         )
     scored = listed is not None and _is_scored(table, listed)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from harness import InputError, Item, Prompt, Row, Table
+from harness import InputError, Item, Prompt, Table
 from harness.files import fingerprint
 from harness.tables import OUTPUT_HEADERS, Conversation, fold, read_conversations
 from harness_tasks.wording import wording_for
@@ -64,10 +64,6 @@ def read_texts(
         synonyms=synonyms,
     )
     return [replace(each, prompt=_with_context_in_question(each.prompt)) for each in conversations]
-
-
-def rows_with_text(data: Table, *required: str, **synonyms: Sequence[str]) -> list[tuple[Row, str]]:
-    return [(each.row, each.prompt.question) for each in read_texts(data, *required, synonyms=synonyms)]
 
 
 def question_item(

@@ -5,7 +5,7 @@ import re
 from harness.text import spaced
 
 _BAR = re.compile(r"(?<!\\)[|｜]")
-_BRACKETS = ("()", "[]", "{}", "（）", "“”")
+_BRACKETS = {"(": ")", "[": "]", "{": "}", "（": "）", "“": "”"}
 _CODE = re.compile(
     r"""
     \|\| | \|> | \|= | [=!]= | ` | \.\* | ;$ | \w\[\w+\] | =\ [A-Z_]{2,}\ \|            # operators
@@ -39,7 +39,7 @@ def split_at_bars(text: str) -> list[str]:
     if not _BAR.search(text):
         return parts
     in_brackets = any(
-        part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS
+        part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS.items()
     )
     return [text] if in_brackets or _CODE.search(text) else parts
 
