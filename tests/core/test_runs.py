@@ -205,7 +205,7 @@ def test_a_verdict_says_when_two_releases_did_the_scoring(parrot, cli):
     manifest = json.loads(path.read_text())
     manifest["task"]["scorers"][0]["origin"] = "domain-harness 0.0.0"
     path.write_text(json.dumps(manifest))
-    assert "came from domain-harness 0.0.0 in a" in cli("compare", old["id"], new["id"]).out
+    assert "came from domain-harness 0.0.0 in parrot" in cli("compare", old["id"], new["id"]).out
     cli("rescore", old["id"])
     assert "came from" not in cli("compare", old["id"], new["id"]).out
 
