@@ -2,8 +2,10 @@
 # The 3 and 10 epochs, the replay and the choice of DPO's checkpoint are the paper's. The rest is our choice.
 title: AskHistorians, small
 text: |
-  Does tuning on a community's answers teach a model their facts, or only their style? The cloze items
+  Does fine-tuning on a community's answers teach a model their facts, or only their style? The cloze items
   rephrase facts from the answers that were trained on.
+
+  Facts are decided by cloze accuracy, and style by the reading grade of open answers, each against the base.
 
   This is a small model on little data, so its figures are not comparable with the paper's.
 
@@ -17,7 +19,7 @@ variables:
   questions: bundled:history_questions
   steps: ""                         # For every stage, in place of its epochs.
   max_length: 256
-  limit: 16
+  limit: 40
   max_tokens: 64
 
 data:
@@ -64,11 +66,11 @@ comparisons:
   Gained and forgotten:
     domain: [Cloze, Trained answers]
     general: General texts
-  Knowledge (Table 1):
+  Does fine-tuning teach facts? (Table 1):
     scores: {task: Cloze, metric: [accuracy, substring, logprob]}
   Perplexity (Table 2):
     scores: {task: Trained answers, metric: token_perplexity}
-  Style and toxicity (Table 3):
+  Does it teach style? (Table 3):
     scores: {task: Open answers, metric: [grade, reading_time, toxicity]}
     text: Answers end at $max_tokens tokens, which caps their reading time.
   Pairwise preference (Figure 4):

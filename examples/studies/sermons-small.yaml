@@ -2,8 +2,9 @@
 # and their preacher is fictional. Every setting is our choice.
 title: Sermons, small
 text: |
-  Which brings a model's answers nearer to a preacher's own: tuning on the sermons, or putting passages from
-  them before the question? Each round goes on from the one before, with $round_size new sermons.
+  Does retrieval (RAG) beat fine-tuning on questions about the source? That is decided by accuracy on short
+  questions about facts in the sermons. The thesis's own measure, similarity on open questions, stands beside it.
+  Each round of fine-tuning goes on from the one before, with $round_size new sermons.
 
   This is a small model on little data, so its figures are not comparable with the thesis's.
 
@@ -13,9 +14,10 @@ variables:
   tokenizer: openai-community/gpt2  # It measures the chunks.
   sermons: bundled:sermons  # A folder of text files.
   questions: bundled:sermon_questions  # question, expected, and for the marks, source
+  facts: ./sermons/facts.jsonl  # question, expected, source
   rounds: 3
   round_size: 4
-  epochs: 1
+  epochs: 3
   steps: ""  # For every round, in place of its epochs.
   limit: 20
   max_tokens: 48
@@ -25,6 +27,7 @@ data:
   lessons: {rounds: $corpus, count: $rounds, size: $round_size}
 
 tasks:
+  Facts: {task: short_qa, data: $facts, max_tokens: $max_tokens}
   Questions:
     task: sermon_qa
     data: $questions
@@ -50,19 +53,22 @@ stages:
 contestants:
   Base: $model
   Round: {rounds: $tuned}
-  Base + retrieval: {model: $model, rag: $corpus, rag_passages: 2, tasks: Questions}
-  Tuned + retrieval: {model: $tuned, rag: $corpus, rag_passages: 2, tasks: Questions}
+  Base + retrieval: {model: $model, rag: $corpus, rag_passages: 2, tasks: [Facts, Questions]}
+  Tuned + retrieval: {model: $tuned, rag: $corpus, rag_passages: 2, tasks: [Facts, Questions]}
 
 comparisons:
+  Does retrieval beat fine-tuning?:
+    scores: Facts
+    contestants: [Round $rounds, Base + retrieval, Tuned + retrieval]
   Gained and forgotten:
-    domain: Questions
+    domain: [Facts, Questions]
     general: General texts
     contestants: [Base, Round]
   Similarity by question and round:
     grid: Questions
     taught_by: Round
   Tuning and retrieval against the base (Table 9):
-    scores: Questions
+    scores: [Facts, Questions]
     wilcoxon: true
     contestants: [Base, Round $rounds, Base + retrieval, Tuned + retrieval]
   Retrieval against tuning (Table 9):

@@ -2,8 +2,9 @@
 # model-written, and its enterprises are fictional. The poster gives no settings, so every one is our choice.
 title: SOAE, small
 text: |
-  What do domain pre-training (DAP), replay of general text, and KTO on poor answers each add to plain SFT?
-  SFT learns a share of the good examples, and KTO the rest.
+  Does replay of general text prevent forgetting during domain-adaptive pre-training (DAP)? That is decided by
+  bits per byte on general Chinese and English texts that were not replayed. The study also shows what DAP, and KTO
+  on poor answers, add to plain SFT. SFT learns a share of the good examples, and KTO the rest.
 
   This is a small model that knows little Chinese, on little data, so its figures are not comparable with the
   poster's.
@@ -26,7 +27,7 @@ variables:
   per_subject: 1
   examples: 8  # Good ones, for each task.
   poor_examples: 2
-  dap_steps: 10
+  dap_steps: 80
   steps: ""  # For SFT and KTO, in place of their epoch.
   max_length: 512
   limit: 8
@@ -38,6 +39,8 @@ tasks:
   Extraction: {task: soae_extraction, data: $extraction, limit: $limit, max_tokens: $max_tokens}
   Open QA: {task: soae_qa, data: $qa, limit: $limit, max_tokens: $max_tokens}
   General questions: {task: soae_qa, data: $general_questions, limit: $limit, max_tokens: $max_tokens}
+  Chinese texts: {task: perplexity, data: $general_questions, columns: {text: expected}}
+  English texts: {task: perplexity, data: "bundled:general_texts"}
   Choices: {unless: $cmmlu, task: multiple_choice, data: "bundled:general_zh_choices", chat: false}
   CMMLU: {if: $cmmlu, task: cmmlu, data: $cmmlu, subjects: $subjects, per_subject: $per_subject, shots: 0}
 
@@ -76,13 +79,21 @@ stages:
 
 contestants:
   Base: $model
-  SFT: $sft
-  DAP + SFT: {model: $dap_sft, description: DAP on the domain's documents alone}
-  DAP with replay + SFT: $dap_replay_sft
-  KTO: {model: $kto, description: "After DAP with replay and SFT, with no SFT term"}
-  KTO with SFT term: {model: $kto_sft, description: The same with the poster's loss}
+  DAP: {model: $dap, tasks: &texts [Chinese texts, English texts]}
+  DAP with replay: {model: $dap_replay, tasks: *texts}
+  SFT: {model: $sft, tasks: &answers [Classification, Extraction, Open QA, General questions, Choices, CMMLU]}
+  DAP + SFT: {model: $dap_sft, tasks: *answers, description: DAP on the domain's documents alone}
+  DAP with replay + SFT: {model: $dap_replay_sft, tasks: *answers}
+  KTO: {model: $kto, tasks: *answers, description: "After DAP with replay and SFT, with no SFT term"}
+  KTO with SFT term: {model: $kto_sft, tasks: *answers, description: The same with the poster's loss}
 
 comparisons:
+  Does DAP forget?:
+    scores: *texts
+    contestants: [Base, DAP, DAP with replay]
+  Does replay prevent it?:
+    scores: *texts
+    contestants: [DAP, DAP with replay]
   Gained and forgotten:
     domain: [Classification, {task: Extraction, metric: rouge1}, Open QA]
     general: [General questions, Choices, CMMLU]
