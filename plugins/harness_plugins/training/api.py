@@ -135,6 +135,9 @@ def _fit(
     rate = given.learning_rate or planned.recipe.learning_rate / (10 if given.full else 1)
     settings = replace(given, learning_rate=rate, dtype=dtype)
 
+    for line in planned.column_roles if is_first_process() else ():
+        log.info("%s", line)
+
     import torch
 
     from harness_plugins.training.loop import fit

@@ -114,7 +114,7 @@ class EvalCallback(TrainerCallback):
         return runs
 
     def _metrics_of(self, runs: list[Run], before_training: bool) -> dict[str, float]:
-        metrics = {}
+        metrics: dict[str, float] = {}
         for run in runs:
             if run.complete:
                 metrics |= {f"eval_{run.task}_{name}": each.value for name, each in run.metrics.items()}

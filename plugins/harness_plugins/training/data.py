@@ -87,6 +87,10 @@ class Data:
         names = (str(each.source) if isinstance(each, Table) else "Python" for each in self.parts)
         return list(dict.fromkeys(names))
 
+    def column_roles(self) -> list[str]:
+        """For each table that has been read, one line on which column served which role."""
+        return [roles for each in self.parts if isinstance(each, Table) and (roles := each.column_roles())]
+
     def rows(self, *required: str, **options: Any) -> list[Row]:
         """The rows of all the tables, as `Table.rows` gives them."""
         return [row for table in self._parts(Table) for row in table.rows(*required, **options)]
@@ -129,7 +133,6 @@ class Data:
             return self._task_examples(table, self.prompt_options.task)
         has_label = labels or (labels is None and table.column("label", _LABEL_HEADERS["label"]))
         conversations = read_examples(table, *["label"] * bool(has_label), synonyms=_LABEL_HEADERS)
-        _log_columns(table)
         labelled = has_label and (labels or any(_is_marked_false(each.row) for each in conversations))
         examples = []
         for conversation in conversations:
@@ -173,7 +176,6 @@ class Data:
                 "A task has no rejected answers. Leave out --task, and word prompts with --template."
             )
         conversations = read_pairs(table)
-        _log_columns(table)
         for each in conversations:
             assert each.reply and each.rejected
             yield Pair(self._prompt(each.prompt), _completion(each.reply), _completion(each.rejected))
@@ -191,11 +193,6 @@ def example_of(item: Item, table: Table) -> Example:
 
 def _completion(reply: Message) -> Completion:
     return reply if reply.reasoning or reply.tool_calls else reply.content
-
-
-def _log_columns(table: Table) -> None:
-    if roles := table.column_roles():
-        log.info("%s", roles)
 
 
 def _is_marked_false(row: Row) -> bool:

@@ -1,5 +1,6 @@
 """Writes rows in OpenAI's supervised and preference fine-tuning formats. Nothing is uploaded."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from harness_adapters.openai.cost import estimate_input
 from harness_adapters.openai.messages import api_messages
 from harness_plugins.training.plan import plan
 from harness_plugins.training.rows import Completion, Example, Pair, as_message
+
+log = logging.getLogger(__name__)
 
 _FEWEST_ROWS = 10
 _MOST_BYTES = 512 * 10**6
@@ -28,7 +31,8 @@ def export_openai(
     """
     if method not in ("sft", "dpo"):
         raise InputError(f"OpenAI has no fine-tuning format for {method}. Export sft or dpo.")
-    rows = plan(method, data, **options).recipe.rows
+    planned = plan(method, data, **options)
+    rows = planned.recipe.rows
     out = Path(out).expanduser()
     named = out.suffix == ".jsonl"
     training = [*rows["data"], *rows["replay"]]
@@ -46,6 +50,8 @@ def export_openai(
     for path, content in files.items():
         with replacing(path) as file:
             file.write(content)
+    for line in planned.column_roles:
+        log.info("%s", line)
     return {path: len(part) for path, part in parts.items()}
 
 

@@ -109,6 +109,7 @@ class TrainingPlan:
     origin: str
     code: str
     """The hash of a plugin's trainer, which is often edited in place under one version number."""
+    column_roles: Sequence[str]
 
 
 def read_options(method: str, options: Mapping[str, Any]) -> tuple[Entry, TrainingSettings, PromptOptions]:
@@ -151,7 +152,8 @@ def plan(method: str, data: Any, **options: Any) -> TrainingPlan:
     )
     source = getattr(inspect.getmodule(factory), "__file__", None)
     code = digest(Path(source)) if source and not entry.origin.startswith(DISTRIBUTION) else ""
-    return TrainingPlan(method, recipe, settings, as_json(stored), records, entry.origin, code)
+    roles = [line for each in tables.values() for line in each.column_roles()]
+    return TrainingPlan(method, recipe, settings, as_json(stored), records, entry.origin, code, roles)
 
 
 def data_options(factory: Any) -> list[str]:
