@@ -61,7 +61,7 @@ class Schedule:
 
 
 def right_or_wrong(random, ease, gain=0.0):
-    """Two models with no gain differ on a quarter of the items, as the real pairs below do."""
+    """Two models with no gain differ on 29% of the items. The real pairs below differ on 23% to 29%."""
     return (random.random(len(ease)) < 0.9 * ease + gain).astype(float)
 
 
@@ -151,6 +151,14 @@ def test_with_a_margin_a_loss_is_settled_only_once_it_exceeds_the_margin(scored)
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(("gained", "verdict"), [(6, "unclear"), (8, "better")])
+def test_a_run_that_used_every_item_gets_the_usual_test_at_the_one_percent_level(scored, gained, verdict):
+    a, b = scored([0] * 100), scored([1] * gained + [0] * (100 - gained))
+    found = compare_items(RATE, Scored(a), Scored(b, plain(100)))
+    assert (found.p, found.verdict, found.total) == (pytest.approx(5 * 2 / 2**gained), verdict, 100)
+    assert (found.low > 0) == (verdict == "better")
 
 
 def test_a_mean_over_groups_weighs_each_item_as_in_the_whole_task(scored):

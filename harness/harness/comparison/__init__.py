@@ -5,11 +5,10 @@ from harness.comparison.comparability import comparable_key, why_incomparable, w
 from harness.comparison.items import Pairs, all_pairs, compare_items, is_settled, item_scores, parse_margin
 from harness.comparison.markdown import markdown_summary, markdown_text
 from harness.comparison.pairwise_judging import Contest, contest, contests
+from harness.comparison.printing import print_comparisons, print_details
 from harness.comparison.results import ChangedItem, Comparison
 from harness.comparison.runs import against_baseline, compare, regressions
 from harness.comparison.scored import Scored, is_looping
-
-obstacle = why_incomparable
 
 __all__ = [
     "Calibration",
@@ -31,8 +30,9 @@ __all__ = [
     "item_scores",
     "markdown_summary",
     "markdown_text",
-    "obstacle",
     "parse_margin",
+    "print_comparisons",
+    "print_details",
     "regressions",
     "why_incomparable",
     "why_unranked",

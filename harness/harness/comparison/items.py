@@ -13,7 +13,7 @@ import numpy as np
 
 from harness.comparison.comparability import caveats, display_names
 from harness.comparison.results import ChangedItem, Comparison
-from harness.comparison.scored import Measured, Scored
+from harness.comparison.scored import MetricScores, Scored
 from harness.errors import InputError
 from harness.metrics import Metric
 from harness.statistics.formulas import Array
@@ -67,7 +67,7 @@ class Pairs:
 def all_pairs(metric: Metric, sides: Sequence[Scored], margin: Margin = None) -> Pairs:
     """The verdict of `compare_items` for every two sides, found fast enough for a leaderboard."""
     table = Pairs([[None] * len(sides) for _ in sides], [["unclear"] * len(sides) for _ in sides])
-    measured = {at: found for at, side in enumerate(sides) if (found := Measured.of(side, metric))}
+    measured = {at: found for at, side in enumerate(sides) if (found := MetricScores.of(side, metric))}
     for at in measured:
         table.difference[at][at] = 0.0
     places = list(combinations(measured, 2))
@@ -115,8 +115,8 @@ def parse_margin(margin: Margin, metric: Metric) -> float | None:
 
 @dataclass(frozen=True)
 class _Outcome:
-    a: Measured
-    b: Measured
+    a: MetricScores
+    b: MetricScores
     margin: float | None
     test: PairedTest
     """On the scores that there are."""
@@ -173,12 +173,12 @@ class _Outcome:
 
 
 def _outcome(metric: Metric, a: Scored, b: Scored, margin: float | None) -> _Outcome | None:
-    first, second = Measured.of(a, metric), Measured.of(b, metric)
+    first, second = MetricScores.of(a, metric), MetricScores.of(b, metric)
     return _outcomes([(first, second)], margin)[0] if first and second else None
 
 
 def _outcomes(
-    pairs: Sequence[tuple[Measured, Measured]], margin: float | None, *, verdict_only: bool = False
+    pairs: Sequence[tuple[MetricScores, MetricScores]], margin: float | None, *, verdict_only: bool = False
 ) -> list[_Outcome | None]:
     """Each pair is tested on its scores, and at both extremes of those that are not known."""
     cases: dict[tuple[int, int], tuple[Sample, Sample]] = {}
@@ -191,12 +191,11 @@ def _outcomes(
     for key, (first, second) in cases.items():
         one, other = (each.side for each in pairs[key[0]])
         labels = one.labels_for(first.metric), other.labels_for(first.metric)
-        # Once both runs have every item, a pair that was never looked at early has nothing to allow for.
         early = one.stopped_early or other.stopped_early
         records = [side.stopping for side in (one, other) if side.stopping]
         if all(labels) and not early and (corrected := corrected_test(first, second, *labels)):
             tests[key] = corrected
-        elif early or len(records) == 2:
+        elif records:
             stopping = max(records, key=lambda record: record.comparisons)
             tests[key] = sequential_test(first, second, stopping, exhausted=not early)
     fixed = [key for key in cases if key not in tests]
@@ -210,7 +209,7 @@ def _outcomes(
     return outcomes
 
 
-def _extremes(a: Measured, b: Measured) -> list[tuple[Sample | None, Sample | None]]:
+def _extremes(a: MetricScores, b: MetricScores) -> list[tuple[Sample | None, Sample | None]]:
     return [(a.best, b.worst), (a.worst, b.best)] if a.failed or a.cut or b.failed or b.cut else []
 
 

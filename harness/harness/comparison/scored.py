@@ -69,7 +69,7 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MetricScores:
     """One side on one metric: the scores it has, and the best and worst that its unknown ones could be."""
 
     side: Scored
@@ -78,7 +78,7 @@ class Measured:
     """Why the metric's grader can't be trusted on this data, if it can't."""
 
     @classmethod
-    def of(cls, side: Scored, metric: Metric) -> "Measured | None":
+    def of(cls, side: Scored, metric: Metric) -> "MetricScores | None":
         own = side.definition(metric)
         sample = own and side.samples.of(own)
         return cls(side, sample, own.unreliable) if own and sample else None

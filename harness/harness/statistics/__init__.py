@@ -2,6 +2,7 @@
 
 from harness.statistics.intervals import Z, estimates, rate
 from harness.statistics.paired import Verdict
+from harness.statistics.prediction_powered import takes_labels
 from harness.statistics.preferences import Agreement, Choice, Opinion, agreement, majority, opinion
 from harness.statistics.sequential import is_sequential, plan_rounds, require_sequential
 
@@ -19,4 +20,5 @@ __all__ = [
     "plan_rounds",
     "rate",
     "require_sequential",
+    "takes_labels",
 ]
