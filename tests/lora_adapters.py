@@ -36,7 +36,6 @@ def logprobs():
     from harness import Logprobs, Prompt
 
     def ask(model, texts=TEXTS):
-        model.load()
         ((_, output),) = model.answer([Logprobs("1", Prompt(), tuple(texts), rolling=True)])
         model.close()
         return list(output.logprobs)
@@ -59,7 +58,7 @@ def lora(tiny_model, tmp_path):
 
         base = base or tiny_model()
         torch.manual_seed(seed)
-        tokenizer = AutoTokenizer.from_pretrained(tiny_model() if on else base)
+        tokenizer = AutoTokenizer.from_pretrained(base if (base / "tokenizer.json").exists() else tiny_model())
         hf_model = on or AutoModelForCausalLM.from_pretrained(base)
         folder = tmp_path / name
         if prepare:

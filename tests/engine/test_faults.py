@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from harness.requests import Failure
+from harness import Failure
 from harness_adapters.engine import onednn
 from harness_adapters.engine.engine import Engine
 

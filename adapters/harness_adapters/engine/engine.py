@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
-from harness.requests import Failure
+from harness import Failure
 from harness_adapters.engine import padded
 from harness_adapters.engine.fusions import Undo, fuse_layers
 from harness_adapters.engine.limits import BatchLimits

@@ -60,7 +60,8 @@ class UpcastWeight(torch.Tensor):
                 type(p) is cls for p in parts
             ):
                 return cls(function([part.stored for part in parts], *rest, **kwargs))
-        args, kwargs = tree_map_only(cls, lambda weight: weight.stored.float(), (args, kwargs))
+        with torch.inference_mode(False):
+            args, kwargs = tree_map_only(cls, lambda weight: weight.stored.float(), (args, kwargs))
         return function(*args, **kwargs)
 
 

@@ -91,7 +91,8 @@ class ChatTemplate:
 
     def split(self, reply: str) -> tuple[str, str]:
         """The reasoning and the answer in what the model writes after the generation prompt."""
-        return split_reasoning(reply, self.opens_reasoning, self.formats)
+        reasoning, answer = split_reasoning(reply, self.opens_reasoning, self.formats)
+        return reasoning, answer.removesuffix(self.end_of_turn)
 
     @cached_property
     def opens_reasoning(self) -> bool:

@@ -1,9 +1,8 @@
 """Loads a checkpoint through transformers. What can't be loaded as it was saved is refused."""
 
-import io
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 from harness import InputError
 from harness.errors import require_extra
 from harness_adapters.engine.upcast import DeferUpcast, UpcastWeight
-from harness_adapters.local import checkpoint
+from harness_adapters.local import checkpoint, gguf
 from harness_adapters.local.tokenizer import PromptTokenizer
 
 _QUANTIZATION_PACKAGES = {"bitsandbytes": "bitsandbytes", "compressed-tensors": "compressed_tensors"}
@@ -53,8 +52,8 @@ def load_hf_tokenizer(path: Path, trust_remote_code: bool = False) -> Any:
 
             return convert_tekken_tokenizer(str(path / "tekken.json"))
         # With mistral-common installed, transformers would give its tokenizer, which has no chat template.
-        hf_tokenizer = AutoTokenizer.from_pretrained(
-            **_where(path), trust_remote_code=trust_remote_code, mistral_format=False
+        hf_tokenizer = _from_pretrained(
+            AutoTokenizer, path, trust_remote_code=trust_remote_code, mistral_format=False
         )
         # Older multimodal checkpoints keep their template with the processor.
         if not hf_tokenizer.chat_template and (path / "chat_template.json").is_file():
@@ -78,6 +77,8 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
     ):
         config = _config(path, options.trust_remote_code)
         arguments = _quantization_arguments(path, quantization, options)
+        if checkpoint.is_gguf(path):
+            arguments["config"] = config
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
         if getattr(config.get_text_config(), "attn_logit_softcapping", None):
             arguments["attn_implementation"] = "eager"
@@ -85,12 +86,10 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
             stack.enter_context(DeferUpcast())
             # The grouped kernels would upcast every expert for every pass.
             arguments["experts_implementation"] = "eager"
-        if checkpoint.is_gguf(path):
-            # Its reader draws a progress bar that no setting turns off.
-            stack.enter_context(redirect_stderr(io.StringIO()))
         # A quantized checkpoint lists the layers that it left alone by their names in the whole model.
-        hf_model, report = auto_class(config, options.multimodal or bool(quantization)).from_pretrained(
-            **_where(path),
+        hf_model, report = _from_pretrained(
+            auto_class(config, options.multimodal or bool(quantization)),
+            path,
             dtype=options.dtype,
             device_map=None if device == "cpu" and not (quantization or options.load_in_4bit) else device,
             trust_remote_code=options.trust_remote_code,
@@ -98,6 +97,8 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
             **arguments,
         )
         stack.close()
+        if checkpoint.is_gguf(path):
+            gguf.restore_rope_frequencies(hf_model, path)
         if getattr(hf_model, "quantization_method", None) == "bitsandbytes" and not options.keep_quantized:
             _dequantize_bitsandbytes(hf_model, options)
     if missing := sorted(report["missing_keys"]):
@@ -138,17 +139,17 @@ def explain_out_of_memory(path: Path, dtype: str) -> Iterator[None]:
         raise InputError(f"{path} does not fit the GPU's free memory in {dtype}. Try {smaller}.") from error
 
 
-def _where(path: Path) -> dict[str, Any]:
-    if not checkpoint.is_gguf(path):
-        return {"pretrained_model_name_or_path": path}
-    require_extra("quantized", "gguf")
-    # transformers looks for the file in the current folder first, so it gets the whole path.
-    return {"pretrained_model_name_or_path": path.parent, "gguf_file": str(path.absolute())}
+def _from_pretrained(auto: Any, path: Path, **options: Any) -> Any:
+    if checkpoint.is_gguf(path):
+        return gguf.from_pretrained(auto, path, **options)
+    return auto.from_pretrained(path, **options)
 
 
 def _config(path: Path, trust_remote_code: bool) -> Any:
-    config = AutoConfig.from_pretrained(**_where(path), trust_remote_code=trust_remote_code)
+    config = _from_pretrained(AutoConfig, path, trust_remote_code=trust_remote_code)
     refuse_other_models(config, path)
+    if checkpoint.is_gguf(path):
+        gguf.restore_rope_scaling(config, path)
     return config
 
 

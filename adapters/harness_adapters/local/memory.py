@@ -34,6 +34,7 @@ class InMemoryModel:
         base: str = "",
         series: str = "",
         step: int | None = None,
+        training: str = "",
     ) -> None:
         if not hasattr(model, "parameters"):
             raise InputError(
@@ -58,7 +59,7 @@ class InMemoryModel:
         generation_config = getattr(self._hf_model, "generation_config", None)
         self.tokenizer = PromptTokenizer.for_model(hf_tokenizer, config, generation_config, window, thinking)
         self._options = {"window": window, "thinking": thinking}
-        self._described = {"base": base, "series": series, "step": step}
+        self._described = {"base": base, "series": series, "step": step, "training": training}
         self._running: Generator[tuple[int, Result], None, None] | None = None
 
     def identity(self) -> Mapping[str, Any]:

@@ -1,0 +1,421 @@
+"""Checkpoints as people really have them: quantized, multimodal, memory-mapped, or in other formats."""
+
+import base64
+import json
+import shutil
+import sys
+
+import pytest
+import torch
+import transformers
+from lora_adapters import TEXTS, logprobs, lora, plain_logprobs  # noqa: F401
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
+
+from harness import Decoding, Generate, InputError, Prompt, open_model
+from harness.store import Lineage, Parent, write_lineage
+from harness_adapters.engine.upcast import UpcastWeight
+from harness_adapters.local import checkpoint
+
+# ruff: noqa: F811
+
+NF4 = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_use_double_quant": True}
+
+
+def saved(hf_model, folder, tokenizer_from):
+    hf_model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(tokenizer_from).save_pretrained(folder)
+    return folder
+
+
+def with_bitsandbytes(folder, **settings):
+    config = {"quantization_config": transformers.BitsAndBytesConfig(**settings)} if settings else {}
+    hf_model = AutoModelForCausalLM.from_pretrained(folder, dtype="float32", device_map="cpu", **config)
+    for layer in hf_model.modules():
+        # With those instructions bitsandbytes would compute in bfloat16.
+        layer.support_avx512bf16_for_cpu = False
+    return hf_model
+
+
+@pytest.fixture(scope="module")
+def wide(tiny_model):
+    return tiny_model(hidden_size=64, intermediate_size=128, head_dim=16)
+
+
+@pytest.fixture(scope="module")
+def nf4(wide, tmp_path_factory):
+    return saved(with_bitsandbytes(wide, **NF4), tmp_path_factory.mktemp("nf4"), wide)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Tiny models are treated as large ones, and have several tiles."""
+    monkeypatch.setattr("harness_adapters.local.model._UPCAST_ON_USE_BYTES", 0)
+    monkeypatch.setattr("harness_adapters.engine.upcast._TILE_ROWS", 24)
+
+
+def in_16_bits(folder, to, dtype="bfloat16"):
+    return saved(AutoModelForCausalLM.from_pretrained(folder, dtype=dtype), to, folder)
+
+
+@pytest.mark.parametrize("config", [{}, {"use_dora": True}, {"modules_to_save": ["lm_head"]}], ids=str)
+def test_an_adapter_on_a_bitsandbytes_base_scores_as_peft_does(lora, logprobs, nf4, config):
+    adapter = lora(base=nf4, on=with_bitsandbytes(nf4), **config)
+    assert logprobs(open_model(adapter.folder)) == pytest.approx(adapter.expected, abs=2e-3)
+
+
+def test_layers_that_stay_quantized_take_an_adapter_beside_them(lora, plain_logprobs, nf4):
+    adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
+    hf_model = open_model(adapter.folder, device="cpu").load_hf_model(keep_quantized=True)
+    assert type(hf_model.model.layers[0].mlp.up_proj).__name__ == "Linear4bit"
+    assert plain_logprobs(hf_model.train(), adapter.tokenizer) == pytest.approx(adapter.expected, abs=0.5)
+
+
+def test_with_base_runs_the_bitsandbytes_base(lora, logprobs, plain_logprobs, nf4, wide, cli):
+    adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
+    task = ("--task", "askhist_cloze", "--first", 2, "-T", "max_tokens=2", "--json")
+    done = cli("eval", *task, "--model", adapter.folder, "--with-base")
+    assert [run["model"] for run in done.json["runs"]] == [str(nf4), str(adapter.folder)]
+    found = logprobs(open_model(nf4))
+    assert found == pytest.approx(plain_logprobs(with_bitsandbytes(nf4), adapter.tokenizer), abs=2e-3)
+    assert found != pytest.approx(logprobs(open_model(wide)), abs=0.1)
+
+
+def test_an_adapter_that_was_trained_in_4_bits_runs_on_the_same_4_bit_base(lora, logprobs, wide):
+    adapter = lora(base=wide, on=with_bitsandbytes(wide, **NF4))
+    lineage = Lineage("sft", Parent(str(wide), {}), (), {"load_in_4bit": True}, 0, "f", series="adapter")
+    write_lineage(adapter.folder, lineage)
+    assert logprobs(open_model(adapter.folder)) == pytest.approx(adapter.expected, abs=2e-3)
+    assert logprobs(open_model(adapter.folder, load_in_4bit=False)) != pytest.approx(
+        adapter.expected, abs=0.1
+    )
+
+
+def test_a_bitsandbytes_model_in_8_bits_is_near_its_original(logprobs, wide, tmp_path):
+    folder = saved(with_bitsandbytes(wide, load_in_8bit=True), tmp_path / "int8", wide)
+    assert logprobs(open_model(folder)) == pytest.approx(logprobs(open_model(wide)), rel=0.02)
+
+
+@pytest.mark.parametrize("activations", [False, True])
+def test_a_compressed_tensors_model_scores_as_in_transformers(
+    logprobs, plain_logprobs, wide, tmp_path, activations
+):
+    from compressed_tensors import ModelCompressor
+    from compressed_tensors.quantization import QuantizationConfig, apply_quantization_config
+
+    hf_model = AutoModelForCausalLM.from_pretrained(wide)
+    scheme = {"targets": ["Linear"], "weights": {"num_bits": 8 if activations else 4, "strategy": "channel"}}
+    if activations:
+        scheme["input_activations"] = {"num_bits": 8, "strategy": "token", "dynamic": True}
+    apply_quantization_config(hf_model, QuantizationConfig(config_groups={"all": scheme}, ignore=["lm_head"]))
+    for layer in hf_model.modules():
+        if hasattr(layer, "weight_scale"):
+            layer.weight_scale.data = layer.weight.abs().amax(1, keepdim=True) / (127 if activations else 7)
+    compressor = ModelCompressor.from_pretrained_model(hf_model)
+    compressor.compress_model(hf_model)
+    compressor.update_config(saved(hf_model, tmp_path, wide))
+    expected = plain_logprobs(
+        AutoModelForCausalLM.from_pretrained(tmp_path), AutoTokenizer.from_pretrained(wide)
+    )
+    model = open_model(tmp_path)
+    assert model.engine.shares_prefixes
+    # A rounding error can tip an activation over to the next 8-bit step.
+    assert logprobs(model) == pytest.approx(expected, abs=0.015 if activations else 2e-3)
+    assert expected != pytest.approx(logprobs(open_model(wide)), abs=0.02)
+
+
+def write_gguf(folder, file):
+    """A Llama in llama.cpp's layout with 8-bit weights. Returns the model with its weights rounded alike."""
+    import gguf
+
+    hf_model, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    config, writer = hf_model.config, gguf.GGUFWriter(file, "llama")
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_vocab_size(config.vocab_size)
+    rope = config.rope_parameters
+    if rope["rope_type"] == "llama3":
+        unscaled = rope["rope_theta"] ** -(torch.arange(0, config.head_dim, 2) / config.head_dim)
+        writer.add_tensor("rope_freqs.weight", (unscaled / hf_model.model.rotary_emb.inv_freq).numpy())
+    elif rope["rope_type"] != "default":
+        writer.add_rope_scaling_type(gguf.RopeScalingType(rope["rope_type"]))
+        writer.add_rope_scaling_factor(rope["factor"])
+        writer.add_rope_scaling_orig_ctx_len(512)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_token_list(tokenizer.convert_ids_to_tokens(range(len(tokenizer))))
+    writer.add_token_types(
+        [3 if id_ in tokenizer.added_tokens_decoder else 1 for id_ in range(len(tokenizer))]
+    )
+    merges = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["merges"]
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    names, kind = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), gguf.GGMLQuantizationType.Q8_0
+    for name, weight in hf_model.state_dict().items():
+        theirs, array = names.get_name(name, [".weight"]), weight.numpy().copy()
+        if array.ndim == 1:
+            writer.add_tensor(theirs, array)
+            continue
+        weight.copy_(torch.from_numpy(gguf.dequantize(gguf.quantize(array, kind), kind)))
+        if "q_proj" in name or "k_proj" in name:
+            array = (
+                array.reshape(-1, 2, config.head_dim // 2, array.shape[1]).swapaxes(1, 2).reshape(array.shape)
+            )
+        writer.add_tensor(theirs, gguf.quantize(array, kind), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return hf_model, tokenizer
+
+
+@pytest.mark.parametrize(
+    "rope",
+    [
+        {"rope_type": "default"},
+        {"rope_type": "linear", "factor": 4.0},
+        {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 512},
+        {
+            "rope_type": "llama3",
+            "factor": 8.0,
+            "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0,
+            "original_max_position_embeddings": 64,
+        },
+    ],
+    ids=lambda rope: rope["rope_type"],
+)
+def test_a_gguf_file_runs_with_its_own_tokenizer_and_rope_scaling(logprobs, plain_logprobs, copy_of, rope):
+    file = copy_of(family="gpt2") / "model.gguf"
+    scaled = {"config.json": {"rope_parameters": rope | {"rope_theta": 1e4}}}
+    folder = copy_of(scaled, name="original", hidden_size=64, intermediate_size=128, head_dim=16)
+    expected = plain_logprobs(*write_gguf(folder, file))
+    model = open_model(file)
+    assert model.engine.shares_prefixes
+    assert logprobs(model) == pytest.approx(expected, abs=2e-3)
+
+
+def multimodal(kind, tiny_model, folder):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    text = sizes | {"vocab_size": 400, "num_hidden_layers": 2, "num_key_value_heads": 2, "head_dim": 16}
+    text |= {"initializer_range": 0.2, "pad_token_id": None}
+    vision = sizes | {"num_hidden_layers": 1, "image_size": 28, "patch_size": 14}
+    if kind == "qwen3_5":
+        text["layer_types"] = ["linear_attention", "full_attention"]
+        text |= dict.fromkeys(["linear_num_key_heads", "linear_num_value_heads"], 2)
+        text |= dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim"], 8)
+        vision = {
+            "depth": 1,
+            "hidden_size": 32,
+            "intermediate_size": 32,
+            "num_heads": 2,
+            "out_hidden_size": 32,
+        }
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, text_config=text, vision_config=vision)
+    return saved(AutoModelForImageTextToText.from_config(config), folder, tiny_model())
+
+
+@pytest.mark.parametrize("kind", ["qwen3_5", "mistral3", "gemma3"])
+def test_a_multimodal_model_and_an_adapter_trained_on_the_whole_of_it_run(
+    lora, logprobs, plain_logprobs, tiny_model, tmp_path, kind
+):
+    base = multimodal(kind, tiny_model, tmp_path / "base")
+    load = AutoModelForImageTextToText.from_pretrained
+    adapter = lora(base=base, on=load(base))
+    assert logprobs(open_model(base)) == pytest.approx(
+        plain_logprobs(load(base), adapter.tokenizer), abs=2e-3
+    )
+    model = open_model(adapter.folder)
+    assert model.engine.shares_prefixes == (kind != "qwen3_5")
+    [(_, output)] = model.answer([Generate("", Prompt.raw(TEXTS[0]), Decoding(max_tokens=3))])
+    tokens = adapter.tokenizer(TEXTS[0], return_tensors="pt").input_ids
+    written = adapter.hf_model.generate(input_ids=tokens, max_new_tokens=3, do_sample=False)[0, -3:]
+    assert output.text == adapter.tokenizer.decode(written, skip_special_tokens=True)
+    assert logprobs(model) == pytest.approx(adapter.expected, abs=2e-3)
+
+
+def test_an_adapter_with_an_older_transformers_names_for_a_multimodal_model_runs(
+    lora, logprobs, tiny_model, tmp_path
+):
+    base = multimodal("gemma3", tiny_model, tmp_path / "base")
+    adapter = lora(base=base, on=AutoModelForImageTextToText.from_pretrained(base), target_modules=["q_proj"])
+    file = adapter.folder / "adapter_model.safetensors"
+    weights = {name: each.clone() for name, each in load_file(file).items() if "vision" not in name}
+    save_file(
+        {name.replace("model.language_model", "language_model.model"): w for name, w in weights.items()}, file
+    )
+    assert logprobs(open_model(adapter.folder)) == pytest.approx(adapter.expected, abs=2e-3)
+
+
+def test_a_mistral_folder_with_only_tekken_json_runs(copy_of, ask):
+    folder = copy_of(family="mistral")
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    special = ["<unk>", "<s>", "</s>", "[INST]", "[/INST]", "<pad>"]
+    pieces = [bytes([byte]) for byte in range(256)] + [b"Wh", b"Who"]
+    tekken = {
+        "config": {
+            "pattern": r"\w+|\W",
+            "default_vocab_size": 264,
+            "default_num_special_tokens": 6,
+            "version": "v7",
+        },
+        "vocab": [
+            {"rank": n, "token_bytes": base64.b64encode(each).decode()} for n, each in enumerate(pieces)
+        ],
+        "special_tokens": [
+            {"rank": n, "token_str": each, "is_control": True} for n, each in enumerate(special)
+        ],
+    }
+    (folder / "tekken.json").write_text(json.dumps(tekken))
+    (folder / "chat_template.jinja").write_text("{{ bos_token }}[INST]{{ messages[0].content }}[/INST]")
+    [output] = ask(open_model(folder), Generate("", Prompt("Who?"), Decoding(max_tokens=2)))
+    assert (output.prompt, output.tokens_in) == ("<s>[INST]Who?[/INST]", 5)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_dtype_that_the_configuration_does_not_state_is_read_from_the_weights(
+    tiny_model, tmp_path, dtype, pickled
+):
+    folder = in_16_bits(tiny_model(), tmp_path, dtype)
+    config = json.loads((folder / "config.json").read_text())
+    del config["dtype"]
+    (folder / "config.json").write_text(json.dumps(config))
+    if pickled:
+        torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+        (folder / "model.safetensors").unlink()
+    assert checkpoint.saved_dtype(folder) == dtype
+
+
+def test_a_cpu_with_bfloat16_instructions_keeps_only_a_bfloat16_checkpoints_precision(
+    tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("harness.devices._cpu_has_bfloat16", lambda: True)
+    folders = [in_16_bits(tiny_model(), tmp_path / each, each) for each in ("bfloat16", "float16", "float32")]
+    assert [open_model(each, device="cpu").dtype for each in folders] == ["bfloat16", "float32", "float32"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (
+            {"adapter_config.json": '{"fine_tune_type": "lora"}', "adapters.safetensors": ""},
+            "MLX adapter.*mlx_lm.fuse",
+        ),
+        ({"pytorch_model_fsdp_0/__0_0.distcp": ""}, "FSDP shards.*accelerate merge-weights"),
+        ({"config.json": "{}", "global_step5/mp_rank_00_model_states.pt": ""}, "ZeRO shards.*zero_to_fp32"),
+        ({"config.json": "{}", "model.Q8_0.gguf": ""}, "Name the file itself"),
+        (
+            {"config.json": '{"quantization": {"bits": 4, "group_size": 64}}', "model.safetensors": ""},
+            "quantized by MLX",
+        ),
+    ],
+)
+def test_another_tools_format_is_named_with_its_fix(tmp_path, files, cause):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        open_model(tmp_path)
+
+
+def test_tensors_that_zero_3_left_empty_are_named(lora):
+    file = lora().folder / "adapter_model.safetensors"
+    save_file({name: torch.empty(0) for name in load_file(file)}, file)
+    with pytest.raises(InputError, match="ZeRO-3 or FSDP without gathering"):
+        open_model(file.parent).load()
+
+
+def test_a_missing_quantization_package_is_named(nf4, copy_of, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
+    with pytest.raises(InputError, match=r"needs bitsandbytes.*\[quantized\]"):
+        open_model(nf4).load()
+    awq = copy_of({"config.json": {"quantization_config": {"quant_method": "awq", "bits": 4}}})
+    with pytest.raises(InputError, match=r"pip install.*Install the package"):
+        open_model(awq).load()
+
+
+def test_a_hub_models_commit_is_recorded(tiny_model, tmp_path, monkeypatch):
+    commit, repository = "0123456789" * 4, tmp_path / "models--someone--tiny"
+    shutil.copytree(tiny_model(), repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    on_hub, here = open_model("someone/tiny").profile(), open_model(tiny_model()).profile()
+    assert (on_hub.revision, on_hub.settings["revision"], here.revision) == (commit, commit, "")
+    assert on_hub.weights == here.weights
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma", "gpt2", "gpt_neox", "mamba"])
+def test_weights_that_stay_in_16_bits_give_float32s_results(
+    large, plain, ask, logprobs, plain_logprobs, tiny_model, tmp_path, family
+):
+    folder = in_16_bits(tiny_model(family), tmp_path, "float16" if family == "gpt2" else "bfloat16")
+    model, reference = open_model(folder, device="cpu"), plain(folder)
+    reference.hf_model.config._attn_implementation = "eager"
+    matrices = [each for each in model.engine._hf_model.parameters() if each.ndim > 1]
+    assert all(isinstance(each, UpcastWeight) and each.stored.element_size() == 2 for each in matrices)
+    assert model.engine.shares_prefixes == (family != "mamba")
+    [output] = ask(model, Generate("", Prompt.raw(TEXTS[0]), Decoding(max_tokens=6)))
+    written = reference.generate(reference.tokenizer(TEXTS[0]).input_ids, 6)
+    assert output.text == reference.tokenizer.decode(written, skip_special_tokens=True)
+    texts = [*TEXTS, "?" * 300]
+    expected = plain_logprobs(reference.hf_model, reference.tokenizer, texts)
+    assert logprobs(model, texts) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_mixture_of_experts_stays_in_16_bits_too(
+    large, logprobs, plain_logprobs, plain, tiny_model, tmp_path
+):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 8}
+    config = AutoConfig.for_model(
+        "mixtral", vocab_size=400, num_local_experts=4, initializer_range=0.2, **sizes
+    )
+    folder = saved(AutoModelForCausalLM.from_config(config, dtype="bfloat16"), tmp_path, tiny_model())
+    model, reference = open_model(folder, device="cpu"), plain(folder)
+    assert all(
+        isinstance(each, UpcastWeight) for each in model.engine._hf_model.parameters() if each.ndim > 1
+    )
+    assert logprobs(model) == pytest.approx(plain_logprobs(reference.hf_model, reference.tokenizer), abs=2e-3)
+
+
+def add_token(hf_model, tokenizer):
+    tokenizer.add_tokens("<|new|>")
+    hf_model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+
+
+def test_a_sweep_of_adapters_on_16_bit_weights_scores_as_peft_does(
+    large, lora, logprobs, tiny_model, tmp_path
+):
+    base = in_16_bits(tiny_model(tie_word_embeddings=True), tmp_path / "base")
+    configs = [
+        {"use_rslora": True},
+        {"use_dora": True},
+        {"modules_to_save": ["lm_head", "norm"]},
+        {"target_modules": ["embed_tokens", "lm_head", "q_proj"]},
+        {"trainable_token_indices": [260, 261]},
+        {"prepare": add_token},
+        {},
+    ]
+    adapters = [
+        lora(str(n), base, seed=n, on=AutoModelForCausalLM.from_pretrained(base, dtype="float32"), **config)
+        for n, config in enumerate(configs)
+    ]
+    models = [open_model(each.folder, device="cpu") for each in adapters]
+    assert isinstance(models[0].engine._hf_model.model.layers[0].mlp.up_proj.weight, UpcastWeight)
+    for model, adapter in zip(models, adapters, strict=True):
+        assert logprobs(model) == pytest.approx(adapter.expected, abs=2e-3)
+
+
+def test_a_large_bitsandbytes_base_is_held_in_16_bits(large, lora, logprobs, nf4):
+    adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
+    model = open_model(adapter.folder, device="cpu")
+    assert model.engine._hf_model.model.layers[0].mlp.up_proj.weight.stored.element_size() == 2
+    assert logprobs(model) == pytest.approx(adapter.expected, rel=1e-3)
