@@ -100,7 +100,14 @@ def test_a_reply_as_its_template_renders_it_comes_back_as_reasoning_and_answer(t
     "template",
     [
         *("qwen2_5", "qwen3", "qwen3_coder", "glm4moe", "llama3_1", "gptoss", "gemma4", "lfm2_2_5"),
-        *("mistral_nemo", "mistral_7b_v0_3", "mistral_medium_3_5", "minicpm5", "deepseekv4_1_flash"),
+        *(
+            "mistral_nemo",
+            "mistral_7b_v0_3",
+            "mistral_medium_3_5",
+            "minicpm5",
+            "olmo3_instruct",
+            "deepseekv4_1_flash",
+        ),
     ],
 )
 def test_tool_calls_come_back_as_the_calls_that_the_template_rendered(template):

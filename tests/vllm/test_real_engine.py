@@ -127,6 +127,18 @@ def test_an_adapter_that_vllm_does_not_know_is_merged_first(tiny_model, lora, lo
     assert logprobs(open_model(f"vllm:{saved.folder}", **SMALL)) == pytest.approx(saved.expected, abs=2e-3)
 
 
+def test_a_multimodal_wrapper_starts_without_its_processor(tiny_model, tmp_path, logprobs):
+    from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
+
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 1}
+    text = sizes | {"vocab_size": 400, "num_key_value_heads": 2, "head_dim": 32, "initializer_range": 0.2}
+    config = AutoConfig.for_model("gemma3", text_config=text, vision_config=sizes)
+    AutoModelForImageTextToText.from_config(config).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tiny_model()).save_pretrained(tmp_path)
+    found = logprobs(open_model(f"vllm:{tmp_path}", window=128, **SMALL))
+    assert found == pytest.approx(logprobs(open_model(tmp_path)), abs=2e-3)
+
+
 def test_two_open_models_take_turns(base, tiny_model, logprobs):
     other = tiny_model(head_dim=32, seed=1)
     first, second = (open_model(f"vllm:{each}", **SMALL) for each in (base, other))

@@ -19,6 +19,8 @@ Messages = Sequence[Mapping[str, Any]]
 Tools = Sequence[Mapping[str, Any]]
 
 _THINKING_SWITCHES = ("enable_thinking", "thinking")
+# Other names under which templates read a message's `reasoning_content`.
+_REASONING_KEYS = ("thinking", "reasoning")
 _FIXED_DATE = datetime(2025, 1, 1)
 _QUESTION, _ANSWER, _REASONING, _PLACEHOLDER = "QuestionText", "AnswerText", "ReasoningText", "Placeholder"
 _USER = {"role": "user", "content": _QUESTION}
@@ -189,6 +191,12 @@ class ChatTemplate:
             return ""
 
     def _apply(self, messages: Messages, tools: Tools, add_generation_prompt: bool) -> str:
+        messages = [
+            {**each, **dict.fromkeys(_REASONING_KEYS, each["reasoning_content"])}
+            if "reasoning_content" in each
+            else each
+            for each in messages
+        ]
         if self._typed_parts:
             messages = [{**each, "content": [{"type": "text", "text": each["content"]}]} for each in messages]
         text: str = self._hf_tokenizer.apply_chat_template(

@@ -3,6 +3,7 @@
 Few tokenizers ship a `response_template`, so the formats of the common model families are listed here.
 """
 
+import ast
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -79,8 +80,8 @@ _FORMATS = (
         "</function>",
         _tagged(r'<param name="(?P<key>[^"]+)">(?:<!\[CDATA\[)?(?P<value>.*?)(?:\]\]>)?</param>'),
     ),
-    # LFM2
-    _format(r"<\|tool_call_start\|>", r"<\|tool_call_end\|>", {"content": "python-call-list"}),
+    # LFM2 and OLMo 3, which write calls in Python
+    _format(r"<\|tool_call_start\|>|<function_calls>", r"<\|tool_call_end\|>|</function_calls>", {}),
     # Llama 3, whose whole reply is the call
     _format(r'\A\s*(?:<\|python_tag\|>)?(?=\{\s*"(?:name|type)".*"(?:parameters|arguments)")', r"\Z", _JSON),
 )
@@ -109,6 +110,9 @@ def _calls(parsed: Any) -> Iterator[ToolCall]:
         for each in parsed:
             yield from _calls(each)
         return
+    if isinstance(parsed, str) and (calls := _python_calls(parsed)):
+        yield from calls
+        return
     call = parsed.get("function", parsed) if isinstance(parsed, dict) else None
     if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
         # Malformed JSON is a wrong call, and is kept as it was written.
@@ -118,3 +122,30 @@ def _calls(parsed: Any) -> Iterator[ToolCall]:
         return
     arguments = call.get("arguments", call.get("parameters", {}))
     yield ToolCall(call["name"], arguments if isinstance(arguments, dict | str) else json.dumps(arguments))
+
+
+def _python_calls(text: str) -> list[ToolCall]:
+    """The calls in `[f(a=1), g()]`, or one to a line. Empty for anything else. Nothing is executed."""
+    try:
+        values = [each.value for each in ast.parse(text).body if isinstance(each, ast.Expr)]
+        nodes = [node for each in values for node in (each.elts if isinstance(each, ast.List) else [each])]
+        calls = [node for node in nodes if isinstance(node, ast.Call) and not node.args]
+        found = [
+            ToolCall(ast.unparse(call.func), {str(each.arg): _literal(each.value) for each in call.keywords})
+            for call in calls
+        ]
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return []
+    return found if len(calls) == len(nodes) else []
+
+
+def _literal(node: ast.expr) -> Any:
+    """A Python or JSON literal, as JSON data."""
+    if isinstance(node, ast.Name):
+        return json.loads(node.id)
+    if isinstance(node, ast.List | ast.Tuple):
+        return list(map(_literal, node.elts))
+    if isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        return {str(_literal(key)): _literal(value) for key, value in pairs if key}
+    return json.loads(json.dumps(ast.literal_eval(node)))
