@@ -20,7 +20,18 @@ from benchmarks.results import HEADER, Line, line_of, shown, summary
 
 # Each is the function `measure` of its module in features/. Variants share a module.
 WORKLOADS = ["cloze", "cmmlu", "choices", "squad", "perplexity", "long"]
-WITH_MODEL = [*WORKLOADS, "lm-eval-tasks", "vllm", "lora", "judge", "rag", "training", "study", "ray"]
+WITH_MODEL = [
+    *WORKLOADS,
+    "lm-eval-tasks",
+    "vllm",
+    "lora",
+    "judge",
+    "rag",
+    "training",
+    "study",
+    "ray",
+    "large",
+]
 VARIANTS = {name: ("workloads", name) for name in WORKLOADS}
 VARIANTS |= {f"verdict-{gap}": ("until_verdict", gap) for gap in ("clear", "close")}
 FEATURES = [
@@ -39,7 +50,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--sizes", type=float, nargs="+", default=[1, 10], help="multiples of the usual items; 1 and 10")
     add("--model", nargs="+", default=["HuggingFaceTB/SmolLM2-135M-Instruct"], help="folders or hub names")
     add("--device", default="cpu")
-    add("--dtype", default="float32", choices=["float32", "bfloat16"])
+    add("--dtype", default="float32", choices=["float32", "bfloat16", "auto"])
     add("--seed", type=int, default=0, help="draws the rows, subjects, sermons and passages")
     add("--json", type=Path, help="add each row to this file, as a line of JSON")
     add("--skip", nargs="+", default=[], metavar="PART[@SIZE]", help="command, api or peer, as in peer@10")

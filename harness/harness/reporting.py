@@ -26,7 +26,7 @@ def report(runs: Sequence[Run], json: bool, comparisons: Sequence[Any] = ()) -> 
         for run in runs:
             print_notes(run)
         if comparisons:
-            from harness.cli.compare import print_comparisons
+            from harness.comparison import print_comparisons
 
             print_line()
             print_comparisons(comparisons)

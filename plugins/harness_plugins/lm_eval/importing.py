@@ -33,8 +33,8 @@ from harness_plugins.lm_eval import PREFIX
 from harness_plugins.lm_eval.aggregation import Column, by_metric, is_number, measure
 from harness_plugins.lm_eval.documents import Group, Layout, choices_in, scoring_identity, shown
 from harness_plugins.lm_eval.result_files import (
+    LoggedSample,
     ResultsFile,
-    Sample,
     read_results,
     read_samples,
     result_files,
@@ -144,7 +144,7 @@ class _Import:
         summary = summarise(manifest, inputs, answers, items, measured.metrics, ())
         return manifest, items, replace(summary, notes=["Imported from lm-eval."])
 
-    def _output(self, sample: Sample) -> tuple[str, Output]:
+    def _output(self, sample: LoggedSample) -> tuple[str, Output]:
         """A sample file holds every response as text. The arguments show what kind each is."""
         context, *rest = sample.arguments[0]
         style = "chat" if self.results.chat_template else "raw"
@@ -156,7 +156,7 @@ class _Import:
         logprobs = tuple(float(resps[0][0]) for asked, resps in pairs if isinstance(asked[-1], str))
         return "logprobs", Output(logprobs=logprobs, prompt=context, style=style)
 
-    def _columns(self, task: str, samples: Mapping[str, Sequence[Sample]]) -> Iterator[Column]:
+    def _columns(self, task: str, samples: Mapping[str, Sequence[LoggedSample]]) -> Iterator[Column]:
         totals = self.results.totals(task)
         listed = self.results.higher_is_better.get(task, {})
         order = [*listed, *(metric for metric, _ in totals)]

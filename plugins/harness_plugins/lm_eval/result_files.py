@@ -69,7 +69,7 @@ class ResultsFile(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Sample:
+class LoggedSample:
     """One document under one filter."""
 
     doc_id: int
@@ -123,7 +123,7 @@ def samples_file(results: Path, task: str) -> Path | None:
     return path if path.is_file() else None
 
 
-def read_samples(path: Path) -> Iterator[Sample]:
+def read_samples(path: Path) -> Iterator[LoggedSample]:
     check_bytes(path.stat().st_size, str(path), _SAMPLES_BYTES)
     with path.open("rb") as file:
         for number, text in enumerate(file, 1):
@@ -138,11 +138,11 @@ def read_samples(path: Path) -> Iterator[Sample]:
                 ) from None
 
 
-def _sample(line: Mapping[str, Any]) -> Sample:
+def _sample(line: Mapping[str, Any]) -> LoggedSample:
     asked = [line["arguments"][f"gen_args_{n}"] for n in range(len(line["arguments"]))]
     arguments = [[each[f"arg_{n}"] for n in range(len(each))] for each in asked]
     document = int(line["doc_id"]), line["doc"], line["target"]
-    return Sample(*document, arguments, line["resps"], line["filtered_resps"], line["filter"], line)
+    return LoggedSample(*document, arguments, line["resps"], line["filtered_resps"], line["filter"], line)
 
 
 def _result_files(path: Path) -> list[Path]:
