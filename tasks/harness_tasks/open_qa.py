@@ -1,16 +1,63 @@
 """Questions with answers in free text."""
 
-from harness import Decoding, Table, Task
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from harness import Decoding, InputError, Item, Table, Task
 from harness_tasks.bundled import bundled
 from harness_tasks.questions import open_questions
 from harness_tasks.wording import next_turn
 
+log = logging.getLogger(__name__)
+
 BUNDLED = bundled("sermon_questions")
 
 
-def open_qa(data: Table = BUNDLED) -> Task:
-    """Ask an open question, and set the answer against a reference by meaning, BLEU and ROUGE. The 60
+def open_qa(data: Table = BUNDLED, rubric: Any = None, references: bool = True) -> Task:
+    """Ask an open question, and grade the answer's correctness against a reference, or by a rubric. The 60
     bundled questions on sermons are model-written.
     """
-    items = open_questions(data)
-    return Task(items, ["similarity", "overlap"], decoding=Decoding(stop=next_turn(items[0].prompt.cues[0])))
+    items = _questions(data, needs_references=references and not rubric)
+    scorers = scorers_for(items, "correctness", ["similarity", "overlap"], has_rubric=bool(rubric))
+    if not scorers and any(item.prompt.context for item in items):
+        scorers = ["faithfulness"]
+    elif not scorers:
+        log.info(
+            "%s has no references, so only style is measured. To grade the answers, add -T rubric=FILE, "
+            "or compare two runs with `harness judge`.",
+            data.name,
+        )
+    decoding = Decoding(stop=next_turn(items[0].prompt.cues[0]))
+    return Task(items, scorers or ["style"], primary="" if scorers else "sentence_length", decoding=decoding)
+
+
+def scorers_for(
+    items: Sequence[Item], main: str, lexical: Sequence[str], has_rubric: bool = False
+) -> list[str]:
+    """The scorers that the items' references call for, the primary one first.
+
+    `main` takes both text and tool calls. The `lexical` ones need a text reference on every item.
+    """
+    texts = [bool(item.expected) for item in items]
+    return [
+        *[main] * any(texts),
+        *["tool_call"] * any(item.expected_calls for item in items),
+        *["rubric"] * (has_rubric or any(item.rubric for item in items)),
+        *(lexical if all(texts) else ()),
+    ]
+
+
+def _questions(data: Table, needs_references: bool) -> list[Item]:
+    """A table may lack references, but not if a blank cell or a misnamed column is the likely cause."""
+    items = open_questions(data, "optional")
+    if not needs_references or all(item.expected or item.expected_calls or item.rubric for item in items):
+        return items
+    if any(item.turns for item in items) or not (
+        any(item.expected for item in items) or data.unused_columns()
+    ):
+        return items
+    try:
+        return open_questions(data)
+    except InputError as error:
+        raise InputError(f"{error} To run without references, add -T references=false.") from None

@@ -1,11 +1,13 @@
-"""Questions with short answers, matched tolerantly."""
+"""Questions whose answers are right or wrong."""
 
 import logging
 from dataclasses import replace
 
 from harness import UNANSWERABLE, Decoding, Item, Table, Task
+from harness.matching import is_prose
 from harness.tables import Conversation, fold
 from harness_tasks.bundled import bundled
+from harness_tasks.open_qa import scorers_for
 from harness_tasks.questions import question_item, read_questions
 from harness_tasks.wording import next_turn, wording_for
 
@@ -15,15 +17,15 @@ BUNDLED = bundled("askhist_cloze")
 
 
 def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
-    """Ask a question, with its passage where the row has one, and match the whole reply. Reads SQuAD's
-    files. The 400 bundled history questions are model-written.
+    """Ask a question, with its passage where the row has one, and mark the answer right or wrong. Reads
+    SQuAD's files. The 400 bundled history questions are model-written.
     """
     questions = read_questions(data)
     # SQuAD's column of that name holds an offset.
     starts = (
         each.row.text(name) for name in data.header() if fold(name) == "answerstart" for each in questions
     )
-    if data != BUNDLED and any(character.isalpha() for start in starts for character in start):
+    if data.path != BUNDLED.path and any(character.isalpha() for start in starts for character in start):
         log.warning("short_qa asks the question alone. askhist_cloze also shows the answer's start.")
     wording = wording_for(each.prompt.question for each in questions)
     # SQuAD's scores count every extra word against an answer, so the model is told.
@@ -40,5 +42,9 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
             return question_item(question, prompt, (UNANSWERABLE,), unanswerable=True)
         return question_item(question, prompt, question.expected)
 
-    decoding = Decoding(max_tokens=64, stop=next_turn(wording.question_cues[0], wording.passage_cue))
-    return Task(list(map(item, questions)), ["match", "squad"], decoding=decoding)
+    items = list(map(item, questions))
+    scorers = scorers_for(items, "match", ["squad"])
+    if prose := any(each.expected and all(map(is_prose, each.expected)) for each in items):
+        scorers.insert(1, "correctness")
+    stop = next_turn(wording.question_cues[0], wording.passage_cue)
+    return Task(items, scorers, decoding=Decoding(max_tokens=256 if prose else 64, stop=stop))

@@ -22,7 +22,7 @@ soae_extraction = preset(
 )
 soae_qa = preset(
     "open_qa",
-    f"Open Chinese questions on the rules for state assets, by BLEU and ROUGE. {_BUNDLED}",
-    only_scorers=["overlap"],
+    f"Open Chinese questions on the rules for state assets, by BLEU, ROUGE and correctness. {_BUNDLED}",
+    only_scorers=["overlap", "correctness"],
     **_data("soae_qa"),
 )

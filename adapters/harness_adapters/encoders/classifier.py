@@ -4,9 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from harness import Classify, Failure, InputError, Output, Request, Result
+from harness import Classify, Failure, InputError, Output, Profile, Request, Result, hub
 from harness.devices import check_device, choose_device
-from harness_adapters.local import checkpoint
+from harness_adapters.local import (
+    explain_load_errors,
+    has_tokenizer,
+    locate,
+    locate_tokenizer,
+    tokenizer_identity,
+    weights_identity,
+)
 
 
 class Classifier:
@@ -29,24 +36,26 @@ class Classifier:
         name, _, tokenizer = name.partition(",tokenizer=")
         self.device = check_device(device)
         self.trust_remote_code = trust_remote_code
-        self.folder = checkpoint.locate(name, revision)
-        self.tokenizer_folder = checkpoint.locate_tokenizer(tokenizer) if tokenizer else self.folder
-        if not checkpoint.has_tokenizer(self.tokenizer_folder):
+        self.folder = locate(name, revision)
+        self.tokenizer_folder = locate_tokenizer(tokenizer) if tokenizer else self.folder
+        if not has_tokenizer(self.tokenizer_folder):
             raise InputError(f"{tokenizer or name} has no tokenizer. Name one, as in {name},tokenizer=NAME.")
 
     def identity(self) -> Mapping[str, Any]:
         return {
             "adapter": "classifier",
-            "weights": checkpoint.weights_identity(self.folder),
-            "tokenizer": checkpoint.tokenizer_identity(self.tokenizer_folder),
+            "weights": weights_identity(self.folder),
+            "tokenizer": tokenizer_identity(self.tokenizer_folder),
         }
+
+    def profile(self) -> Profile:
+        return Profile(revision=hub.revision_of(self.folder) or "")
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         from harness_adapters.engine import pack_layers
-        from harness_adapters.local import explain_load_errors
 
         trust = self.trust_remote_code
         with explain_load_errors(self.folder):

@@ -6,11 +6,17 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from harness import Embed, InputError, Output, Request, Result, hub
+from harness import Embed, InputError, Output, Profile, Request, Result, hub
 from harness.devices import check_device, choose_device, choose_dtype
 from harness.errors import one_line
 from harness.files import digest
-from harness_adapters.local import checkpoint
+from harness_adapters.local import (
+    explain_load_errors,
+    has_tokenizer,
+    locate,
+    tokenizer_identity,
+    weights_identity,
+)
 
 _MODULES = "modules.json"
 _SETTINGS = ("sentence_*config.json", "config_sentence_transformers.json")
@@ -39,20 +45,23 @@ class Embedder:
         self.exact = exact
         self.device = check_device(device)
         self.trust_remote_code = trust_remote_code
-        self.folder = checkpoint.locate(name, revision)
+        self.folder = locate(name, revision)
         if not (self.folder / _MODULES).exists() and not Path(name).expanduser().exists():
             _fetch_modules(name, commit=self.folder.name)
-        if not checkpoint.has_tokenizer(self.folder):
+        if not has_tokenizer(self.folder):
             raise InputError(f"{name} has no tokenizer. Save one into it.")
 
     def identity(self) -> Mapping[str, Any]:
         return {
             "adapter": "embedder",
-            "weights": checkpoint.weights_identity(self.folder),
-            "tokenizer": checkpoint.tokenizer_identity(self.folder),
+            "weights": weights_identity(self.folder),
+            "tokenizer": tokenizer_identity(self.folder),
             "modules": {file.relative_to(self.folder).as_posix(): digest(file) for file in self._modules()},
             **({} if self.exact else {"exact": False}),
         }
+
+    def profile(self) -> Profile:
+        return Profile(revision=hub.revision_of(self.folder) or "")
 
     @cached_property
     def _parts(self) -> tuple[Any, Callable[[list[str]], Any]]:
@@ -60,7 +69,6 @@ class Embedder:
         from sentence_transformers import SentenceTransformer
 
         from harness_adapters.engine import pack_layers
-        from harness_adapters.local import explain_load_errors
 
         with explain_load_errors(self.folder):
             network = SentenceTransformer(

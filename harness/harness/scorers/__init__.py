@@ -4,14 +4,17 @@ from harness.hooks import Entries, hookimpl
 
 _MODULES = {
     "choice": "choice",
+    "correctness": "graded",
     "expected_logprob": "likelihood",
     "extraction": "extraction",
+    "faithfulness": "graded",
     "jaccard": "lexical",
     "json_schema": "structured",
     "label": "label",
     "match": "match",
     "overlap": "bleu_rouge",
     "perplexity": "perplexity",
+    "rubric": "graded",
     "similarity": "similarity",
     "squad": "squad",
     "style": "style",

@@ -1,28 +1,53 @@
-"""Right or wrong, by the matcher and by the strict rule that it replaces."""
+"""Right or wrong: by the matcher's rules, and by the grader where the reference is prose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from harness import matching
-from harness.scorers.abstention import abstains
-from harness.scorers.references import references
-from harness.scoring import Answer, Score, Scorer
+from harness.grading import grader_for
+from harness.grading.chat import ChatGrader
+from harness.grading.controls import why_unreliable
+from harness.metrics import Metric
+from harness.requests import Failure
+from harness.scorers.graded import PASS_MARK, VERSIONS, grade_correctness, marked, on_its_items
+from harness.scorers.references import NO_REFERENCE
+from harness.scoring import Answer, Ask, Score, Scorer
+from harness.tasks import Item
 
 
-def match(cloze: bool = False) -> Scorer:
-    """Accuracy by the tolerant matcher, and by whether an expected answer stands in the output as written."""
+def match(cloze: bool = False, grader: str | None = None) -> Scorer:
+    """Accuracy, and whether an expected answer stands in the output as written."""
+    model, metrics = grader_for(grader), [Metric("accuracy"), Metric("substring")]
 
-    def score(answer: Answer) -> Score:
-        item = answer.item
-        substring = any(expected in answer.text for expected in references(answer))
-        if item.unanswerable:
-            right = abstains(answer.text)
-            reason = f"{'says' if right else 'does not say'} that the question has no answer"
-            return Score({"accuracy": right, "substring": substring}, reason)
-        verdict = matching.match(
-            answer.text,
-            item.expected,
-            question=item.prompt.question,
-            answer_start=item.prompt.answer_start,
-            cloze=cloze,
+    def prose_of(item: Item) -> Sequence[str]:
+        """One short reference among several is enough for the rules, so that no model is needed."""
+        return item.expected if not cloze and all(map(matching.is_prose, item.expected)) else ()
+
+    def for_items(items: Sequence[Item]) -> Scorer:
+        prose = [text for item in items for text in prose_of(item)]
+        reviews = isinstance(model, ChatGrader)
+
+        def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+            scores = map(_as_accuracy, answers, grade_correctness(answers, prose_of, model, ask, cloze))
+            return marked(scores, metrics, why_unreliable(model, prose, ask))
+
+        return Scorer(
+            metrics,
+            score,
+            models={model.spec: model.kind} if prose or reviews else {},
+            needs_expected=not any(item.expected_calls for item in items),
+            identity={**VERSIONS, "cloze": cloze},
         )
-        return Score({"accuracy": verdict.correct, "substring": substring}, verdict.reason)
 
-    return Scorer.each(score, "accuracy", "substring", needs_expected=True)
+    return on_its_items(metrics, for_items)
+
+
+def _as_accuracy(answer: Answer, graded: Score | Failure) -> Score | Failure:
+    if isinstance(graded, Failure):
+        return graded
+    if not graded.values:
+        return Score({}) if answer.item.rubric else NO_REFERENCE
+    values = {"accuracy": graded.values["correctness"] >= PASS_MARK}
+    if answer.expected:
+        values["substring"] = any(expected in answer.text for expected in answer.expected)
+    return replace(graded, values=values)

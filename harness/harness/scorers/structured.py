@@ -134,7 +134,7 @@ def tool_call_mistake(answer: Answer) -> str:
 def _with_defaults(call: ToolCall, tools: Sequence[Mapping[str, Any]]) -> ToolCall:
     """Leaving an argument out is the same as passing the default that the tool declares."""
     functions = (tool.get("function", tool) for tool in tools)
-    declared = next((each for each in functions if each.get("name") == call.name), {})
+    declared: Mapping[str, Any] = next((each for each in functions if each.get("name") == call.name), {})
     properties = (declared.get("parameters") or {}).get("properties") or {}
     if isinstance(call.arguments, str):
         return call

@@ -46,11 +46,17 @@ _CORPUS_METRICS = (
 )
 
 
-def style(reference: Path | None = None) -> Scorer:
+def style(reference: Path | None = None, encoding: str | None = None) -> Scorer:
     """School grade, reading time and lengths. With a `reference` corpus, also stylometry and idea density."""
     if reference is None:
-        return Scorer.each(lambda answer: _basic_score(answer, sentences(answer.text)), *_BASIC_METRICS)
-    texts = sorted(document.text for document in read_documents(Table(reference)))
+        return Scorer.each(
+            lambda answer: _basic_score(answer, sentences(answer.text)),
+            *_BASIC_METRICS,
+            identity={"reference": None},
+        )
+    texts = sorted(
+        document.text for document in read_documents(Table(reference, encoding=encoding, mapping_flag=None))
+    )
 
     @cache
     def corpus() -> tuple[dict[str, list[int]], tuple[int, int]]:

@@ -1,0 +1,147 @@
+"""The default grader: an entailment (NLI) model, with word overlap and the rules for numbers and names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from harness import matching
+from harness.errors import InputError
+from harness.grading.claims import CONTRADICTED, FRAGMENT_WORDS, MISSING, SUPPORTED, ClaimCheck, ClaimGrade
+from harness.grading.criteria import as_claim
+from harness.grading.evidence import SearchableText, coverage
+from harness.requests import Classify, Failure, Result
+from harness.scoring import Ask
+from harness.text import words
+
+DEFAULT_GRADER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+
+# A probability this high counts as full support.
+_CERTAIN = 0.97
+# The model reads a text of this size as well whole as in part.
+_SHORT_TEXT_WORDS = 70
+# Word overlap starts to count as support where the evidence has this share of the claim's words.
+_LEAST_OVERLAP = 0.55
+
+
+@dataclass
+class _Pending:
+    """One claim against one text, while the model is shown more and more of the text."""
+
+    check: ClaimCheck
+    rounds: list[list[str]] = field(default_factory=list)
+    """The premises still to try. A later round is read only if the claim is not yet supported."""
+    evidence: str = ""
+    altered: bool = False
+    """The evidence is the claim itself with a word replaced."""
+    absent: Sequence[str] = ()
+    """The claim's numbers that the text nowhere has."""
+    entailment: float = 0.0
+    contradiction: float | None = None
+    """By the first premise, which is the one nearest to the claim."""
+    settled: ClaimGrade | Failure | None = None
+
+    def needs_more(self) -> bool:
+        unread = self.contradiction is None
+        return bool(self.rounds) and self.settled is None and (unread or self._by_model().support < 0.5)
+
+    def grade(self) -> ClaimGrade | Failure:
+        if self.settled is not None:
+            return self.settled
+        grade = self._by_model()
+        if self.absent and grade.verdict != "contradicted":
+            return replace(grade, support=0.45 * grade.support, reason=f"lacks {', '.join(self.absent)}")
+        return grade
+
+    def _by_model(self) -> ClaimGrade:
+        claim, support, contradiction = self.check.claim, self.entailment, self.contradiction or 0.0
+        if self.altered:
+            # What stands in a word's place and does not mean the same is a changed fact.
+            contradiction = 1 - support
+        else:
+            # The model misses support that is spread over sentences, where the shared words show it.
+            overlap = coverage(claim, self.evidence, self.check.question)
+            by_words = 0.9 * max(overlap - _LEAST_OVERLAP, 0) / (1 - _LEAST_OVERLAP) * (1 - contradiction)
+            support += (1 - support) * by_words
+            # It also finds contradictions in loose paraphrases and in texts on another subject.
+            contradiction *= min(0.55 + 0.6 * coverage(claim, self.evidence), 1)
+        return ClaimGrade(min(support / _CERTAIN, 1.0), contradiction)
+
+
+@dataclass(frozen=True)
+class EntailmentGrader:
+    spec: str = DEFAULT_GRADER
+    kind: ClassVar[str] = "classify"
+
+    def grade_claims(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        texts = {text: SearchableText(text) for text in {check.text for check in checks}}
+        claims = [_plan(check, texts[check.text]) for check in checks]
+        while unsettled := [each for each in claims if each.needs_more()]:
+            pairs = [(each, premise) for each in unsettled for premise in each.rounds.pop(0)]
+            results = ask(self.spec, [Classify("", premise, each.check.claim) for each, premise in pairs])
+            for (pending, _), found in zip(pairs, map(self._read, results), strict=True):
+                if isinstance(found, Failure):
+                    pending.settled = found
+                    continue
+                pending.entailment = max(pending.entailment, found.support)
+                if pending.contradiction is None:
+                    pending.contradiction = found.contradiction
+        return [each.grade() for each in claims]
+
+    def grade_criteria(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        claims = [as_claim(check.claim) for check in checks]
+        restated = [ClaimCheck(check.text, claim) for check, (claim, _) in zip(checks, claims, strict=True)]
+        return [
+            grade if wanted or isinstance(grade, Failure) else ClaimGrade(1 - grade.support)
+            for grade, (_, wanted) in zip(self.grade_claims(restated, ask), claims, strict=True)
+        ]
+
+    def grade_controls(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        results = ask(self.spec, [Classify("", check.text, check.claim) for check in checks])
+        return [
+            CONTRADICTED if matching.conflict(check.claim, check.text) else self._read(result)
+            for check, result in zip(checks, results, strict=True)
+        ]
+
+    def _read(self, result: Result) -> ClaimGrade | Failure:
+        if isinstance(result, Failure):
+            return result
+        labels: Mapping[str, float] = {name.casefold(): value for name, value in result.labels.items()}
+        if "entailment" not in labels:
+            raise InputError(
+                f"{self.spec} gives the labels {', '.join(result.labels)}, so it is no entailment model. "
+                "Name one, or a chat model, with --grader."
+            )
+        return ClaimGrade(labels["entailment"], labels.get("contradiction", 0.0))
+
+
+def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
+    """Settle a claim by rule, or choose what the model will read."""
+    claim = check.claim
+    if not text.size:
+        return _Pending(check, settled=MISSING)
+    if words(claim) in text.words:
+        return _Pending(check, settled=SUPPORTED)
+    evidence, windows, short = text.evidence(claim), text.windows(), text.size <= _SHORT_TEXT_WORDS
+    unstated = matching.unstated(claim, f"{check.text}\n\n{check.question}")
+    # A long text has many details, so one that merely stands elsewhere in it proves no swap.
+    if (
+        (short or unstated)
+        and matching.conflict(claim, evidence)
+        and (why := matching.conflict(claim, check.text))
+    ):
+        return _Pending(check, settled=replace(CONTRADICTED, reason=why))
+    # A name has too many other forms for its absence to count.
+    pending = _Pending(
+        check, evidence=evidence, absent=[each for each in unstated if any(map(str.isdigit, each))]
+    )
+    if copy := text.altered_copy(claim):
+        # Another sentence may still state the claim, as where an answer goes through several like cases.
+        rest = text.without(copy)
+        others = [rest.windows()] if coverage(claim, rest.evidence(claim)) >= 0.5 else []
+        return replace(pending, rounds=[[copy], *others], evidence=copy, altered=True)
+    # With a longer answer, the model would take the question's own words for support.
+    if text.size <= FRAGMENT_WORDS and check.question:
+        return replace(pending, rounds=[[f"{check.question} {windows[0]}"]])
+    if windows == [evidence] or (short and coverage(claim, evidence) < 0.8):
+        return replace(pending, rounds=[windows])
+    return replace(pending, rounds=[[evidence], windows])
