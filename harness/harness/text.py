@@ -52,7 +52,7 @@ _MARKUP = (  # Each pattern runs only where the text holds the sign before it.
     ("circ", r"\^ ?\{?\\circ\}?", "°"),
     ("\\", r"\\times\b|\\cdot\b", "×"),
     ("\\", r"\\[,;: ]", " "),
-    ("\\", r"\\(?=[%$])|\\[!()\[\]]", ""),
+    ("\\", r"\\(?=[%$]|log\b)|\\[!()\[\]]", ""),
 )
 
 _LIST_MARK = re.compile(r"^[ \t]*+(?:\d{1,2}[.)]|[-*•]|#{1,6})[ \t]", re.MULTILINE)

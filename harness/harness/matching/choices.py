@@ -16,16 +16,21 @@ from harness.text import plain, simplified
 _ALNUM = r"[^\W_\u0e00-\U0010ffff]"  # Of the scripts that put spaces between words.
 # "A" and "I" are words too. A small letter counts where it opens the text or follows "option".
 _LETTER = re.compile(
-    r"(?<![A-Za-z0-9'-])(?![AI] (?!(?:is|or|and|because|since|as|seems|fits)\b|would be)[a-z])[A-Z]"
-    r"(?![A-Za-z0-9'+#]|-\w|\.[A-Za-z]\.)|(?:^|(?<=^\W)|(?<=^\W\W)|(?<=ption ))[a-z](?=[).:*]|\W*$)(?!\.\w)"
+    r"""(?x) (?<![A-Za-z0-9'-]) (?<!itamin\ ) (?<![Tt]ype\ ) (?<!itis\ )
+      (?![AI]\ (?!(?:is|or|and|because|since|as|seems|fits)\b|would\ be)(?:[a-z]|\d+-|[A-Z]{2}))
+      [A-Z] (?![A-Za-z0-9'+\#]|-\w|\.[A-Za-z]\.)
+    | (?:^|(?<=^\W)|(?<=^\W\W)|(?<=ption\ )|(?<=\s\()) [a-z] (?=[).:*]|\W*$|\ is\ ) (?!\.\w\W)"""
 )
 _LINK = re.compile(r"(?i)(?:[\s*_\"'()\[\],;/、&]|\b(?:or|and|maybe)\b|或者?|[和与及])*")
-_PAUSE = re.compile(r"[*_\"']*(?:\s*$|\s*[-.,:;!()\]、\n]| (?:it|I|he|she|they|there|because)\b)")
+_PAUSE = re.compile(r"[*_\"']*(?:\s*$|\s*[-.,:;!()\]、\n]| (?:it|I|he|she|they|there|because|the|we|you)\b)")
 _AFFIRMED = re.compile(
-    r"(?i)[*_\"')\s]*(?:(?:is|are|seems|must be) (?:the )?(?:most |only )?(?:correct|right|best|answer)\b"
+    r"(?i)[*_\"')\s]*(?:(?:is|are|seems) (?:the )?(?:only )?(?:correct|right|answer|most \w+|\w+est)\b"
     r"|[-:(]+ ?[*_]*(?:yes|correct|true)\b|[✓✔✅]|选?项?是?正确)"
 )
-_COPULA = re.compile(r"(?i)(?:\b(?:is|be|as)|'s|[是为]|属于)(?: (?:\w+ly|overall|option))?[\s*_\"(]*$")
+_COPULA = re.compile(
+    r"(?i)(?:\b(?:is|(?<!would )be|as|about|prefer|choose|leaves)|'s|[是为]|属于)"
+    r"(?: (?:\w+ly|overall|option|an?))?[\s*_\"(]*$"
+)
 _GOES_THROUGH_ALL = re.compile(r"\W*A[.):、][^\n]*(?:\n+[^\w\n]*|\s\(?)B[.):、]")
 _SHORTEST_MISSPELT, _MOST_MENTIONS, _NEAR = 6, 200, 80
 
@@ -53,12 +58,10 @@ def _read(reply: str, names: tuple[str, ...], letters: str, several: bool) -> li
         if span in names and not (len(span) == 1 and span in letters):
             return [names.index(span)]
         if letters and bare not in names:  # Several letters may be run together: ACD.
-            text = re.sub(
-                rf"\A\W*(?!\w*(\w)\w*\1)[{letters}]{{2,}}(?=\W*$|[.,!\n])", lambda x: ",".join(x[0]), text
-            )
-        if found := _decided(text, _mentions(text, names, letters), several) or _misspelt(
-            bare.lower(), names
-        ):
+            text = text.upper() if re.fullmatch(r"[a-z](?:\W+[a-z])+", bare) else text
+            run = rf"\A\W*(?!\w*(\w)\w*\1)[{letters}]{{2,}}(?=\W*$|[.,!\n])"
+            text = re.sub(run, lambda found: ",".join(found[0]), text)
+        if found := _decided(text, _mentions(text, names, letters), several) or _misspelt(bare, names):
             return found
     return []
 
@@ -66,10 +69,8 @@ def _read(reply: str, names: tuple[str, ...], letters: str, several: bool) -> li
 def _mentions(text: str, names: tuple[str, ...], letters: str) -> list[_Named]:
     """The letters in a text, each with the choice's text that follows it, or else the choices' texts."""
     pattern, order = _pattern(names)
-    texts = [_Named(*x.span(), order[(x.lastindex or 1) - 1]) for x in pattern.finditer(text)][
-        :_MOST_MENTIONS
-    ]
-    found = []
+    texts = [_Named(*each.span(), order[(each.lastindex or 1) - 1]) for each in pattern.finditer(text)]
+    texts, found = texts[:_MOST_MENTIONS], []
     for each in list(_LETTER.finditer(text))[:_MOST_MENTIONS]:
         # The C of "vitamin C" is no choice's letter.
         inside = any(x.start <= each.start() < x.end and x.end - x.start > 1 for x in texts)
@@ -83,26 +84,27 @@ def _decided(text: str, found: list[_Named], several: bool) -> list[int]:
     """Of the choices that a text mentions, those that it commits to."""
     before = {each: text[max(each.start - _NEAR, 0) : each.start] for each in found}
     words = {word for each in found for word in re.findall(r"\w+", text[each.start : each.end].lower())}
-    kept = [each for each in found if not denied(before[each], text[each.end : each.end + _NEAR], words)]
+    # A negation reaches along a list: "I can rule out A and B".
+    lead = {each: re.sub(r"(?<=\b[A-Z]) and $", " or ", before[each]) for each in found}
+    kept = [each for each in found if not denied(lead[each], text[each.end : each.end + _NEAR], words)]
     runs: list[list[_Named]] = []  # Choices that are listed together: "A, B or C".
     for each in kept:
-        linked = runs and _LINK.fullmatch(text, runs[-1][-1].end, each.start)
+        link = runs and _LINK.fullmatch(text, runs[-1][-1].end, each.start)
+        linked = link and (re.search(r"[^\s;]", link[0]) or not text[each.end :][:2].strip().isalpha())
         runs[len(runs) - bool(linked) :] = [[*runs[-1], each] if linked else [each]]
     closing = len(text) - len(conclusion(text))
     whole = [run for run in runs if _PAUSE.match(text, run[-1].end)]
     stated = [x for x in whole if _COPULA.search(before[x[0]]) or x[0].start - closing in range(5)]
     opening = [run for run in whole[:1] if not re.search(r"\w", text[: run[0].start])]
-    for chosen in (
+    signs = (
         [run for run in runs if _AFFIRMED.match(text, run[-1].end)],
         [run for run in opening if not _GOES_THROUGH_ALL.match(text) and (run[1:] or not several)],
         [run for run in stated if run[0].start >= closing],
         [run for run in runs if before[run[0]].endswith("**")],
         [] if several or is_cut_off(text) else stated,
         [] if is_cut_off(text) else runs,
-    ):
-        if chosen:
-            break
-    return sorted({each.number for run in chosen for each in run})
+    )
+    return sorted({each.number for run in next(filter(None, signs), []) for each in run})
 
 
 @lru_cache(maxsize=256)
@@ -117,15 +119,14 @@ def _pattern(names: tuple[str, ...]) -> tuple[re.Pattern[str], list[int]]:
         # A small word is a label only where it stands alone, unlike in "no doubt".
         if name.lower() in {*lexicon.FUNCTION_WORDS, *lexicon.YES, *lexicon.NO, "a"} - {"true", "false"}:
             before, after = r"(?<![\w'])", rf"(?={_PAUSE.pattern}| (?:or|and)\b)(?!-\w)"
-        groups.append(f"{before}({body}){after}")
+        groups.append(f"{before}({body}){'s?' * (len(name) > 3)}{after}")
     return re.compile("|".join(groups), re.IGNORECASE), order
 
 
 def _misspelt(said: str, names: tuple[str, ...]) -> list[int]:
     """A long label with a letter dropped, doubled or moved. A changed letter may make another word."""
-    return [
-        number
-        for number, name in enumerate(map(str.lower, names))
-        if len(said) >= _SHORTEST_MISSPELT and said.isalpha() and said[0] == name[:1]
-        if OSA.distance(said, name) == 1 and (len(said) != len(name) or sorted(said) == sorted(name))
+    said = said.lower() if len(said) >= _SHORTEST_MISSPELT and said.isalpha() else "?"
+    near = [
+        x for x in enumerate(map(str.lower, names)) if x[1][:1] == said[0] and OSA.distance(said, x[1]) == 1
     ]
+    return [n for n, name in near if len(said) != len(name) or sorted(said) == sorted(name)]

@@ -35,23 +35,22 @@ def conflict(claim: str, text: str) -> str:
             shared = len(detail.context & rival.context)
             elsewhere = [len(rival.context & each.context) for each in claimed if _same(each, rival)]
             if stated or elsewhere:  # Swapped, if the rival fits this place much better than its own.
-                replaces = shared >= max(stated + elsewhere) + 1 + (not (stated and elsewhere))
+                replaces = shared >= max(stated + elsewhere) + (1 if stated and elsewhere else 2)
             else:
                 replaces = shared >= (2 if detail.kind in ("name", "number") else 0)
             if replaces:
-                return (
-                    f"{quoted(rival.text)} is a different {detail.kind.split()[0]} from {quoted(detail.text)}"
-                )
+                kind = detail.kind.split()[0]
+                return f"{quoted(rival.text)} is a different {kind} from {quoted(detail.text)}"
     return ""
 
 
 def unstated(claim: str, text: str) -> list[str]:
     """The numbers, quantities, dates, codes and names of `claim` that `text` nowhere has."""
-    said, lower = _details(text), {each.key for each in _tokenize(text).words}
+    said, keys, lower = _details(text), {each.key for each in _tokenize(text).words}, text.lower()
     return [
         detail.text
         for detail in _details(claim)
-        if not (isinstance(detail.value, Token) and detail.value.key in lower)
+        if not (isinstance(detail.value, Token) and (detail.value.key in keys or detail.value.lower in lower))
         and not any(_same(detail, each) for each in said)
     ]
 
@@ -70,26 +69,21 @@ def _details(text: str) -> list[_Detail]:
             found.append(_Detail(kind, tokens.quote(start, end)[1:-1], value, _context(tokens, start, end)))
 
     for date in dates(tokens):
-        if (
-            date.month
-            and (date.end - date.start > 1 or tokens.words[date.start].capital)
-            and tokens.key(date.start) != "may"
-        ) or date.day:
+        first = tokens.words[date.start]
+        if date.day or (date.month and (date.year or (first.capital and first.lower != "may"))):
             add("date", date.start, date.end, date)
     for amount in amounts(tokens):
-        counts = amount.number.style not in ("roman", "ordinal") and amount.number.lower not in (
-            "one",
-            "once",
-        )
-        if amount.dimension or amount.period or amount.number.style == "time":
+        number = amount.number
+        counts = number.style not in ("roman", "ordinal") and number.lower not in ("one", "once")
+        list_mark = tokens.opens_sentence(amount.start) and tokens.gaps[amount.end][:1] in (".", ")")
+        if amount.dimension or amount.period or number.style == "time":
             add(f"amount {amount.dimension}", amount.start, amount.end, amount)
-        elif counts and tokens.key(amount.start - 1) not in _REFERENCES and tokens.gaps[amount.start]:
-            year = 1000 <= amount.value <= 2100 and "," not in amount.number.text
-            add("date (year)" if year else "number", amount.start, amount.end, amount)
+        elif counts and not list_mark and tokens.key(amount.start - 1) not in _REFERENCES:
+            year = 1000 <= amount.value <= 2100 and "," not in number.text
+            add("year" if year else "number", amount.start, amount.end, amount)
     for i, each in enumerate(tokens.words):
-        if each.key in lexicon.WEEKDAYS or (
-            each.capital and each.kind is Kind.CONTENT and not tokens.opens_sentence(i)
-        ):
+        proper = each.capital and each.kind is Kind.CONTENT and len(each.text) > 1
+        if each.key in lexicon.WEEKDAYS or (proper and tokens.gaps[i] and not tokens.opens_sentence(i)):
             add("name", i, i + 1, each)
     written = " ".join(each.text for each in found if each.kind != "name")
     return found + [_Detail("code", each, each, frozenset()) for each in codes(text) if each not in written]
@@ -115,7 +109,7 @@ def _same(a: _Detail, b: _Detail) -> bool:
         case (Date() as date, Amount() as number) | (Amount() as number, Date() as date):
             return date.year == number.value
         case Token() as x, Token() as y:
-            return same_word(x, y)
+            return same_word(x, y) or (x.lower[:5] == y.lower[:5] and x.key in y.key)  # America, American.
         case str() as x, str() as y:
             return bool(code_pattern(x).fullmatch(y))
     return False

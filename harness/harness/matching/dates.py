@@ -27,7 +27,7 @@ _FOOTNOTED_YEAR = re.compile(r"(?:1\d|20)\d\d(?=.)1?2?3?4?5?")
 _ASKS_WHEN = re.compile(r"(?i)^when\b|\b(?:what|which) (?:year|date|century)|year$|哪一?年|何时|时候")
 _ASKS_DAY = re.compile(r"(?i)\b(?:what|which|exact|full) (?:\w+ )?(?:date|day|month)\b|哪一?天|几月")
 _ASKS_YEAR = re.compile(r"(?i)\b(?:what|which) year\b|哪一?年")
-_ASKS_COUNT = re.compile(r"(?i)\bhow\b|\bnumber of\b|多少|\d\D+\d")
+_ASKS_COUNT = re.compile(r"(?i)\bhow\b|\bnumber of\b|多少|\d\D+\d|illion|thousand|\$")
 _PARTS = {part: part for part in ("early", "mid", "late", "spring", "summer", "autumn", "winter")}
 _PARTS["fall"] = "autumn"
 _BESIDE_A_DATE = frozenset(("year", "c", "年", *lexicon.WEEKDAYS, *_PARTS))
@@ -108,8 +108,7 @@ def _in_words(tokens: Tokens, match: re.Match[str]) -> Date:
 
 def as_date(answer: Tokens, reply: ReplyContext) -> Date | None:
     """The reference as a date, if it is one and nothing more."""
-    found = dates(answer) if any(each.style for each in answer.words) else []
-    if len(found) != 1:
+    if len(found := dates(answer)) != 1:
         return None
     date, asks_when = found[0], _ASKS_WHEN.search(f"{reply.question} {reply.answer_start}".strip())
     rest = answer.words[: date.start] + answer.words[date.end :]

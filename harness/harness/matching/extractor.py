@@ -4,74 +4,58 @@ import json
 import re
 from collections.abc import Iterator
 
-_TAG = re.compile(
-    r"<(?:final_)?answer>((?:(?!<(?:final_)?answer>).)*?)(?:</(?:final_)?answer>|\Z)", re.I | re.S
-)
+_TAG = re.compile(r"(?is)<(?:final_)?answer>((?:(?!<(?:final_)?answer>).)*?)(?:</(?:final_)?answer>|\Z)")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
-_BRACE = re.compile(r"\\.|[{}]")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\],;]|\\quad|\\text\{|\}|and|or)*")
 # GSM8K's marker. A Markdown heading has words, and text under it.
-_HASHES = re.compile(r"(?<!#)#### ?(?:([-$]*[\d.,/%]+) *$|(?!(?i:final )?(?i:answer))([^#\n]+)\s*\Z)", re.M)
+_HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+) *$|(?!(?:final )?answer)([^#\n]+)\s*\Z)")
 _NOUNS = "option|choice|label|class|category|sentiment|classification|verdict|intent|diagnosis"
-_JSON_FIELD = re.compile(rf"""["'](?:final[_ ]?)?(?:(answer|答案)|result|{_NOUNS})["']\s*:\s*""", re.I)
+_JSON_FIELD = re.compile(rf"""(?i)["'](?:final[_ ]?)?(?:(answer|答案)|result|{_NOUNS})["']\s*:\s*""")
 _STATEMENT = re.compile(
-    rf"""(?: \b(?P<final>final\ )?(?P<right>(?:correct|right|best)\ )?(?:(?P<answer>answer)|{_NOUNS})s?
-             (?:\ (?:here|to\ (?:this|the|your)\ question))?
-             (?: \ (?:is|are|would\ be|should\ be|must\ be|seems\ to\ be)\b | [*_ ]*[:：=]
-               | (?P<title>(?=[*_ ]*\n)) )
-           | \bI(?:\ would|\ will|'d|'ll)?\ (?:choose|pick|select|go\ with|(?:classify|label)\ \w+\ as)\b
-           | (?P<foreign> (?P<final2>最终)?(?:答案|正确选项)[*】\]\ ]*(?:应该?)?[是为:：选】]
-               | (?:故|因此|所以|本题|应该?)，?应?选择? | (?:答え|正解)[は:：] | 정?답(?:은|:) | คำตอบคือ
-               | \b(?:respuesta|resposta|r[ée]ponse|risposta|antwort)(?:\ corret?c?t[ae])?
-                 (?:\ (?:es|é|est|è|ist|lautet)\b|\ ?:) )
-           | (?<=\n)(?-i:A:)(?=.{{1,30}}\Z) | (?:标签|类别|分类|结论)\W{{0,4}}(?:应该?)?[是为:：]
-        )[\s:：]*(?:[*_]+(?=[\s:：])[\s:：]*)?""",
-    re.I | re.X,
+    rf"""(?ix) (?: \b(?P<final>final\ )?(?P<right>(?:correct|right|best)\ )?(?:(?P<answer>answer)|{_NOUNS})s?
+        (?:\ (?:here|to\ (?:this|the|your)\ question))?
+        (?: \ (?:is|are|(?:would|should|must|seems\ to)\ be)\b | [*_ ]*[:：=] | (?P<title>(?=[*_ ]*\n)) )
+      | \bI(?:\ would|\ will|'d|'ll)?\ (?:choose|pick|select|go\ with|(?:classify|label)\ \w+\ as)\b
+      | (?:标签|类别|分类|结论)\W{{0,4}}(?:应该?)?[是为:：]
+      | (?P<other> (?:答案|正确选项)[*】\]\ ]*(?:应该?)?[是为:：选】] | (?:故|因此|所以|本题|应该?)，?应?选择?
+        | (?:答え|正解)[は:：] | 정?답(?:은|:) | คำตอบคือ | (?<=\n)A:(?=\ ?[-$]*\d.{{0,30}}\Z)
+        | \b(?:respuesta|r[ei]sposta|r[ée]ponse|antwort)(?:\ corre\w+)?(?:\ (?:est?|[éè]|ist|lautet)\b|\ ?:) )
+    ) [\s:：]*(?:[*_]+(?=[\s:：])[\s:：]*)?"""
 )
-# Most replies state nothing, and this finds that out faster.
-_MAY_STATE = re.compile(
-    rf"answer|boxed|fbox|####|result|{_NOUNS}|\bi\b|\na:|resp|sposta|ponse|antwort|[^\0-\u0dff]"
-)
+# Most replies state nothing, and these words find that out faster.
+_CUES = f"{_NOUNS}|answer|box|####|result| i |i'|\na:|sposta|spuesta|ponse|antwort".split("|")
+_CUES += "答选标类结正답ค"
 _NOT_OWN_ANSWER = re.compile(
-    r"\b(?:wrong|incorrect|tempting|common|another|other|alternative|distractor|initial|first|previous"
+    r"(?i)\b(?:wrong|incorrect|tempting|common|another|other|alternative|distractor|initial|first|previous"
     r"|original|your|if|whether|unless|suppose|assum\w+|(?:some|many|others|people|students|might|may)"
     r" (?:\w+ )?(?:say|think|believe|argue|claim)|not (?:think|sure)|don't think)\b[^,;:.!?\n]{0,40}$"
-    r"|(?:错误|干扰|如果|有人)[^，。；\n]{0,6}$",
-    re.I,
+    r"|(?:错误|干扰|如果|有人)[^，。；\n]{0,6}$"
 )
 _NO_ANSWER_FOLLOWS = re.compile(
-    r"(?:not|\w+ed (?:by|on|as|from|using)|found|as follows|below|because|wrong|incorrect|correct|simple)\b"
-    r"|.*\bonly if\b",
-    re.I,
+    r"(?i)(?:not|\w+ed (?:by|on|as|from|using)|found|as follows|below|because|wrong|(?:in)?correct|simple)\b"
+    r"|.*\bonly if\b"
 )
-_SENTENCE_END = re.compile(
-    r"(?:(?<=\w{3})|(?<=[\d)*\"%$}])|(?<=\b[B-H]))[.!?](?=\s+[^a-z\d\s])(?! Or\b)|[。！？\n]"
-)
-_ABBREVIATION = re.compile(r"\b(?:Mrs|Prof|Gen|Capt|Col|Rev|Sec|Art|Fig|[A-Z](?=\. [A-Z]\.))\.")
-_REASON = re.compile(r",? (?:because|since)\b|，?因为")
+_SENTENCE_END = re.compile(r"(?:(?<=\w{3})|(?<=[\d)*\"%$}B-H]))[.!?](?=\s+[^a-z\d\s])(?! Or\b)|[。！？\n]")
+_ABBREVIATION = re.compile(r"\b(Mrs|Prof|Gen|Capt|Col|Rev|Sec|Art|Fig|[A-Z](?=\. [A-Z]\.))\.")
 _CORRECTION = re.compile(
-    r"(?:(?<=[.!?\n。！？…—])|(?<=--))\s*[*_]*(?:"
-    r"(?:(?:wait|actually|oops|sorry|hmm|no)\b[,.!—: -]*){1,3}(?:no\b|(?:that|this)(?:'s| is| was) "
-    r"(?:wrong|incorrect|not (?:right|correct))|it(?:'s| is| was| should be)"
-    r"(?! (?:not|an?)\b)(?=(?: \S+){1,4}\s*$)|make that)"
-    r"|(?:(?:wait|actually|oops|sorry|no)\b[,.!—: -]*)?(?:correction\b|corrected:|scratch that|my mistake"
-    r"|I (?:meant?|was wrong|made (?:a mistake|an error))|on (?:second thoughts?|reflection)"
-    r"|let me correct (?:that|myself))|(?:等等，)?不对[，。]|更正[:：，])[,.!:—* ]*",
-    re.I,
+    r"""(?ix) (?:[.!?\n。！？…—]|--|^) \s*+[*_]*+ (?:
+      (?:(?:wait|actually|oops|sorry|hmm|no)\b[,.!—:\ -]*){1,3}
+        (?: no\b | (?:that|this)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct)) | make\ that
+          | it(?:'s|\ is|\ was|\ should\ be)(?!\ (?:not|an?)\b)(?=(?:\ \S+){1,4}\s*$) )
+    | (?:(?:wait|actually|oops|sorry|no)\b[,.!—:\ -]*)? (?: correction\b | scratch\ that | my\ mistake
+        | I\ (?:meant?|was\ wrong|made\ (?:a\ mistake|an\ error)) | on\ (?:second\ thoughts?|reflection) )
+    | no,?\ wait\b | let\ me\ correct\ (?:that|myself) | (?:等等，)?不对[，。] | 更正[:：，] ) [,.!:—*\ ]*"""
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Q|Question|问题?)[:：]")
 _LONE = re.compile(r"[^\s:：=<>?!#]+(?: [^\s:：=<>?!#]+){0,3}")
 _NOT_AN_ANSWER = re.compile(
-    r"\b(?:is|are|was|has|have|it|she|he|we|i|you|this|that|let|of course|sure|certainly|ok|okay|hello|hi"
+    r"(?i)\b(?:is|are|was|has|have|it|she|he|we|i|you|this|that|let|of course|sure|certainly|ok|okay|hello|hi"
     r"|thanks|question|solution|explanation|analysis|reasoning|answer|summary|overview|steps?|sources?)\b"
-    r"|^(?:[-*•] |\d+[.)] |\W*$)|[,，](?!\d)|[^\0-\u0dff]{9}",
-    re.I,
+    r"|^(?:[-*•] |\d+[.)] |\W*$)|[,，](?!\d)|[^\0-\u0dff]{9}"
 )
 _CONCLUSION = re.compile(
-    r"(?:^|(?<=[.!?,] )|(?<=but )|(?<=[。，]))\W{0,3}(?:so|therefore|thus|hence|overall"
-    r"|in (?:conclusion|summary|short)"
-    r"|所以|因此|综上)(?![a-z])([^\n]*)\s*\Z",
-    re.I | re.M,
+    r"(?im)(?:^|[.!?,] |but |[。，])\W{0,3}(?:so|therefore|thus|hence|overall|in (?:conclusion|summary|short)"
+    r"|所以|因此|综上)(?![a-z])([^\n]*)\s*\Z"
 )
 _SHORT_STATEMENT = 6  # Words. After "Answer:", a longer sentence only begins the answer.
 _LONG_REPLY, _LOOK_BACK = 400, 2000
@@ -118,7 +102,8 @@ def stated_answers(text: str, *, loosely: bool = False) -> list[str]:
 
     `loosely` gives the weaker statements instead, such as "Category: billing" and "I would pick B".
     """
-    if not _MAY_STATE.search(text.lower()):
+    lower = " " + text.lower()
+    if not any(map(lower.__contains__, _CUES)):
         return []
     found = [*_marked(text), *_in_words(text)]
     # A base model may go on to ask and answer a question of its own.
@@ -132,11 +117,8 @@ def lone_lines(text: str) -> list[str]:
     """A first or last line of a few words that stands apart from the sentences of a reply."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     edges = [(lines[0], lines[1]), (lines[-1], lines[-2])] if len(lines) > 1 else []
-    return [
-        line
-        for line, neighbour in edges
-        if _LONE.fullmatch(line) and not _LONE.fullmatch(neighbour) and not _NOT_AN_ANSWER.search(line)
-    ]
+    lone = [line for line, neighbour in edges if _LONE.fullmatch(line) and not _LONE.fullmatch(neighbour)]
+    return [line for line in lone if not _NOT_AN_ANSWER.search(line)]
 
 
 def _marked(text: str) -> Iterator[tuple[int, int, str]]:
@@ -156,12 +138,13 @@ def _marked(text: str) -> Iterator[tuple[int, int, str]]:
     end = 0
     for found in list(_BOX.finditer(text))[-20:]:
         # Boxes side by side are one answer: two roots, or two guesses.
-        parts = parts if parts and _BETWEEN_BOXES.fullmatch(text, end, found.start()) else []
+        link = parts and _BETWEEN_BOXES.fullmatch(text, end, found.start())
+        parts = [*parts, " or " if "or" in link[0] else ", "] if link else []
         depth = 1
-        for brace in _BRACE.finditer(text, found.end()):
+        for brace in re.compile(r"\\.|[{}]").finditer(text, found.end()):
             if not (depth := depth + (brace[0] == "{") - (brace[0] == "}")):
                 parts, end = [*parts, text[found.end() : brace.start()]], brace.end()
-                yield 2, end - 1, ", ".join(parts)
+                yield 2, end - 1, "".join(parts)
                 break
 
 
@@ -172,15 +155,17 @@ def _in_words(text: str) -> Iterator[tuple[int, int, str]]:
         heading = not re.search(r"\w[ \t*]*\Z", before)
         if _NOT_OWN_ANSWER.search(before) or (found["title"] is not None and not heading):
             continue
-        end = _SENTENCE_END.search(_ABBREVIATION.sub(lambda each: each[0][:-1] + "_", rest[:_LOOK_BACK]))
+        end = _SENTENCE_END.search(_ABBREVIATION.sub(r"\1_", rest[:_LOOK_BACK]))
         answer = rest[: end.start()] if end else rest
         goes_on = len(answer.split()) > _SHORT_STATEMENT and heading
         if goes_on or re.search(r"[:：\[$]\s*$|^(?:[-*•]|\d\.|\(?a\)) ", answer):
             answer = rest
         elif _NO_ANSWER_FOLLOWS.match(answer):
             continue
-        if _BOX.search(answer) or "<answer>" in answer:
-            continue
-        plain = found["answer"] or found["right"] or found["foreign"]
-        rank = 2 if found["final"] or found["final2"] else int(bool(plain))
-        yield rank, found.start(), answer if goes_on else _REASON.split(answer)[0]
+        rank = 2 if found["final"] else int(bool(found["answer"] or found["right"] or found["other"]))
+        if not _BOX.search(answer) and "<answer>" not in answer:
+            yield (
+                rank,
+                found.start(),
+                answer if goes_on else re.split(",? (?:because|since) |因为", answer)[0],
+            )

@@ -18,7 +18,7 @@ _FUNCTIONS = "pi|sin|cos|tan|log|ln|exp"
 _COMMAND = re.compile(rf"\\(?:begin|end|text\w*|mathrm)\{{[^{{}}]*\}}|\\[A-Za-z]+|\b(?:sqrt|{_FUNCTIONS})\b")
 _OPERATION = re.compile(
     r"\\[A-Za-z]|[\^=√π∞]|[\w)] ?[+*×÷<>] ?[\w(]|[a-z)] ?[-/] ?[\d(]"
-    r"|[\d)] ?[-/] ?[a-z(]|\d[a-z(]|sqrt|^[(\[].*\d.*,.*[)\]]$"
+    r"|[\d)] ?[-/] ?[a-z(]|\d(?:[a-z]|\((?![a-z]\)))|sqrt|^[(\[].*\d.*,.*[)\]]$"
 )
 _MARKED = re.compile(
     r"(?s)\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]|(?:\b(?:is|are|get)|[:是为])((?:(?! is )[^:$\n])+)$"

@@ -9,9 +9,9 @@ def _groups(text: str) -> list[list[str]]:
     return [[" ".join(name.split()) for name in group.split("=")] for group in text.split(";")]
 
 
-def _variants(text: str, first: int = 1) -> dict[str, str]:
-    """Leads from the words of each group, from its `first` on, to the word that opens it."""
-    return {word: group[0] for group in _groups(text) for word in group[first:]}
+def _variants(text: str) -> dict[str, str]:
+    """Leads from each word of a group to the one that opens it."""
+    return {word: group[0] for group in _groups(text) for word in group}
 
 
 def _numbered(*texts: str) -> dict[str, float]:
@@ -20,10 +20,8 @@ def _numbered(*texts: str) -> dict[str, float]:
 
 
 NEGATIONS = _words("not non never neither nor unlike except instead rather 不是 并非 而非 不在 没有 不 非")
-YES = _words("yes true correct t 是 是的 对 对的 正确 可以 能 会 有 はい 네 예 ใช่ sí oui ja")
-NO = _words(
-    "no false incorrect f 否 不 不是 不对 错 错误 不正确 不可以 不能 不会 没有 いいえ 아니요 ไม่ใช่ nein"
-)
+YES = _words("yes yep yeah true correct t 是 是的 对 对的 正确 可以 能 会 有 はい 네 예 sí oui ja")
+NO = _words("no nope false incorrect f 否 不是 不对 错 错误 不正确 不可以 不能 不会 没有 いいえ 아니요 nein")
 CONJUNCTIONS = _words("and 和 与 及 以及")
 HEDGES = _words("maybe perhaps possibly probably either 可能 也许")
 # Words that open a new clause: what follows is no longer the answer to an unfinished sentence.
@@ -32,14 +30,14 @@ CLAUSE_OPENERS = _words(
 )
 RENAMINGS = _words("known called named aka ie namely alias nicknamed titled 即 又称 也就是 史称")
 FUNCTION_WORDS = (NEGATIONS | CONJUNCTIONS | HEDGES | CLAUSE_OPENERS | RENAMINGS) | _words("""
-    or of in on at to by for from with as into onto over under between during through within inside near upon
-    along among across than is are was were be been being am has have had do does did would could should can
+    or versus of in on at to by for from with as into onto over under between during through within inside
+    near upon along among across than is are was were be been being am has have had do does did would could
     might it its he she they we you i me us him his her their them our your my this that these those there
     here what how why some any all each every both other also only just very more most less least such so if
     no yes usually typically mainly mostly primarily generally actually certainly definitely indeed course
-    well sure answer correct think believe however according later now today about around approximately approx
-    roughly nearly almost circa ca estimated 约 大约 左右 或 或者 或是 还是
-    的 了 是 在 于 为 由 第 个 次 位 名 答案 应该 当时 今天 目前 此前 从前
+    well sure answer correct think believe however according later now ago today about around approximately
+    approx roughly nearly almost circa ca estimated 约 大约 左右 或 或者 或是 还是
+    should can 的 了 是 在 于 为 由 第 个 次 位 名 答案 应该 当时 今天 目前 此前 从前
 """)
 
 TITLES = _words("""
@@ -61,7 +59,7 @@ RELATIVES = _words("""
     孙子 父亲 之父 母亲 弟弟 哥哥 妻子 继任者 邻城 邻国 之后 之前 以后 以前
 """)
 # Dropping one of these changes the answer: "after the war" is not "the war".
-BINDING = NEGATIONS | RELATIVES | _words("after before no between")
+BINDING = NEGATIONS | RELATIVES | _words("after before no between beyond against")
 NAME_PARTICLES = _words("de da di du del della van von der den la le al el bin ibn ben y")
 # People who are called by the name that comes first, as in Chinese.
 GO_FIRST = _words("napoleon leonardo michelangelo galileo dante rembrandt jesus judas mao deng zhou chiang")
@@ -78,8 +76,7 @@ _OPPOSITES = _groups("""
 OPPOSITES = {a: b for pair in _OPPOSITES for a, b in (pair, pair[::-1])}
 
 # Nouns that say what sort of thing a name names, and can go unsaid. Those of one group can swap.
-GENERICS = _variants(
-    """
+GENERICS = _variants("""
     battle = siege = campaign = 之战 = 战役 = 会战; treaty = peace = pact = accord = agreement = 条约;
     empire = dynasty = kingdom = caliphate = sultanate = period = era = house = family = civilization =
     civilisation = culture = people = tribe = shogunate = 朝 = 王朝 = 代 = 朝代 = 帝国 = 时期; republic;
@@ -89,10 +86,8 @@ GENERICS = _variants(
     religion; party; company = corporation = inc = ltd = 公司 = 有限公司 = 股份有限公司 = 集团;
     operation; uss = hms = rms; army = force = troop; navy = fleet; league = alliance = union;
     team = club = fc; award = prize; system; gland; process = activity; method = technique; theory;
-    street; stadium; museum; airport; valley; year = 年
-""",
-    first=0,
-)
+    street; stadium; museum; airport; valley; year = 年; section = clause; article; rule; version; error
+""")
 # In a brief reply, the word before one of these is enough: frontal (lobe), Sony (Pictures).
 CLASSES = _words("""
     shape type form kind style phase stage layer lobe level color colour pattern model structure government
@@ -123,16 +118,16 @@ UNITS = """
         453.592 lb lbs pound £ GBP;
     s: 1 s* second* sec 秒, 60 min minute 分钟, 3600 h hr hour 小时, 86400 day 天, 604800 wk week 周,
         2629800 mo month 个月, 7889400 quarter, 31557600 yr year annum 年, 315576000 decade;
-    workday: 1 business_day working_day workday 个工作日; %: 0.01 % percent per_cent pct,
-        0.0001 bp basis_point;
+    workday: 1 business_day working_day workday 个工作日; %: 0.01 % percent per_cent pct;
     $: 1 $ USD dollar US_dollar 美元, 0.01 cent; €: 1 € EUR euro 欧元; ¥: 1 ¥ CNY RMB yuan JPY yen 元;
     bit: 1 b* bit*, 8 B* byte*, 8e3 KB, 8192 KiB, 8388608 MiB, 8589934592 GiB; bit s^-1: 1 bps*;
+    %: 0.01 percentage_point, 0.0001 bp bps basis_point;
     m s^-1: 0.44704 mph, 0.277778 kph; Hz: 1 Hz* hertz*; W: 1 W* watt*, 745.7 hp horsepower;
     J: 1 J* joule*, 3600 Wh*, 4.184 cal* calorie*, 1.602177e-19 eV*, 1055.06 Btu; V: 1 V* volt*;
     A: 1 A* amp* ampere*; ohm: 1 Ω* ohm*; N: 1 N* newton*; farad: 1 F* farad*; mol: 1 mol* mole*;
     Pa: 1 Pa* pascal*, 133.322 mmHg mm_Hg torr, 101325 atm, 1e5 bar, 6894.76 psi; dB: 1 dB decibel;
     IU: 1 IU* U* unit; Eq: 1 Eq*; Gy: 1 Gy* gray*; Sv: 1 Sv* sievert*; m^-3 mol: 1000 M* molar*;
-    K: 1 K kelvin; °C: 1 C celsius centigrade 摄氏度; °F: 1 F fahrenheit
+    A s: 1 coulomb*; K: 1 K kelvin; °C: 1 C celsius centigrade 摄氏度; °F: 1 F fahrenheit
 """
 METRIC_PREFIXES = (
     ("p", "pico", 1e-12), ("n", "nano", 1e-9), ("μ", "micro", 1e-6), ("u", "micro", 1e-6),
@@ -148,25 +143,29 @@ MONTHS = {each: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for each in 
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 
 # Letters that transliterations, and British and American spelling, use for the same sound.
-SOUNDS = _variants("""
+_SOUNDS = _groups("""
     x = shch = tsch = sch = tch = ch; s = sh = z; f = ph; k = ck = qu = q = c; se = ce = cae; si = ci;
     ks = x; v = w; j = dj; i = y = ee; u = ou = oo = ue; e = ae; o = oe; bs = ps; or = our; ter = tre;
     ov = off; ev = eff
 """)
+SOUNDS = {spelling: group[0] for group in _SOUNDS for spelling in group[1:]}
 # Other ways to write one word.
 WORD_VARIANTS = _variants("""
     saint = st; mount = mt; doctor = dr; professor = prof; general = gen; captain = capt; colonel = col;
     lieutenant = lt; president = pres; reverend = rev; junior = jr = jnr; senior = sr = snr;
-    company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave; versus = vs = v;
+    company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave;
     united = utd; article = art; section = sec; tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元;
     century = 世纪; percent = %; degree = °; dollar = $; kilometer = km; foot = ft = feet; inch = inches;
-    television = tv; man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey
+    television = tv; man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey;
+    increase = increased = rose = grew; decrease = decreased = fell = dropped = declined;
+    monday = mon; tuesday = tue; wednesday = wed; thursday = thu; friday = fri
 """)
-ABBREVIATIONS = _words("mr mrs ms ca approx") | {each for each in WORD_VARIANTS if len(each) < 5}
+ABBREVIATIONS = _words("mr mrs ms ca approx vs") | {
+    x for x, y in WORD_VARIANTS.items() if len(x) < 5 and x != y
+}
 
 # Forms of a given name that are not simply its beginning.
-GIVEN_NAMES = _variants(
-    """
+GIVEN_NAMES = _variants("""
     william = bill = billy = wilhelm = guillaume; robert = bob = bobby; richard = dick = rick;
     edward = ted = eddie; theodore = teddy; james = jim = jimmy; john = jack = johnny = jon;
     joseph = joe = iosif; michael = mike; thomas = tom = tommy; andrew = andy = drew; anthony = tony;
@@ -174,9 +173,7 @@ GIVEN_NAMES = _variants(
     henry = harry = henri = heinrich; peter = pyotr = piotr; frederick = friedrich; philip = felipe;
     ferdinand = fernando; margaret = maggie = peggy; elizabeth = liz = beth = betty;
     katherine = catherine = kate = katie = ekaterina
-""",
-    first=0,
-)
+""")
 
 # Names of one country or war that no rule could derive from each other.
 SYNONYMS = _groups("""

@@ -83,18 +83,15 @@ def _name_start(reply: ReplyContext, surname: int) -> int:
     while start > surname - _LONGEST_NAME and tokens.joined(start) and "the" not in tokens.gaps[start]:
         before = reply.words[start - 1]
         part = tokens.named(start - 1) and before.key not in _DESCRIPTIONS and not before.text.endswith("'s")
-        if not (
-            part or (len(before.lower) == 1 and before.capital) or before.lower in lexicon.NAME_PARTICLES
-        ):
+        initial = len(before.lower) == 1 and before.capital
+        if not (part or initial or before.lower in lexicon.NAME_PARTICLES):
             break
         start -= 1
     return start
 
 
 def _initials_apart(names: list[Token]) -> list[Token]:
-    parts = (
-        x.lower.upper() if (x.acronym and len(x.lower) <= 3) or "." in x.text else [x.text] for x in names
-    )
+    parts = (x.lower.upper() if x.acronym and not x.lower[3:] else [x.text] for x in names)
     return [token(each) for part in parts for each in part]
 
 
@@ -110,17 +107,13 @@ def _same_given_name(a: Token, b: Token) -> bool:
 def shortened(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     """The name without the words that can go unsaid: Hastings, Alexander, Baltimore."""
     words = answer.words
-    # Most of a long list of alternatives have nothing in common with the reply.
-    shared = any(reply.places(each) for each in words if each.kind is not Kind.FUNCTION)
-    if len(words) < 2 or not (shared or reply.cloze or any(each.acronym for each in reply.words[:4])):
-        return
-    if [x.key for x in words if x.stem not in reply.given] == reply.keys[reply.begin :] and reply.words[
-        -1
-    ].style:
+    new = [each for each in words if each.stem not in reply.given]
+    if len(new) == 1 and new[0].style and [new[0].key] == reply.keys[reply.begin :]:
         yield Mention(reply.begin, len(reply.words), "short for")  # "The fourth", to "Which crusade?"
     for start, end in dict.fromkeys(_cores(answer, reply)):
         core = answer[start:end]
-        telling = any(each.kind is Kind.CONTENT and each.stem not in reply.given for each in core.words)
+        kinds = (Kind.CONTENT, Kind.NUMBER) if words[0].kind is Kind.GENERIC else (Kind.CONTENT,)  # Rule 56
+        telling = any(each.kind in kinds and each.stem not in reply.given for each in core.words)
         if end - start == len(words) or not telling or any(x.key in lexicon.BINDING for x in words[:start]):
             continue
         for found in in_order(core, reply):
@@ -147,12 +140,13 @@ def _cores(answer: Tokens, reply: ReplyContext) -> Iterator[tuple[int, int]]:
         # Stephen King is not Stephen, nor Mexico City Mexico.
         if answer.key(last) not in (("king", "city") if last - first == 1 else ("king",)):
             yield first, last
-    if words[start].lower in lexicon.ADJECTIVES and len(words) - start > 1 + words[-1].capital:
+    lone = not words[-1].capital and len(reply.new) == 1  # "Yen" for the Japanese yen.
+    if words[start].lower in lexicon.ADJECTIVES and len(words) - start > (1 if lone else 2):
         yield start + 1, len(words)
     # A description before a name: "the English rock band the Outfield".
     first = next((i for i in range(len(words), 0, -1) if not words[i - 1].capital), 0)
     link = answer.key(first - 1)
-    described = link not in _EPITHET_LINKS or not any(each.capital for each in words[:first])
+    described = words[first - 1].kind is Kind.CONTENT or not any(each.capital for each in words[:first])
     # To "where", the town will do for a place in it, unless the reply names another place first.
     town = link == "in" and reply.asks_place and reply.places(words[-1])[:1] == reply.new[:1]
     if first and not reply.cloze and link not in ("and", *lexicon.NAME_PARTICLES) and (described or town):
@@ -204,4 +198,5 @@ def _replaces(i: int, omitted: list[Token], reply: ReplyContext) -> bool:
     if said.lower in lexicon.ADJECTIVES:
         return any(each.lower in lexicon.ADJECTIVES for each in omitted)
     names = any(each.capital and each.kind in (Kind.CONTENT, Kind.GENERIC) for each in omitted)
-    return names and reply.tokens.named(i) and said.stem not in reply.accepted
+    term = omitted[0].key in lexicon.CLASSES and said.key in lexicon.CLASSES  # The ulnar nerve or artery.
+    return (term or (names and reply.tokens.named(i))) and said.stem not in reply.accepted

@@ -20,7 +20,7 @@ _FRACTION = r"(?<![\d/.])\d{1,3}/[1-9]\d{0,2}(?![\d/]|[.,]\d)"
 _EXPONENT = r"(?:[eE][-+]?\d{1,3}\b|\ ?[x×*]\ ?10\^[{(]?[-+]?\d{1,3}[})]?)"
 # One token of a text, in verbose syntax. "A third" is a fraction only where it is no rank: a third term.
 NUMBER = rf"""
-    (?=[-.\d]) (?: (?<=[$£€])-?\d[\d,]{{0,9}}(?:\.\d+)?\ ?(?i:mm|[mb])\b
+    (?=[-.\d]) (?: (?:(?<=[$£€])|(?<=USD\ ))-?\d[\d,]{{0,9}}(?:\.\d+)?\ ?(?i:mm|[mb])\b
       | (?<![\d:])\d\d?(?: (?::[0-5]\d)?\ ?(?i:[ap]\.?m\b) | :[0-5]\d(?![\d:]) )
       | (?:(?<![A-Za-z\d)\]%+.-])(?<![\d)]\ )-)?
         (?: (?:\d{{1,3}}\ )?{_FRACTION}
@@ -28,7 +28,7 @@ NUMBER = rf"""
               | (?<![A-Za-z\d.)])\.\d+ ) {_EXPONENT}? )
         (?: (?i:st|nd|rd|th)\b | (?:(?<=\d{{3}}0)|(?<=e\ \d0)|(?<='\d0))'?s\b
           | {_SCALE}+ | (?i:k|\ ?[mb]n|m(?=\ people))\b )? )
-    | \b(?=(?i:a\ [htq]|h[au]|on|t[ewh]|f[oi]|s[ie]|ni|e[il]))(?i:
+    | \b(?=(?i:a\ [htq]|half|hun|one|ten|tw|thre|thir|fo[ur][rt]|fi[fv]|six|sev|nin|eig|ele))(?i:
         (?:{_UNITS})(?:-|\ |\ -\ )(?:{"|".join(_PARTS)})s?\b | a\ (?:third|quarter|half)(?=\ of\b|[.,]|$)
       | half\ a{_SCALE} | (?:{_TEENS}|twenty)\ (?:oh\ (?:{_UNITS})|{"|".join(_DECADES)}
         | (?={_TENS}|{_TEENS}){_BELOW_100})
@@ -55,6 +55,8 @@ def read_number(text: str) -> tuple[float, str] | None:
     The last two count minutes since midnight. A clock's reading, such as 4:30, may be am or pm.
     """
     lower = text.lower()
+    if text.isalpha() and text.isascii() and lower not in _WORD_VALUES and lower.strip("ivxlcdm"):
+        return None
     if (time := _TIME.fullmatch(lower)) and (time[2] or time[3]):
         hour = int(time[1]) % 12 + 12 * (time[3] == "p") if time[3] else int(time[1])
         return 60.0 * hour + int(time[2] or 0), "time" if time[3] or hour > 12 else "clock"

@@ -9,25 +9,30 @@ from harness.matching.tokens import Kind, Tokens, token
 
 _NEGATION = re.compile(
     r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|no longer|whether|doubt"
-    r"|instead of|rather than|far from|anything but|rul\w+ out|eliminated?|excluded?)|n't)"
+    r"|instead of|rather than|far from|anything but|rul\w+ out|eliminated?|excluded?|avoid|unable"
+    r"|unrelated|no (?:evidence|signs?))|n't)"
     r"(?=((?:[ *_\"(/]++(?:[\w'-]++\)?)?){1,7})$)"
 )
 _NEGATED = re.compile(
     r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*\"(]*$"
 )
 _PASSES_NEGATION_ON = re.compile(
-    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider|classify|choose|pick|option|know|tell|the|an?|it's)s?"
+    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider|classify|choose|pick|option|know|tell|like"
+    r"|the|an?|it's)s?"
 )
 _UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
 _RETRACTED = re.compile(
-    r"(?i)[*_\")\s]*(?:(?:is|was|are|would be)(?: \w+ly)?(?: wrong| incorrect| false| ruled out| a distractor"
-    r"|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
+    r"(?i)[*_\")\s]*(?:(?:is|was|are|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely| irrelevant"
+    r"| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
     r"|[-?:(]+ ?[*_]*(?:no|wrong|incorrect)(?=\s*(?:[,.!)\n]|$))(?!\.? ?\d)"
     r"|选?项?是?(?:错误|不对|不正确)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
 )
 _MISCONCEPTION = re.compile(
     r"(?i)\b(?:mistaken for|confused with|tempting|common (?:mistake|misconception|wrong)"
     r"|(?:many|people|some|often|might) (?:think|assume|say|believe|guess|pick))\b(?:[ *(]++[\w']*+){0,5}$"
+)
+_NOT_AFTER = re.compile(
+    r"(?: [a-z]+)? (?:is|was|are|does|did|do|will)(?: not|n't)(?: (?:the |an? )?(\w+)|[.;,]|$)"
 )
 _CONTRAST = re.compile(r"(?i)\b(?:but|although|though|however|actually|tempting|mistake|wrong)\b")
 _LINK = re.compile(
@@ -42,6 +47,8 @@ _ASKS_SEVERAL = re.compile(
     r"(?i)\b(?:are|were|have|two|three|four|five|some|list|all|names|cast|where)\b|哪些"
     r"|^(?:what|which) (?:\w+ )?(?!(?:is|was|has|does)\b)\w+s\b"
 )
+_NAME_FIRST = re.compile(r"(?:[A-Z]\w+ ){0,2}[A-Z]\w{4,}(?:\. |, (?:al)?though)(?!.*(?:known|But|However))")
+_NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
 
 Rivals = Mapping[tuple[int, int], int] | None
@@ -63,56 +70,70 @@ def denied(before: str, after: str, given: Set[str] = frozenset()) -> bool:
 
 
 def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> str:
-    """What is wrong with taking this mention for the answer, or nothing."""
-    tokens, said = reply.tokens, reply.tokens.quote(found.start, found.end)
+    """What is wrong with taking this mention for the answer, or nothing. {} stands for the mention."""
+    tokens = reply.tokens
     before = tokens.text(max(found.start - _REACH, reply.begin), max(found.start, reply.begin))
     after = tokens.text(found.end, found.end + _REACH)
     compared = rivals is None and re.search(r" than(?<!none other than) (?:the |an? )?$", before)
     # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
-    negated = tokens.short and re.match(r" (?:is|was|did|does)(?: not|n't) (?:the |an? )?(\w+)", after)
     given = frozenset() if "not" in reply.given or reply.cloze else reply.given
-    if denied(before, after, given) or compared or (negated and token(negated[1]).stem in reply.given):
-        return f"denies {said}"
+    negated = given and len(reply.words) < 2 * _REACH and _NOT_AFTER.match(after)
+    asked = negated and token(negated[1] or "use").stem in {*given, "use"}
+    if denied(before, after, given) or compared or asked:
+        return "denies {}"
     if _one_of_guesses(found, answer, reply, rivals):
-        return f"{said} is only one of several guesses"
+        return "{} is only one of several guesses"
     if other := _something_else(found, answer, reply):
-        return f"{tokens.quote(*other)} is not the same as {answer.quote(0, len(answer.words))}"
-    if reply.cloze:
-        return f"mentions {said} only after its answer" if _comes_late(found, answer, reply, rivals) else ""
-    return f"{said} only repeats the question" if _echoes_question(found, reply) else ""
+        return f"{tokens.quote(*other)} is not the same as {{}}"
+    if (_comes_late if reply.cloze else _answered_before)(found, answer, reply, rivals):
+        return "mentions {} only after its answer"
+    return "{} only repeats the question" if _echoes_question(found, reply) else ""
+
+
+def _answered_before(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
+    """Whether a brief reply gave another answer first: "The capital is Cusco. Lima is a port"."""
+    if not 0 < found.start < len(reply.words) < 2 * _REACH or not reply.new or reply.new[0] >= found.start:
+        return False
+    first, name = reply.new[0], rivals is None and answer.words[answer.content[0]].capital
+    lead = reply.tokens.text(first, found.start)[len(reply.tokens.gaps[first]) :]
+    hedged = {"not", "many", "some"}.intersection(reply.keys[:first])
+    return not hedged and bool((_NAME_FIRST if name else _NUMBER_FIRST).match(lead)) and reply.foreign(first)
 
 
 def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
     """A phrase that holds the mention and means another thing: New Mexico, Napoleon III, the son of X."""
     tokens, words, start, end = reply.tokens, reply.words, found.start, found.end
     wanted, near = {each.key for each in answer.words}, set(reply.keys[max(start - 2, 0) : end + 1])
-    if any(lexicon.OPPOSITES.get(key) in near - wanted or key in ("not", "without") for key in wanted - near):
+    opposed = found.how and any(lexicon.OPPOSITES.get(key) in near - wanted for key in wanted)
+    if opposed or (wanted - near | set(reply.keys[start:end]) - wanted) & {"not", "without"}:
         return start - 1, end + 1
+    if end < len(words) and not tokens.gaps[end] and words[end].capital and words[end - 1].text.istitle():
+        return start, end + 1  # JavaScript
     brief = reply.cloze or tokens.short
     left = start - (start > 0 and words[start - 1].kind is Kind.TITLE and tokens.key(start - 2) == "of")
     left -= 1 + (tokens.key(left - 1) == "of")
-    if left >= reply.begin and tokens.joined(left + 1) and words[left].stem not in reply.accepted:
+    if left >= reply.begin and tokens.joined(left + 1):
         key, of = words[left].key, left < start - 1
         direction = key in lexicon.DIRECTIONS and brief and "the" not in tokens.text(left - of, left)
         renames = (key in lexicon.NAME_CHANGERS and not of) or (direction and (of or not answer.words[1:]))
         related = key in lexicon.RELATIVES if of else key in ("after", "before") and words[start].style
         proper = answer.words[0].capital and (of or tokens.named(left) or words[left].kind is Kind.TITLE)
-        if (renames and proper) or (related and brief and reply.foreign(left)):
+        other = (renames and proper) or (related and brief and words[left].stem not in reply.given)
+        if other and words[left].stem not in reply.accepted:
             return left, end
     if words[end - 1].text.isupper() and re.match(r"[-+](?![-\w])", tokens.text(end, end + 1)):  # AB+
         return None if answer.gaps[-1][:1] == tokens.gaps[end][0] else (start, end)
-    if not tokens.joined(end) or not any(map(reply.foreign, range(end, min(end + 2, len(words))))):
+    if not tokens.joined(end):
         return None
     possessive = words[end - 1].text.endswith("'s") or words[end - 1].unspaced
     related = brief and possessive and not lexicon.RELATIVES.isdisjoint(reply.keys[end : end + 2])
     last = tokens.short and end == len(words) - 1
-    numbered = (
-        words[end].value > 1
-        and reply.foreign(end)
-        and (words[end].style == "roman" or (last and words[end].value < 10))
-    )
+    numbered = words[end].value > 1 and (words[end].style == "roman" or (last and words[end].value < 10))
     name = words[end - 1].capital and not words[end - 1].style and answer.words[-1].capital
-    return (start, end + 1) if related or (name and numbered and "the" not in tokens.gaps[end + 1]) else None
+    sequel = name and numbered and tokens.gaps[end] == " " and "the" not in tokens.gaps[end + 1]
+    return (
+        (start, end + 1) if (related or sequel) and reply.foreign(end + (reply.keys[end] == "的")) else None
+    )
 
 
 def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
@@ -120,9 +141,7 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
     tokens, links, listed = reply.tokens, [], found.end - found.start
     for link, start, end in (*_listed(found.start, -1, reply, rivals), *_listed(found.end, 1, reply, rivals)):
         text = tokens.text(max(min(start, found.start) - 3, reply.begin), max(end, found.end) + 1)
-        hedged = (
-            rivals is not None or text.count(" or ") > 1 or re.search("maybe|perhaps|either", text.lower())
-        )
+        hedged = rivals is not None or re.search("(?i)maybe|perhaps|either| or .* or ", text)
         # "Genghis Khan, or Temujin," is one answer, and in "Lyon and the Allies were" a clause begins.
         aside = link == "or" and not hedged and _OTHER_NAME.search(text)
         clause = link == "and" and tokens.key(end) in ("is", "are", "was", "were", "has", "had")
@@ -130,31 +149,30 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
             links.append(link)
         listed += end - start
     numeric = rivals is not None
-    if "or" in links or (
-        len(links) > 1 - numeric and _DOUBT.search(tokens.text(found.start - 9, found.start))
-    ):
-        return True
+    doubted = len(links) > 1 - numeric and _DOUBT.search(tokens.text(found.start - 9, found.start))
+    if not links or "or" in links or doubted:
+        return bool(links)
     if reply.cloze:
         address = tokens.key(reply.begin - 1) in ("in", "at", "near") and "and" not in links and not numeric
         return len(links) > 1 + address or (numeric and links == ["and"])
-    added = answer.is_list and len(answer.content) > 2 and not reply.asks_place
+    added = answer.is_list and len(answer.content) > 2 and not (reply.asks_place or reply.asks_who)
     only_a_list = len(reply.new) <= listed and (added or not _ASKS_SEVERAL.search(reply.question))
     return only_a_list and len(links) > (0 if numeric or added else 2)
 
 
 def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterator[tuple[str, int, int]]:
     """The rival answers that are listed on one side of a mention: each one's link, start and end."""
-    tokens, near = reply.tokens, edge
+    tokens, near, brief = reply.tokens, edge, reply.tokens.short or reply.cloze
 
     def named(i: int) -> bool:
         # In prose, "or" between common nouns mostly joins synonyms: "a hoax or fraud".
         word = reply.words[i] if reply.begin <= i < len(reply.words) else token("of")
-        return word.kind is not Kind.FUNCTION and (
-            word.capital or word.unspaced or tokens.short or reply.cloze
-        )
+        return word.kind is not Kind.FUNCTION and (word.capital or word.unspaced or brief)
 
     for _ in range(2 * _REACH):
         if not reply.begin <= near <= len(reply.words) or abs(near - edge) > _LONGEST_ITEM:
+            return
+        if near != edge and reply.words[near - (step > 0)].kind is Kind.CONTENT:
             return
         link = _LINK.fullmatch(tokens.text(min(edge, near), max(edge, near)))
         far = rivals.get((near, step), near) if rivals else near
@@ -163,10 +181,8 @@ def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterat
             if not tokens.joined(far):
                 break
         # Chinese lists have a comma of their own, and the ordinary one parts clauses.
-        clause = abs(far - near) > _LONGEST_ITEM or (
-            link and "," in link[0] and reply.words[min(far, near) - 1].unspaced
-        )
-        if link and far != near and (link["or"] or not clause):
+        clause = link and "," in link[0] and reply.words[min(far, near) - 1].unspaced
+        if link and far != near and (link["or"] or not (clause or abs(far - near) > _LONGEST_ITEM)):
             yield link.lastgroup or ",", min(near, far), max(near, far)
             edge = near = far
         else:
@@ -175,7 +191,7 @@ def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterat
 
 def _echoes_question(found: Mention, reply: ReplyContext) -> bool:
     """Whether the reply merely quotes the question, or picks the other of its options."""
-    if reply.words[found.start].lower[:4] not in reply.question.lower():
+    if reply.cloze or reply.words[found.start].lower[:4] not in reply.question.lower():
         return False
     said, asked = reply.keys[found.start : found.end], [each.key for each in reply.prompt.words]
     options = {asked[i + step] for i in range(1, len(asked) - 1) if asked[i] == "or" for step in (-1, 1)}
@@ -199,9 +215,7 @@ def _comes_late(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Riv
     link = tokens.key(start - 1 - (tokens.key(start - 1) == "as"))
     if link in (*lexicon.RENAMINGS, "name", "became") or (rivals is None and tokens.gaps[start] == " ("):
         return False
-    if not lexicon.CLAUSE_OPENERS.isdisjoint(reply.keys[lead[0] : start]) or ";" in tokens.text(
-        lead[0], start
-    ):
+    if lexicon.CLAUSE_OPENERS & {*reply.keys[lead[0] : start]} or ";" in tokens.text(lead[0], start):
         return True
     if rivals is not None:  # A year is no rival to a count, nor a day to a year.
         year = any(1000 <= each.value <= 2100 for each in words[start : found.end])
@@ -213,11 +227,7 @@ def _comes_late(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Riv
     while start > reply.begin:
         before = words[start - 1 - (tokens.key(start - 1) == "of")]
         role = before.kind in (Kind.TITLE, Kind.GENERIC) or before.key in lexicon.ROLES
-        runs_on = (
-            tokens.joined(start)
-            and "the" not in tokens.gaps[start]
-            and reply.words[start - 1].kind is not Kind.FUNCTION
-        )
+        runs_on = tokens.gaps[start] in (" ", "-", ". ") and words[start - 1].kind is not Kind.FUNCTION
         if not (role or runs_on or reply.keys[start - 1] in lexicon.RELATIVES):
             break
         start -= 1

@@ -29,7 +29,7 @@ def _meant(answer: Tokens, reply: ReplyContext, start: int) -> bool:
     wanted, said, alone = answer.words[0], reply.words[start], not reply.tokens.joined(start + 1)
     small = said.kind is Kind.FUNCTION or said.lower == "may" or len(said.lower) == 1
     if answer.words[1:] or not small or said.unspaced or said.style:
-        return True
+        return bool(answer.words[1:]) or not (wanted.acronym and said.text.islower() and reply.new[1:])
     if start == reply.begin and not wanted.acronym:
         return alone or said.lower == "may"
     marked = not reply.tokens.opens_sentence(start) if said.capital else alone
@@ -53,7 +53,9 @@ def _align(answer: Tokens, reply: ReplyContext, start: int) -> Mention | None:
             return None
         elif vouched and answer.named(i) and (glued if i else initial):
             steps, how = (1, 1), "another spelling of"
-        elif count := _made_of(wanted[i], said[j : j + 10], wanted[i].acronym):
+        elif count := _made_of(
+            wanted[i], said[j : j + 10], wanted[i].acronym and (said[j].capital or len(wanted[i].lower) > 2)
+        ):
             steps, how = (1, count), "another form of"
         elif count := _made_of(said[j], wanted[i : i + 10], said[j].acronym or reply.tokens.uncased):
             steps, how = (count, 1), "another form of"
@@ -73,7 +75,7 @@ def _made_of(whole: Token, parts: list[Token], acronym: bool) -> int:
         link = part.key in ("of", "and", "for")
         if not link or whole.lower.startswith(initials + part.lower[0]):
             counts = link or part.kind not in (Kind.FUNCTION, Kind.NUMBER)
-            initials += part.lower[0] if counts and (part.capital or whole.lower[2:]) else "?"
+            initials += part.lower[0] if counts else "?"
         if acronym and initials == whole.lower and (whole.acronym or count > 2):
             return count
         if not (whole.lower.startswith(text) or whole.lower.startswith(initials)):
@@ -122,7 +124,9 @@ def reordered(answer: Tokens, reply: ReplyContext, places: Sequence[int] = ()) -
 
 
 def _frame(words: list[Token]) -> list[str | bool]:
-    return [each.key if each.kind is Kind.FUNCTION else bool(each.style) for each in words]
+    return [
+        each.key.replace("into", "to") if each.kind is Kind.FUNCTION else bool(each.style) for each in words
+    ]
 
 
 def in_part(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
@@ -142,6 +146,10 @@ def in_part(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         enough = not missing or _telling(answer, found, name, reply)
     else:
         enough = not name and len(missing) <= len(found) * (0 if answer.is_list else _MOST_MISSING)
+    # A description may lose its adjectives, as a term may not: "an elaborate hoax", "myocardial infarction".
+    described = answer.gaps[0].lower() in ("a ", "an ") or content[0] > 0
+    if described and found == [len(words) - 1] and len(missing) < 3 and not (name or answer.is_list):
+        enough = answer.key(found[0] - 1) not in lexicon.OPPOSITES
     if enough:
         places = [reply.places(words[i])[0] for i in found]
         yield Mention(min(places), max(places) + 1, "part of", unsure=bool(missing))
@@ -175,4 +183,9 @@ def _telling(answer: Tokens, found: list[int], name: bool, reply: ReplyContext) 
         return True
     # A town needs no state: Portland Oregon.
     town = reply.asks_place and words[-1].kind is Kind.CONTENT and words[first].key not in changers
-    return words[first].capital and (town if answer.joined(first + 1) else name or answer.is_list)
+    if answer.joined(first + 1) or words[first].capital:
+        plural = words[first].lower == words[first].key + "s"
+        return words[first].capital and (
+            town if answer.joined(first + 1) else plural or not name or not answer.joined(first)
+        )
+    return False

@@ -13,7 +13,7 @@ from harness.matching.tokens import Kind, Token, Tokens
 
 _UNIT = re.compile(
     r"(?: times?)?(?:(?: (?:per|an?) |/)[a-z]+(?= per | an? |/(?:mo|y)))?"  # $20 per user per month
-    r"(?P<link> ?/ ?| (?:per(?! cent)|an?|each|every) |[ ·×*-]?)(?:(?:degrees?|deg|°) ?|calendar )?"
+    r"(?P<link> ?/ ?| (?:per(?! cent)|an?|each|every) |[ ·×*-]?)(?:deg(?:rees?)? |° ?|calendar )?"
     r"(?P<area>sq\.? |square |cubic )?(?P<name>[^\W\d]+(?: [^\W\d]+)?|[%$£€¥])"
     r"(?:\^?[{(]?(?P<power>(?<=[m^{(])-?\d)\b[})]?)?"
 )
@@ -22,11 +22,14 @@ _BOUND = re.compile(
     r"(?i)(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
     r"|less than|fewer than|under|below|at most|up to|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
 )
-_OPERATOR_BEFORE = re.compile(r"(?:[\w)%] ?[+*/×÷^] ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$")
-_OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z]|[π√])|[,:]\d")
+_OPERATOR_BEFORE = re.compile(
+    r"(?:(?:[\w)%] ?[+*×÷^]|(?:[\d) ]|\b\w)/) ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$"
+)
+_OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z]|[π√])|[,:]\d|[xyz]\b")
 _SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)(?:\S{1,4} ?)??(thousand|[mb]illion|[千万亿])")
 _UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
 _ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
+_LOSSES = frozenset(("decrease", "loss", "down"))
 _KELVINS = {"°C": (1.0, 273.15), "°F": (5 / 9, 459.67), "K": (1.0, 0.0)}  # A degree's size, and 0 K below 0.
 _ROUNDING = 0.02  # The most that rounding may change a value, unless the question asks for it.
 _CONVERSION = 0.01  # 117.5 km is 73 miles.
@@ -81,16 +84,11 @@ def _read_unit(text: str) -> tuple[str, float, float, int]:
     while not period and (found := _UNIT.match(text, end)):
         words, divides = found["name"], found["link"].strip() not in "·×*-"
         names = [words, words.split()[0], *(words[:n] for n in (4, 3, 2, 1) if words >= "\u3400")]
-        name = next(
-            (each for each in names if each in _units() or (each[1:] and each.lower() in _units())), ""
-        )
+        name = next((x for x in names if x in _units() or (x[1:] and x.lower() in _units())), "")
         power = int(found["power"] or 1) if name == words else 1
         # "In" is a unit only where no noun follows it, and a second unit needs a sign that joins it.
-        if (
-            not name
-            or (name == "in" and words[3:] not in "x")
-            or (powers and found["link"] in " " and power > 0)
-        ):
+        unjoined = powers and found["link"] in " " and power > 0
+        if not name or unjoined or (name == "in" and words[3:] not in "x"):
             break
         dimension, factor = _units().get(name) or _units()[name.lower()]
         end = found.end() if name == words else found.start("name") + len(name)
@@ -109,8 +107,7 @@ def _read_unit(text: str) -> tuple[str, float, float, int]:
 def amounts(tokens: Tokens) -> list[Amount]:
     found: list[Amount] = []
     for i, number in enumerate(tokens.words):
-        last = found[-1] if found else Amount(0, 0, number, 0)
-        if not number.style or i < last.end:
+        if not number.style or i < (last := found[-1] if found else Amount(0, 0, number, 0)).end:
             continue
         sign = tokens.words[i - 1].text if i > last.end and tokens.key(i - 1) in lexicon.CURRENCIES else ""
         dimension, size, period, length = _read_unit(sign + tokens.text(i + 1, i + 10))
@@ -134,10 +131,8 @@ def same_amount(wanted: Amount, said: Amount, question: str = "", *, calculated:
         return False
     if styles <= {"time", "clock"}:
         return (wanted.value - said.value) % (720 if "clock" in styles else 1440) == 0
-    if styles == {"fraction"} and wanted.value >= 1 and wanted.dimension:  # 120/80 mmHg is no ratio.
-        return wanted.number.text == said.number.text and wanted.dimension == (
-            said.dimension or wanted.dimension
-        )
+    if styles == {"fraction"} and wanted.dimension and wanted.value > 1:  # 120/80 mmHg is no ratio.
+        return wanted.number.text == said.number.text and said.dimension in ("", wanted.dimension)
     measured = wanted.dimension not in ("", "$", "€", "¥")
     # A count or a year must be exact.
     rounds = measured or wanted.step > 1.5 or not wanted.value.is_integer() or _SCALE_ASKED.search(question)
@@ -182,14 +177,13 @@ def _conversions(wanted: Amount, said: Amount, question: str) -> Iterator[tuple[
 
 def as_quantity(answer: Tokens) -> Amount | None:
     """The reference as an amount, if it is one number and perhaps what it counts."""
-    found = amounts(answer) if any(each.style for each in answer.words) else []
-    if len(found) != 1:
+    if len(found := amounts(answer)) != 1:
         return None
     amount = found[0]
     before, after = answer.words[: amount.start], answer.words[amount.end :]
     worded = any(each.kind is not Kind.FUNCTION and each.text != "US" for each in before) and not amount.bound
-    formula = re.search(r"[\\^=+!√(]|^[a-zα-ω]", answer.text(amount.end, 99)) or re.search(
-        r"[\\√]", answer.gaps[0]
+    formula = re.search(
+        r"[\\^=+*!√(]|^[a-zα-ω]", answer.text(amount.end, 99) + answer.gaps[0].strip("<>=+( ")
     )
     ranks = amount.number.style == "roman" or (after and amount.number.style == "ordinal")
     named = not amount.dimension and any(each.capital for each in after)
@@ -199,21 +193,19 @@ def as_quantity(answer: Tokens) -> Amount | None:
 def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iterator[Mention]:
     tokens, brief = reply.tokens, reply.cloze or len(reply.new) <= 3
     said = [each for each in amounts(tokens) if each.end > reply.begin]
-    operands = [each for each in said if _is_operand(each, tokens)]
-    calculated = bool(operands) and any("=" in gap for gap in tokens.gaps)
+    calculated = "=" in reply.text and any(_is_operand(each, tokens) for each in said)
     # What the number counts must be said too, unless the question says it or the reply says nothing else.
-    counted = [
-        x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key not in ("old", "ago")
-    ]
+    counted = [x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key != "old"]
     unsaid = counted and not any(each.stem in reply.given or reply.places(each) for each in counted)
-    for each in _offered(said, operands, reply, calculated):
+    for each in _offered(said, reply, calculated):
         start, end = each.start, each.end
+        if wanted.value < 0 < each.value and _LOSSES.intersection(reply.keys[max(start - 2, 0) : end + 1]):
+            each = replace(each, value=-each.value)
         if not brief and each.number.style in ("ordinal", "roman") and wanted.number.style != "ordinal":
             continue
-        above = wanted.bound > 0 == each.bound and 1 < each.value / (wanted.value or 1) < _ABOVE_A_BOUND
-        if not (
-            same_amount(wanted, each, reply.question, calculated=calculated) or (above and not each.dimension)
-        ):
+        above = wanted.bound > 0 <= each.bound and 1 < each.value / (wanted.value or 1) < _ABOVE_A_BOUND
+        same = same_amount(wanted, each, reply.question, calculated=calculated)
+        if not (same or (above and not each.dimension)):
             near = math.isclose(wanted.value, each.value, rel_tol=_CONVERSION) and not each.value.is_integer()
             yield Mention(start, end, fault="a different amount from", unsure=near)
         elif tokens.key(end) == "bc" and "bc" not in reply.given:
@@ -233,33 +225,27 @@ def _is_operand(amount: Amount, tokens: Tokens) -> bool:
     return bool(division or _OPERATOR_BEFORE.search(before[-20:]) or _OPERATOR_AFTER.match(after))
 
 
-def _offered(
-    said: list[Amount], operands: list[Amount], reply: ReplyContext, calculated: bool
-) -> list[Amount]:
+def _offered(said: list[Amount], reply: ReplyContext, calculated: bool) -> list[Amount]:
     """The numbers that a reply offers as its answer: not the question's own, nor the steps of its working."""
-    tokens, used, places = reply.tokens, {each.value for each in operands}, {each.start for each in operands}
-    results = [each for each in said if each.start not in places]
+    tokens, results = reply.tokens, [each for each in said if not _is_operand(each, reply.tokens)]
     if reply.cloze or len(results) < 2:
         return results
     given = {(each.value, each.dimension) for each in amounts(reply.prompt)}
     equals = {each.start for each in results if "=" in tokens.gaps[each.start]}
-    new = [
-        x for x in results if x.start in equals or given.isdisjoint([(x.value, x.dimension), (x.value, "")])
-    ]
+    new = [x for x in results if x.start in equals or not given & {(x.value, x.dimension), (x.value, "")}]
     if not new or not (calculated or len(given) > 1):
         return new or results
-    # A worked answer stands in the last sentence with a number, or in the first if no step builds on it.
+    # A worked answer stands in the last sentence with a number, or in the first if nothing builds on it.
+    so = [i for i, key in enumerate(reply.keys[: new[-1].start]) if key in ("so", "therefore", "thus")]
     starts = [i for i in range(len(tokens.words)) if tokens.opens_sentence(i)]
-    last, first = (
-        max(*(i for i in starts if i <= new[-1].start), *equals, 0),
-        min([*starts[1:], *equals, 10**9]),
-    )
-    return [x for x in new if x.start >= last or (x.start < first and x.value not in used)]
+    last = max(*(i for i in starts if i <= new[-1].start), *equals, *so, 0)
+    first, uses = 0 if so else min([*starts[1:], *equals, last]), Counter(x.value for x in said if calculated)
+    return [each for each in new if each.start >= last or (each.start < first and uses[each.value] < 2)]
 
 
 def same_amounts(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     """A phrase with amounts in it, written another way: "7-10 days", "aspirin 81 milligrams"."""
-    wanted = amounts(answer) if any(each.style for each in answer.words) else []
+    wanted = amounts(answer)
     said = amounts(reply.tokens) if wanted[1:] or (wanted and wanted[0].dimension) else []
     if not said or len(said) != len(wanted):
         return

@@ -23,11 +23,11 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
-    ("$", r"-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("&", "&", " and "),
-    ("minus ", r"(?i)\bminus (?=\d)", "-"),
-    ("negative ", r"(?i)\bnegative (?=\d)", "-"),
-    ("负", r"负(?=\d)", "-"),
+    *((sign, r"(?i)(?:\bminus |\bnegative |负)(?=\$?\d)", "-") for sign in ("minus ", "negative ", "负")),
+    ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
+    ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
+    (" v", r" vs?\.? (?=[A-Z])", " versus "),
     ("百分之", rf"百分之([\d.点{lexicon.CHINESE_DIGITS}]{{1,12}})", r"\1%"),
     ("'", r"""\b(\d)' ?(\d\d?)\"""", r"\1 ft \2 in"),
     *((sign, r"(?i)\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", "World War ") for sign in ("ww", "w.w")),
@@ -41,7 +41,8 @@ _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
 _LIST = re.compile(r"(?s)(?<!\S)1[.)] .*\s2[.)] ")
 _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
 _STOP = re.compile(r"[!?\n]|\.(?!,)")
-_LONGEST_WORD, _LONGEST_GAP, _SHORT_TEXT = 40, 80, 7
+_LONGEST_GAP, _SHORT_TEXT = 80, 7
+_PLURAL = re.compile(r"(?<=...)ies$|(?:(?<=[cs]h|ss|.x)e|(?<=..[^sui]))s$")
 _SPELLINGS = re.compile("|".join(sorted(lexicon.SOUNDS, key=len, reverse=True)))
 _SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
 _CLASSICAL_ENDING = re.compile(r"(?:ae|al|a|i|um|us|is|ic|ory|(?<=ri|en)on|(?<=t)e)$")
@@ -143,7 +144,8 @@ class Tokens:
 
 def quoted(text: str) -> str:
     """A text for a reason: in quotes, printable, on one line and short."""
-    line = " ".join("".join(each if each.isprintable() else " " for each in text[:200]).split())
+    line = text[:200] if text.isprintable() else "".join(x if x.isprintable() else " " for x in text[:200])
+    line = " ".join(line.split())
     return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'
 
 
@@ -173,6 +175,8 @@ def _only_looks_like_number(tokens: Tokens, i: int) -> bool:
     """Finds "I think" and "one of"."""
     if tokens.words[i].lower == "one":
         return tokens.key(i + 1) == "of" or tokens.key(i - 1) in ("no", "which", "this")
+    if tokens.words[i].lower == "一":
+        return tokens.key(i + 1) in ("般", "定", "些", "样", "起", "直", "种")
     letter = tokens.words[i].lower in ("i", "v", "x") and len(tokens.words) > 1
     return letter and (not tokens.joined(i) or tokens.words[i - 1].kind is Kind.FUNCTION)
 
@@ -186,14 +190,13 @@ def token(text: str) -> Token:
     if number := read_number(text if text[0].isdigit() else text.removesuffix("'s")):
         key = f"{number[0]:.15g}" + {"decade": "s", "time": "min", "clock": "min"}.get(number[1], "")
         return Token(text, lower, key, key, "#", Kind.NUMBER, capital, *number)
-    lower = re.sub("['. ]", "", lower)[:_LONGEST_WORD] + lower[_LONGEST_WORD:]
-    singular = re.sub(
-        r"(?<=...)ies$|(?:(?<=[cs]h|ss|.x)e|(?<=..[^sui]))s$", lambda x: "y" * (x[0] == "ies"), lower
-    )
+    lower = lower if lower.isalpha() else re.sub("['. ]", "", lower)
+    singular = _PLURAL.sub(lambda found: "y" if found[0] == "ies" else "", lower) if "s" in lower else lower
     key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
     kind = Kind.TITLE if key in lexicon.TITLES else Kind.GENERIC if key in lexicon.GENERICS else Kind.CONTENT
     # A stemmer holds state, so threads cannot share one.
-    stem = Stemmer("english", 0).stemWord(re.sub("(?<=....)is[mt]$", "", key)) if key.isascii() else key
+    root = key[:-3] if len(key) > 6 and key.endswith(("ism", "ist")) else key
+    stem = Stemmer("english", 0).stemWord(root) if key.isascii() else key
     sound = _SPELLINGS.sub(lambda found: lexicon.SOUNDS[found[0]], lower if lower.endswith("ses") else key)
     return Token(text, lower, key, stem, _SILENT.sub("", sound) or key, kind, capital)
 
@@ -207,15 +210,13 @@ def same_word(expected: Token, said: Token) -> bool:
     if "가" <= said.lower[0] <= "힣" and said.lower.startswith(expected.lower):
         return bool(_KOREAN_PARTICLES.fullmatch(said.lower, len(expected.lower)))
     if expected.sound == said.sound or expected.key.rstrip("e") == said.key.rstrip("e"):  # Silicon, silicone.
-        return expected.sound == said.sound and len(said.sound) >= 4
+        long = len(said.sound) >= (4 if expected.capital or said.sound.endswith(("or", "ter")) else 6)
+        return expected.sound == said.sound and long
     if expected.capital and said.capital:  # An ending can make a name another name: Julian, Juliana.
         close = len(said.stem) > 5 and abs(len(expected.key) - len(said.key)) <= 3
         return expected.stem == said.stem and close and not one_is_feminine(expected.key, said.key)
-    if expected.stem == said.stem or expected.key[:6] != said.key[:6]:
-        return expected.stem == said.stem
-    return _CLASSICAL_ENDING.sub("", expected.key) == _CLASSICAL_ENDING.sub(
-        "", said.key
-    )  # Bacterium, bacteria.
+    roots = {_CLASSICAL_ENDING.sub("", x.key) for x in (expected, said) if expected.key[:6] == said.key[:6]}
+    return expected.stem == said.stem or len(roots) == 1  # Bacterium, bacteria.
 
 
 def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> bool:
@@ -231,15 +232,8 @@ def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> boo
     if length < 4 or a[0] != b[0] or edits > 2 or not edits:
         return not edits and (vouched or length >= 4)
     # The first vowel tells names apart (Granada, Grenada), but for its neighbour (Mohammed, Muhammad).
-    shapes = {
-        re.sub(
-            "(?<=[aiu])[^_]*",
-            lambda x: re.sub("[aiu]+", "_", x[0]),
-            x.translate({111: "u", 101: "i"}),
-            count=1,
-        )
-        for x in (a, b)
-    }
+    vowels = [re.split("([aiu]+)", each.replace("o", "u").replace("e", "i")) for each in (a, b)]
+    shapes = {(*parts[::2], "".join(parts[1:2])[:1]) for parts in vowels}
     if vouched and (length >= 8 if edits == 2 else length >= 5 or len(shapes) == 1 or len(a) != len(b)):
         return edits == 1 or a[-1] == b[-1]
     if len(shapes) == 1 or edits == 2:

@@ -10,7 +10,7 @@ from string import ascii_uppercase as LETTERS
 
 from harness.matching import formulas, lexicon, names, phrases, quantities
 from harness.matching.choices import choices_named, labels_named
-from harness.matching.codes import code_pattern, codes
+from harness.matching.codes import as_written, code_pattern, codes
 from harness.matching.context import Mention, ReplyContext, forms
 from harness.matching.dates import as_date, same_dates
 from harness.matching.extractor import is_cut_off, lone_lines, since_correction, stated_answers
@@ -23,16 +23,14 @@ RULES_VERSION = 2
 """Part of the identity of every scorer that uses these rules. Raise it when a verdict can change."""
 
 _LETTERS = re.compile(r"\(?([A-Z](?:[,、]? ?[A-Z]){0,5})[).]?")
-_OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z])[.):、] ?")
+_OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z](?=[.):、]| [^\0-~])|[a-h](?=[.)]))[.):、]? ?")
 _POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
 _ASKS_ORDER = re.compile(
     r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|the|in) (?:\w+ )?order(?! to| of the)|sequence|arrange|rank"
     r"|alphabetical|chronological)(?:ly)?\b|^order\b|排序|顺序|排列"
 )
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
-_VERB = re.compile(
-    r"\b(?:is|are|was|were|has|have|had|can|cannot|could|will|would|must|should|may|does|did)\b|n't\b"
-)
+_VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
 _NEEDLESS = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|\$|\.$")
 
 
@@ -54,13 +52,14 @@ def match(
     """
     output = Decoding(first_line=cloze).cut(output)[0].strip()
     expected = [each.strip() for each in ([expected] if isinstance(expected, str) else expected)]
-    if not output or output in expected:
-        return Verdict(bool(output), f"says {quoted(output)}" if output else "gives no answer")
+    if not output or (bare := output.removesuffix(".") or output) in expected:
+        return Verdict(bool(output), f"says {quoted(bare)}" if output else "gives no answer")
     references = [_reference(each) for each in expected if each]
     final = output if cloze else _final(output, references, question)
+    lower = final.lower()
     reply, verdicts = ReplyContext(final, references, question, answer_start, cloze), []
     # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
-    for reference in sorted(references, key=lambda text: text.lower() not in final.lower()):
+    for reference in sorted(references, key=lambda text: text.lower() not in lower):
         for verdict in _by_type(reference, output, reply):
             if verdict.correct and not verdict.unsure:
                 return verdict
@@ -96,39 +95,36 @@ def _final(output: str, references: Sequence[str], question: str) -> str:
     """The part of a reply to judge. A lone line that repeats the question is only a heading."""
     text = since_correction(output)
     stated, asked = stated_answers(text), question.lower()
-    lines = [
-        x for x in lone_lines(text) if not any(word in asked for word in re.findall(r"\w{4,}", x.lower()))
-    ]
+    lines = [x for x in lone_lines(text) if not any(y in asked for y in re.findall(r"\w{4,}", x.lower()))]
     if all(re.search(r"\d", each) for each in references):
         spans = [span for span in (*stated, *lines) if any(each.style for each in tokenize(span).words)]
     else:
-        spans = stated or [line for line in lines if not line.islower() or "**" in line]
+        spans = stated or [line for line in lines if line != line.lower() or "**" in line]
     return (spans or stated or [text])[0]
 
 
 def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdict]:
     """Verdicts by one reference, until one is right. There are none if the reply has nothing like it."""
-    final = reply.text
+    final, answers = reply.text, forms(reference)
     same = len(final) < 3 * len(reference) and _NEEDLESS.sub("", final) == _NEEDLESS.sub("", reference) != ""
-    signs = not forms(reference) and not is_cut_off(final) and code_pattern(reference).search(final)  # >=
-    if same or signs:
+    if same or (not answers and not is_cut_off(final) and code_pattern(reference).search(final)):  # >=
         yield Verdict(True, f"says {quoted(reference)}")
-    if verdict := not reply.cloze and (
-        _yes_or_no(reference, output, reply) or _choice(reference, output, reply)
-    ):
+    closed = (read(reference, output, reply) for read in (_yes_or_no, _choice) if not reply.cloze)
+    if verdict := next(filter(None, closed), None):
         yield verdict
         return
-    for answer in forms(reference):
-        exact, amount = (
-            codes(answer.text(0, len(answer.words)), reply.question),
-            quantities.as_quantity(answer),
-        )
-        if not exact and (date := as_date(answer, reply)):
+    signs = not reference.replace(" ", "").isalpha()
+    for answer in answers:
+        exact = codes(answer.text(0, len(answer.words)), reply.question) if signs else ()
+        numeric = any(each.style for each in answer.words)
+        amount = quantities.as_quantity(answer) if numeric else None
+        if numeric and not exact and (date := as_date(answer, reply)):
             found = list(same_dates(date, reply))
         elif amount and (not exact or (amount.end == len(answer.words) and amount.dimension)):
             yield from _as_formula(reference, amount, reply)
             found = list(quantities.same_quantities(answer, amount, reply))
-        elif not reply.cloze and formulas.is_formula(without_markup(reference)):
+        elif signs and not reply.cloze and formulas.is_formula(without_markup(reference)):
+            yield from _judged(as_written(without_markup(reference), reply), None, reference, answer, reply)
             yield from _as_formula(reference, None, reply)
             return
         else:
@@ -170,9 +166,9 @@ def _choice(reference: str, output: str, reply: ReplyContext) -> Verdict | None:
 def _options(question: str) -> list[str]:
     """The texts of the options "A. ... B. ..." in a question."""
     _, *pieces = _OPTION.split(plain(question))
-    start = "".join(pieces[::2]).rfind("AB")
+    start = "".join(pieces[::2]).upper().rfind("AB")
     pairs = zip(pieces[2 * start :: 2], pieces[2 * start + 1 :: 2], LETTERS * (start >= 0), strict=False)
-    return [text.strip().split("\n")[0].strip(" ,;") for letter, text, due in pairs if letter == due]
+    return [text.strip().split("\n")[0].strip(" ,;") for letter, text, due in pairs if letter.upper() == due]
 
 
 def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyContext) -> Iterator[Verdict]:
@@ -182,9 +178,8 @@ def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyCo
     copied = said.replace(" ", "") in reply.question.replace(" ", "")  # "7*8" is no answer to "What is 7*8?"
     if wanted and (number or copied or not formulas.is_formula(said)):
         return
-    if not wanted and code_pattern(reference).fullmatch(said):
-        yield Verdict(True, f"says {quoted(reference)}")
-    elif number or len(said) == 1 or formulas.is_formula(without_markup(said)):
+    if number or len(said) == 1 or formulas.is_formula(without_markup(said)):
+        said = said if said.isascii() else without_markup(said)
         if not (result := formulas.compare("0" if wanted else reference, said)):
             yield Verdict(False, f"{quoted(said)} takes too long to compare with {quoted(reference)}", True)
             return
@@ -199,24 +194,35 @@ def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyCo
 
 def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: ReplyContext) -> Iterator[Mention]:
     """The mentions of a name, a term, a code, a list or a sentence, the surest first."""
-    items = answer.is_list or len(answer.content) == len(answer.words) or ":" in reply.question
-    if answer.words[1:] and (_ARROWS.search(reference) or (items and _ASKS_ORDER.search(reply.question))):
+    ordered = answer.words[1:] and _ASKS_ORDER.search(reply.question)
+    items = ordered and (answer.is_list or len(answer.content) == len(answer.words) or ":" in reply.question)
+    if items or _ARROWS.search(reference):
         yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
         return
-    finders = [phrases.in_order, quantities.same_amounts]
-    if not is_prose(reference):
-        finders += [names.people, names.shortened, phrases.reordered, names.peoples]
-    rivalled = False
-    for found in chain.from_iterable(find(answer, reply) for find in finders):
-        if not all(
-            code_pattern(each).search(reply.tokens.text(found.start - 2, found.end + 2)) for each in exact
-        ):
-            found = replace(found, fault="a different code from")
+    if exact and all(x.stem in reply.given or x.text in exact[0] for x in answer.words):
+        yield from as_written(exact[0], reply)
+    for found in _as_phrase(reference, answer, reply):
+        if any(not code_pattern(x).search(reply.tokens.text(found.start - 2, found.end + 2)) for x in exact):
+            yield replace(found, fault="a different code from")
         elif quantities.has_other_amount(answer, found, reply):
-            found = replace(found, end=found.end + 1, fault="a different amount from")
-        rivalled |= bool(found.fault)
-        yield found
-    if not (rivalled or exact or (is_prose(reference) and not answer.short)):
+            yield replace(found, end=found.end + 1, fault="a different amount from")
+        else:
+            yield found
+
+
+def _as_phrase(reference: str, answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
+    yield from chain(phrases.in_order(answer, reply), quantities.same_amounts(answer, reply))
+    yield from names.peoples(answer, reply)
+    # Most of a long list of alternatives have nothing in common with the reply.
+    shared = answer.words[1:] and any(reply.places(answer.words[i]) for i in answer.content)
+    if not (shared or reply.cloze or any(each.acronym for each in reply.words[:4])):
+        return
+    prose, rivalled = len(answer.words) > 3 and is_prose(reference), False
+    for find in () if prose else (names.people, names.shortened, phrases.reordered):
+        for found in find(answer, reply):
+            rivalled |= bool(found.fault)
+            yield found
+    if not rivalled and (answer.short or not prose):
         yield from phrases.in_part(answer, reply)
 
 
@@ -232,7 +238,7 @@ def _judged(
             yield Verdict(False, f"{said} is {found.fault} {wanted}", found.unsure)
         elif why := objection(found, answer, reply, rivals):
             reply.refused.update(range(found.start, found.end))
-            yield Verdict(False, why)
+            yield Verdict(False, said.join(why.rsplit("{}", 1)))
         elif said.lower() == plain(wanted).lower():  # Tokens have lost their accents.
             yield Verdict(True, f"says {said if wanted.isascii() else wanted}", found.unsure)
         else:
