@@ -98,7 +98,7 @@ def test_a_bitsandbytes_model_in_8_bits_is_near_its_original(logprobs, wide, tmp
 
 @pytest.mark.parametrize("activations", [False, True])
 def test_a_compressed_tensors_model_scores_as_in_transformers(
-    logprobs, plain_logprobs, wide, tmp_path, activations
+    logprobs, plain_logprobs, wide, tmp_path, activations, request
 ):
     from compressed_tensors import ModelCompressor
     from compressed_tensors.quantization import QuantizationConfig, apply_quantization_config
@@ -122,6 +122,8 @@ def test_a_compressed_tensors_model_scores_as_in_transformers(
     # A rounding error can tip an activation over to the next 8-bit step.
     assert logprobs(model) == pytest.approx(expected, abs=0.015 if activations else 2e-3)
     assert expected != pytest.approx(logprobs(open_model(wide)), abs=0.02)
+    request.getfixturevalue("large")
+    assert logprobs(open_model(tmp_path)) == pytest.approx(expected, rel=2e-3)
 
 
 def write_gguf(folder, file):
@@ -198,6 +200,13 @@ def test_a_gguf_file_runs_with_its_own_tokenizer_and_rope_scaling(logprobs, plai
     model = open_model(file)
     assert model.engine.shares_prefixes
     assert logprobs(model) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_large_gguf_file_is_held_in_16_bits(large, logprobs, plain_logprobs, wide, tmp_path):
+    expected = plain_logprobs(*write_gguf(wide, tmp_path / "model.gguf"))
+    model = open_model(tmp_path / "model.gguf", device="cpu")
+    assert model.engine._hf_model.lm_head.weight.stored.dtype == torch.float16
+    assert logprobs(model) == pytest.approx(expected, rel=1e-3)
 
 
 def multimodal(kind, tiny_model, folder):

@@ -7,8 +7,9 @@ import weakref
 
 import pytest
 import torch
+from lora_adapters import TEXTS
 
-from harness import InputError, open_model
+from harness import InputError, Logprobs, Prompt, open_model
 
 
 @pytest.fixture
@@ -124,3 +125,15 @@ def test_a_command_loads_the_base_once_for_all_its_adapters(lora, evaluate, load
     done = evaluate("--model", lora("a").folder, lora("b", seed=1).folder, "--with-base")
     assert (done.status, len(done.json["runs"])) == (0, 3)
     assert alive(loads) == [False]
+
+
+def test_models_that_take_turns_without_closing_score_as_they_do_alone(lora, logprobs, tiny_model, loads):
+    specs = [tiny_model(), lora("a").folder, lora("b", seed=1).folder]
+    alone = [logprobs(open_model(each)) for each in specs]
+    loads.clear()
+    models, request = (
+        [open_model(each) for each in specs],
+        Logprobs("1", Prompt(), tuple(TEXTS), rolling=True),
+    )
+    assert [list(next(model.answer([request]))[1].logprobs) for model in models * 2] == alone * 2
+    assert len(loads) == 1

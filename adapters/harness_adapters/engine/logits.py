@@ -50,11 +50,15 @@ def logits_at(hf_model: torch.nn.Module, rows: Rows, chunk: int, **arguments: An
 
 @contextmanager
 def _repeating(body: torch.nn.Module, given: Sequence[Any]) -> Iterator[None]:
+    # accelerate and trl give some modules a `forward` of their own.
+    own = vars(body).get("forward")
     body.forward = lambda *_, **__: given[0]
     try:
         yield
     finally:
         del body.forward
+        if own:
+            body.forward = own
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,14 +102,23 @@ class DeferUpcast(TorchFunctionMode):
         return function(*args, **kwargs)
 
 
+def upcast_on_use(hf_model: torch.nn.Module) -> None:
+    """Make a model that was loaded in 16 bits compute in float32, without copying its matrices."""
+    matrices = [weight for weight in hf_model.parameters() if weight.ndim > 1 and weight.element_size() == 2]
+    _replace(hf_model, {id(weight): UpcastWeight(weight.data) for weight in matrices})
+    for tensor in (*hf_model.parameters(), *hf_model.buffers()):
+        if tensor.is_floating_point() and tensor.element_size() == 2:
+            tensor.data = tensor.data.float()
+
+
 def materialize(hf_model: torch.nn.Module, weights: Collection[torch.Tensor]) -> None:
     """Replace those of `weights` that are stored in 16 bits with ordinary ones. Tied weights stay tied."""
-    ordinary = {
-        id(weight): torch.nn.Parameter(weight.stored.float(), weight.requires_grad)
-        for weight in weights
-        if isinstance(weight, UpcastWeight)
-    }
+    _replace(hf_model, {id(each): each.stored.float() for each in weights if isinstance(each, UpcastWeight)})
+
+
+def _replace(hf_model: torch.nn.Module, by_id: Mapping[int, torch.Tensor]) -> None:
+    new = {key: torch.nn.Parameter(tensor) for key, tensor in by_id.items()}
     for module in hf_model.modules():
         for name, weight in list(module.named_parameters(recurse=False)):
-            if id(weight) in ordinary:
-                setattr(module, name, ordinary[id(weight)])
+            if id(weight) in new:
+                setattr(module, name, new[id(weight)])

@@ -6,6 +6,7 @@ A checkpoint is a folder that `save_pretrained` wrote, or one GGUF file.
 import json
 import math
 import pickle
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -103,6 +104,10 @@ def locate_gguf(name: str, revision: str | None = None) -> Path:
         guess = nearest(path.name, (each.name for each in path.parent.glob("*.gguf")))
         raise InputError(
             f"{name} does not exist. " + (f"Did you mean {guess}?" if guess else "Check the path.")
+        )
+    if re.search(r"-\d{5}-of-\d{5}$", path.stem):
+        raise InputError(
+            f"{name} is one part of a split model. Join the parts with `llama-gguf-split --merge`."
         )
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
@@ -264,6 +269,8 @@ def load_advice(error: Exception) -> str:
         return "Install the package that it needs."
     if "does not recognize this architecture" in str(error):
         return "It needs a newer transformers."
+    if "GGUF" in str(error) and "support" in str(error):
+        return "Serve it with llama-server, and use --model openai:NAME --base-url URL."
     damage = (SafetensorError, json.JSONDecodeError, pickle.UnpicklingError, EOFError)
     cut_short = isinstance(error, damage) or any(word in str(error) for word in ("EOF", "zip archive"))
     return "Check that it is whole." if cut_short else ""

@@ -63,8 +63,10 @@ class Generation:
                 break
             start = self._answer_index(tokens)
             limit = self._limit(self._more(tokens) if start is None else start + max_tokens)
-        if len(tokens) > max_tokens and (start := self._answer_index(tokens)) is not None:
-            del tokens[start + max_tokens :]
+        if len(tokens) > max_tokens:
+            start = 0 if self._is_plain(tokens) else self._answer_index(tokens)
+            if start is not None:
+                del tokens[start + max_tokens :]
         return self._output(sent, tokens)
 
     def reason(self, tokens: Sequence[int]) -> Steps[list[int]]:
@@ -141,13 +143,18 @@ class Generation:
         """How many tokens come before the answer. None if it has not started."""
         if not self._has_answer(tokens):
             return None
-        if self.find_answer(self.text(tokens))[1] == 0:
+        if self._is_plain(tokens):
             return 0
         return bisect_left(range(len(tokens)), True, key=lambda n: self._has_answer(tokens[: n + 1]))
 
+    def _is_plain(self, tokens: Sequence[int]) -> bool:
+        """Whether the reply has no reasoning or marker before its answer."""
+        return self.find_answer(self.text(tokens))[1] == 0
+
     def _more(self, tokens: Sequence[int]) -> int:
-        if self.find_answer(self.text(tokens))[1] == 0:
-            return len(tokens) + _MARKER_TOKENS if len(tokens) < _MARKER_TOKENS else 0
+        """How many tokens a reply may grow to while its answer has not started."""
+        if self._is_plain(tokens):
+            return _MARKER_TOKENS
         return max(_FIRST_REASONING_BUDGET, 2 * len(tokens))
 
     def _limit(self, wanted: int) -> int:

@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 
 from harness import InputError
 from harness.errors import require_extra
-from harness_adapters.engine.upcast import DeferUpcast, UpcastWeight
+from harness_adapters.engine.upcast import DeferUpcast, UpcastWeight, upcast_on_use
 from harness_adapters.local import checkpoint, gguf
 from harness_adapters.local.tokenizer import PromptTokenizer
 
@@ -82,21 +82,27 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
         if getattr(config.get_text_config(), "attn_logit_softcapping", None):
             arguments["attn_implementation"] = "eager"
-        if options.upcast_on_use and not (quantization or options.load_in_4bit):
+        dequantizes = getattr(arguments.get("quantization_config"), "dequantize", False)
+        # float16 rounds a dequantized weight far less than quantizing it did.
+        dtype = "float16" if options.upcast_on_use and dequantizes else options.dtype
+        if options.upcast_on_use and not (dequantizes or quantization or options.load_in_4bit):
             stack.enter_context(DeferUpcast())
+        if options.upcast_on_use:
             # The grouped kernels would upcast every expert for every pass.
             arguments["experts_implementation"] = "eager"
         # A quantized checkpoint lists the layers that it left alone by their names in the whole model.
         hf_model, report = _from_pretrained(
             auto_class(config, options.multimodal or bool(quantization)),
             path,
-            dtype=options.dtype,
+            dtype=dtype,
             device_map=None if device == "cpu" and not (quantization or options.load_in_4bit) else device,
             trust_remote_code=options.trust_remote_code,
             output_loading_info=True,
             **arguments,
         )
         stack.close()
+        if dtype != options.dtype:
+            upcast_on_use(hf_model)
         if checkpoint.is_gguf(path):
             gguf.restore_rope_frequencies(hf_model, path)
         if getattr(hf_model, "quantization_method", None) == "bitsandbytes" and not options.keep_quantized:
