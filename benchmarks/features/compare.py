@@ -30,7 +30,7 @@ def measure(case: Case) -> Iterator[Result]:
     ours = time_operation(case, "compare", *folders)
     if case.wants("peer"):
         timing, p = time_call(case.folder, partial(_with_scipy, folders), whole=True)
-        # Both resample, and ours stops once the verdict is settled.
+        # Both draw random resamples, so the two agree only roughly.
         peer = Peer(
             "scipy",
             timing,

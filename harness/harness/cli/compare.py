@@ -78,9 +78,3 @@ def finish(
     if any(each.verdict == "worse" or each.margin is not None for each in failing):
         return 3
     return 2 if failing else 0
-
-
-def print_comparisons(comparisons: Sequence["Comparison"]) -> None:
-    from harness import comparison
-
-    comparison.print_comparisons(comparisons)
