@@ -10,6 +10,7 @@ from typing import Any
 
 from harness import Contestant, Run
 from harness.files import fingerprint
+from harness.store.ratings import labels_path
 from harness_leaderboard.columns import BoardColumn
 from harness_leaderboard.names import (
     DisplayName,
@@ -203,8 +204,8 @@ def _is_checkpoint(model: Contestant) -> bool:
     return bool(re.search(r"checkpoint-\d+[/\\]?$", model.spec))
 
 
-def _fullness(run: Run) -> tuple[bool, int]:
-    return run.complete, len(run.metrics) if run.finished else 0
+def _fullness(run: Run) -> tuple[bool, bool, int]:
+    return run.complete, labels_path(run).exists(), len(run.metrics) if run.finished else 0
 
 
 def _naming_order(run: Run) -> tuple[object, ...]:

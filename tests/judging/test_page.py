@@ -136,9 +136,9 @@ def test_two_tabs_under_one_name_are_told_and_undo_only_their_own(new_page, runs
         rated(other, 2, 12)
         one.reload()
         rated(one, 2, 12)
+        expect(one.locator("#shared")).to_contain_text("“wei” has rated 1")
         one.keyboard.press("u")
         rated(one, 1, 12)
-        expect(one.locator("#shared")).to_contain_text("“wei” has rated 1")
     assert [(each.n, each.ties) for each in served.results().raters] == [(1, 0)]
 
 

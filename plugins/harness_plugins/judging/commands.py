@@ -42,8 +42,7 @@ def rate(
     """Serve a page on which people rate answers blind. Ctrl-C stops it and prints the results.
 
     Args:
-        run: Two runs, the baseline first, to choose the better answer. Or one run, to mark a random sample
-            of its answers right or wrong, which measures and corrects the grader.
+        run: Two runs, the baseline first, to choose the better answer. Or one run, to check its grader.
         table: Import a table with the columns id, rater, and winner or correct, and serve nothing.
         report: Print the results so far, and serve nothing. --json does so too.
     """

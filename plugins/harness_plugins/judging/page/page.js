@@ -69,7 +69,7 @@ async function post(action, body) {
   const pause = new Promise((resolve) => setTimeout(resolve, action === "next" ? 0 : PAUSE_MS));
   try {
     const [next] = await Promise.all([request(action, body), pause]);
-    show(next, action === "undo");
+    show(next, action);
     say("problem", next.refusal);
   } catch (error) {
     say("problem", error.message);
@@ -112,15 +112,16 @@ function showCard(card) {
   scrollTo(0, 0);
 }
 
-function show(next, undone) {
+function show(next, action) {
+  // The notice stays for one item, and comes back whenever the other tab has rated more.
+  say("shared", action === "next" || next?.notice !== view?.notice ? (next?.notice ?? "") : "");
   view = next;
   byId("welcome").hidden = Boolean(view);
   byId("standing").hidden = byId("controls").hidden = !view;
   byId("card").hidden = !view?.card;
   byId("finished").hidden = !view || Boolean(view.card);
-  say("shared", view?.notice ?? "");
   const last = view?.last && `Last saved: “${CHOICES[view.last.choice].label}” for “${view.last.question}”`;
-  say("recorded", undone && !view.refusal ? "Rating undone. Rate this one again." : last || "");
+  say("recorded", action === "undo" && !view.refusal ? "Rating undone. Rate this one again." : last || "");
   if (!view) {
     sessionStorage.removeItem("rater");
     byId("name").select();
