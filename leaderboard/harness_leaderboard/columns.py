@@ -9,7 +9,7 @@ from harness.comparison import comparable_key
 from harness.files import fingerprint
 from harness.store import TaskRecord
 from harness_leaderboard.names import DisplayName, NameParts, distinct_names, setting_text, shortest_endings
-from harness_leaderboard.privacy import Redactor, last_name, public_message
+from harness_leaderboard.privacy import Redactor, last_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,4 +103,4 @@ def _name_parts(key: tuple[Hashable, ...], run: Run, data: str, redactor: Redact
                 name: setting_text(name, each) for name, each in redactor.settings(scorer.options).items()
             }
     shown = {name: each for name, each in parts.items() if each}
-    return NameParts(public_message(task.name), key, shown, [data.partition("?")[0]] if data else [])
+    return NameParts(redactor.text(task.name), key, shown, [data.partition("?")[0]] if data else [])

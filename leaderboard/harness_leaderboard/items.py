@@ -9,7 +9,7 @@ import msgspec
 from harness import Metric, Run
 from harness.comparison import item_scores
 from harness.store import ScoredItem
-from harness.store.pairs import Turn, call_text, turns_of
+from harness.store.pairs import ShownTurn, call_text, turns_of
 from harness_leaderboard.board import FUZZY, STRICT, BoardCell, ColumnItems, Standing
 from harness_leaderboard.columns import BoardColumn, definitions
 from harness_leaderboard.markdown import render_markdown
@@ -136,7 +136,7 @@ def _answers(items: Sequence[ScoredItem], run: Run, item_text: bool) -> dict[str
     passages: dict[tuple[str, str], int] = {}
     turns: dict[tuple[str, str], int] = {}
 
-    def numbered(conversation: Sequence[Turn]) -> tuple[int, ...]:
+    def numbered(conversation: Sequence[ShownTurn]) -> tuple[int, ...]:
         return tuple(turns.setdefault((each.role, each.text), len(turns)) for each in conversation)
 
     answers = []

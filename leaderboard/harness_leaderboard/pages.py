@@ -72,7 +72,7 @@ def render_pages(
     templates.globals |= {
         "board": board,
         "site": record,
-        "contests": [_named(each, board) for each in judged],
+        "contests": [_named(each, board, redactor) for each in judged],
         "studies": {study_page(report, redactor): report for report in studies},
         "Axis": figures.Axis,
         "RATE": figures.RATE,
@@ -147,6 +147,9 @@ def _task_view(standing: Standing, board: Board, redactor: Redactor) -> dict[str
         "facts": _task_facts(standing, redactor),
         "cells": cells,
         "axis": figures.Axis.around(each.estimate for each in cells),
+        "unreliable": sorted(
+            {one.unreliable for each in scored for one in each.run.summary.definitions} - {""}
+        ),
         "matrix": standing.ranked[:_MATRIX_SIZE],
         "grouped": grouped,
         # Numbered groups are in the order of their numbers, which gives nothing of their names away.
@@ -224,19 +227,19 @@ def _run_facts(run: Run, redactor: Redactor) -> dict[str, str]:
     return facts | redactor.settings({"shots": task.shots or None, **task.options})
 
 
-def _named(contest: Contest, board: Board) -> NamedContest:
+def _named(contest: Contest, board: Board, redactor: Redactor) -> NamedContest:
     def side(name: str) -> str:
-        return str(row.name) if (row := board.relations.row_of(name)) else public_message(name)
+        return str(row.name) if (row := board.relations.row_of(name)) else redactor.text(name)
 
     cells = [board.cells[name] for name in (contest.a, contest.b) if name in board.cells]
     paired = len(cells) == 2 and cells[0].column is cells[1].column
     judges = [each.name for each in contest.judges]
     texts = dict(zip(judges, model_names([Contestant(name, name=name) for name in judges]), strict=True))
-    texts |= {each.name: public_message(each.name) for each in (*contest.raters, contest.panel) if each}
+    texts |= {each.name: redactor.text(each.name) for each in (*contest.raters, contest.panel) if each}
     names = distinct_names([NameParts(text, name, {}) for name, text in texts.items()])
     return NamedContest(
         contest,
-        str(cells[0].column.name) if paired else public_message(contest.task),
+        str(cells[0].column.name) if paired else redactor.text(contest.task),
         side(contest.a),
         side(contest.b),
         cells if paired else [],

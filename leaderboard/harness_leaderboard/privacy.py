@@ -12,11 +12,14 @@ from harness import Contestant, Run, hub
 
 HIDDEN = "[hidden]"
 
-_SECRET = r"(?:key|token|secret|passw(?:or)?d|auth|authorization|credentials?|cookies?|headers?|signature)"
-_SECRET_NAME = re.compile(rf"{_SECRET}(?:$|\.)", re.I)
+_SECRET = (
+    r"(?:key|token|secret|passw(?:or)?d|passphrase|auth|authorization|bearer|jwt|credentials?|cookies?"
+    r"|headers?|signature)"
+)
+_SECRET_NAME = re.compile(rf"{_SECRET}(?:$|[._-])", re.I)
 _SECRET_VARIABLE = re.compile(rf"(?:key|(?:^|_){_SECRET})$", re.I)
 # A mapping that was stored as text, with such a name in it.
-_NESTED_SECRET = re.compile(rf"""^\s*[{{\[].*{_SECRET}\\?["']?\s*[:=,]""", re.I | re.S)
+_NESTED_SECRET = re.compile(rf"""^\s*[{{\[].*{_SECRET}(?:[_-]\w*)?\\?["']?\s*[:=,]""", re.I | re.S)
 _KEY = re.compile(r"\b(?:sk-[\w*.-]{8,}|(?:hf|gh[pousr])_[A-Za-z0-9]{20,}|Bearer [\w.~+/=-]{8,})")
 _OWN_KEY = re.compile(r"(?=.*[A-Za-z])[\w.~+/=:-]{12,}")
 
@@ -36,7 +39,7 @@ _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}(?:#.*)?$")
 _PATH_OPTION = re.compile(r"(?:^|[._])(?:data|files?|paths?|dir|folder|corpus|reference|schema|documents?)$")
 _MODEL_OPTION = re.compile(r"(?:^|[._])(?:model|base|tokenizer|grader|embedder|classifier|judge)$")
 _TEXT_OPTIONS = {"instruction", "template", "stop", "system", "labels", "fields", "rubric", "answer_start"}
-"""Options whose values are never paths, whatever they look like."""
+"""Options whose values are a person's words, whatever they look like."""
 _ALLOWED_OPTIONS = {
     *("adapter", "api", "dtype", "endpoint", "imported", "quantization", "reasoning_effort", "revision"),
     *("training", "rag", "data", "shots_data", "method", "primary", "scorers", "only_scorers", "encoding"),
@@ -77,7 +80,22 @@ class Redactor:
             name: value if self.item_text or value is None or _is_allowed(name, value) else HIDDEN
             for name, value in settings.items()
         }
-        return {name: _setting(name, value) for name, value in _flat(allowed)}
+        return {name: self._setting(name, value) for name, value in _flat(allowed)}
+
+    def _setting(self, name: str, value: Any) -> str:
+        if _SECRET_NAME.search(name) or (isinstance(value, str) and _NESTED_SECRET.search(value)):
+            return HIDDEN
+        if isinstance(value, list | tuple):
+            return ", ".join(self._setting(name, each) for each in value)
+        if isinstance(value, Mapping):
+            return ", ".join(f"{inner}={self._setting(inner, each)}" for inner, each in _flat(value))
+        if not (isinstance(value, str) and value.strip()):
+            return json.dumps(value)
+        if name.partition(".")[0] in _TEXT_OPTIONS:
+            return self.text(value)
+        if _MODEL_OPTION.search(name):
+            return public_spec(value)
+        return _public_path(value) if _names_a_path(name, value) or "://" in value else self.text(value)
 
 
 def public_message(text: str, run: Run | None = None) -> str:
@@ -107,13 +125,13 @@ def local_path(model: Contestant) -> str:
     """The file or folder that the model's spec names, or "" for a model on the hub or behind an API."""
     prefix, name = _split(model.spec)
     if prefix not in ("", "hf:", "vllm:", "answers:"):
-        return name if prefix != "openai:" and _is_path(name) else name if re.match(_ROOT, name) else ""
+        # A server's name for its model is no path here, though it may be one there.
+        return name if re.match(_ROOT, name) or (prefix != "openai:" and _is_path(name)) else ""
     if prefix == "answers:":
         return "" if name.startswith("hf:") else name
     # `a/b` is a folder unless it is known to be on the hub. Format 1 recorded no revision.
     cached = hub.is_repo_id(name) and not os.path.lexists(name) and hub.is_cached(name)
-    on_hub = model.profile.revision or "revision" in model.profile.settings or cached
-    return "" if on_hub and not re.match(_ROOT, name) else name
+    return "" if (model.profile.revision or cached) and not re.match(_ROOT, name) else name
 
 
 def public_id(run: Run) -> str:
@@ -143,22 +161,6 @@ def _is_allowed(name: str, value: Any) -> bool:
     )
 
 
-def _setting(name: str, value: Any) -> str:
-    if _SECRET_NAME.search(name) or (isinstance(value, str) and _NESTED_SECRET.search(value)):
-        return HIDDEN
-    if isinstance(value, list | tuple):
-        return ", ".join(_setting(name, each) for each in value)
-    if isinstance(value, Mapping):
-        return ", ".join(f"{inner}={_setting(inner, each)}" for inner, each in _flat(value))
-    if not (isinstance(value, str) and value.strip()):
-        return json.dumps(value)
-    if name.partition(".")[0] in _TEXT_OPTIONS:
-        return _KEY.sub(HIDDEN, value)
-    if _MODEL_OPTION.search(name):
-        return public_spec(value)
-    return _public_path(value) if _names_a_path(name, value) or "://" in value else _KEY.sub(HIDDEN, value)
-
-
 def _public_path(text: str) -> str:
     prefix, rest = _split(text)
     remote = prefix == "hf:" or "://" in rest.removeprefix("file://")
@@ -166,7 +168,8 @@ def _public_path(text: str) -> str:
 
 
 def _names_a_path(name: str, value: str) -> bool:
-    return name.partition(".")[0] not in _TEXT_OPTIONS and bool(_PATH_OPTION.search(name) or _is_path(value))
+    is_text = name.partition(".")[0] in _TEXT_OPTIONS or value.startswith(("{", "["))
+    return not is_text and bool(_PATH_OPTION.search(name) or _is_path(value))
 
 
 def _is_path(text: str) -> bool:

@@ -1,4 +1,5 @@
 import functools
+import json
 import re
 import shutil
 import threading
@@ -400,3 +401,23 @@ def test_on_a_phone_nothing_of_a_study_or_a_model_is_off_screen(store, build, ri
         page.goto(site.url(pattern))
         assert page.locator(".scroll, .clamp").evaluate_all(f"{clipped}.length") == 0
     assert page.locator(".clamp").first.bounding_box()["width"] > 280
+
+
+def test_a_run_that_stopped_early_has_the_terminals_verdict_and_no_rank(two_answers, page, tmp_path):
+    done = two_answers("short_qa", ["yes"] * 600, ["no", "yes"] * 300, ["yes"] * 600, "--until-verdict")
+    change = done["comparisons"][0]
+    assert (change["verdict"], change["n"] < 600) == ("better", True)
+    results = json.loads((tmp_path / "site/downloads/results.json").read_text())["results"]
+    assert [(each["state"], each["rank"]) for each in results] == [("unranked", None)] * 2
+    opened(page, tmp_path, "model-tuned*")
+    assert f"stopped early, after {change['n']} of 600 items" in texts(page, "[aria-label=Results]")[0]
+    assert texts(page, ".verdict") == ["better"]
+
+
+def test_replies_cut_by_the_default_budget_decide_no_rank(store, build, right, page):
+    store("terse", right(30))
+    store("wordy", right(10), item=lambda n: {"finish": "length" if n >= 10 else "stop"}, cut_short=30)
+    page.goto(build(base="terse").url("task-*"))
+    assert texts(page, ".rank") == ["1–2", "1–2"]
+    page.locator(".forest").get_by_role("link", name="wordy").click()
+    assert texts(page, ".flag, .verdict") == ["30 cut by the default max_tokens", "withheld"]

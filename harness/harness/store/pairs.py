@@ -17,7 +17,7 @@ OPPOSITE: dict[Winner, Winner] = {"a": "b", "b": "a", "tie": "tie"}
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class ShownTurn:
     """A message of a conversation as plain text, with its tool calls written out."""
 
     role: str
@@ -38,18 +38,18 @@ class Pair:
     cluster: str
     shown: str
     """Changes with either run's answer, but not with the order in which the runs are named."""
-    before: tuple[Turn, ...] = ()
+    before: tuple[ShownTurn, ...] = ()
     """The system prompt and earlier turns, as far as they are the same in both runs."""
-    after: tuple[Turn, ...] = ()
+    after: tuple[ShownTurn, ...] = ()
     """Tool calls and results that follow the question."""
-    a_turns: tuple[Turn, ...] = ()
-    b_turns: tuple[Turn, ...] = ()
+    a_turns: tuple[ShownTurn, ...] = ()
+    b_turns: tuple[ShownTurn, ...] = ()
     """The rest of each run's earlier turns, where the models wrote their own earlier replies."""
 
     def answers(self, first: Side) -> tuple[str, str]:
         return (self.a, self.b) if first == "a" else (self.b, self.a)
 
-    def own_turns(self, first: Side) -> tuple[tuple[Turn, ...], tuple[Turn, ...]]:
+    def own_turns(self, first: Side) -> tuple[tuple[ShownTurn, ...], tuple[ShownTurn, ...]]:
         return (self.a_turns, self.b_turns) if first == "a" else (self.b_turns, self.a_turns)
 
 
@@ -66,7 +66,7 @@ def pairs_of(a: Run, b: Run) -> list[Pair]:
         # A system prompt that differs is part of what is being compared, and would tell the runs apart.
         system = item.system if item.system == other.system else ""
         mine, theirs = turns_of(item.history, system), turns_of(other.history, system)
-        shared = sum(takewhile(bool, map(Turn.__eq__, mine, theirs)))
+        shared = sum(takewhile(bool, map(ShownTurn.__eq__, mine, theirs)))
         own = mine[shared:], theirs[shared:]
         answers = answer_of(item), answer_of(other)
         written = {
@@ -105,9 +105,9 @@ def answer_of(item: ScoredItem) -> str:
     return _with_calls((item.output or "").strip(), item.tool_calls)
 
 
-def turns_of(messages: Iterable[Message], system: str = "") -> tuple[Turn, ...]:
-    turns = (Turn(each.role, _with_calls(each.content.strip(), each.tool_calls)) for each in messages)
-    return (Turn("system", system), *turns) if system else tuple(turns)
+def turns_of(messages: Iterable[Message], system: str = "") -> tuple[ShownTurn, ...]:
+    turns = (ShownTurn(each.role, _with_calls(each.content.strip(), each.tool_calls)) for each in messages)
+    return (ShownTurn("system", system), *turns) if system else tuple(turns)
 
 
 def call_text(call: ToolCall) -> str:

@@ -27,7 +27,7 @@ _ORDERS: tuple[Side, Side] = ("a", "b")
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgeResult:
     judgement: Judgement
     contest: Contest
     """With the other judges and the raters of the same runs."""
@@ -53,7 +53,7 @@ def judge(
     base_url: str | None = None,
     runs: str | Path = DEFAULT_RUNS,
     fresh: bool = False,
-) -> Judged:
+) -> JudgeResult:
     """Have a model choose between two runs' answers, in both orders. The same command resumes.
 
     Args:
@@ -97,7 +97,7 @@ def judge(
             )
             if outputs or not any(ruling.error for ruling in rulings):
                 _store_unless_smaller(judgement, compared)
-    return Judged(judgement, compared.contest(judgement))
+    return JudgeResult(judgement, compared.contest(judgement))
 
 
 def _choose_method(method: str, model: Model, spec: str) -> Method:

@@ -10,14 +10,14 @@ from harness import Estimate, Metric
 from harness.comparison import Calibration, Contest
 from harness.statistics import Opinion
 from harness.terminal import format_interval, format_value, print_json, print_line, print_table
-from harness_plugins.judging.judge import Judged
+from harness_plugins.judging.judge import JudgeResult
 
 log = logging.getLogger(__name__)
 
 _RATE = Metric("rate")
 
 
-def report_judged(judged: Judged, json: bool) -> None:
+def report_judged(judged: JudgeResult, json: bool) -> None:
     judgement, opinion = judged.judgement, judged.opinion
     errors = Counter(ruling.error for ruling in judgement.rulings if ruling.error is not None)
     for error, count in errors.most_common(3):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness import Decoding, Failure, Generate, Logprobs, Output, Prompt, Result
 from harness.store.judgements import OrderVerdict
-from harness.store.pairs import OPPOSITE, Pair, Side, Turn, Winner
+from harness.store.pairs import OPPOSITE, Pair, ShownTurn, Side, Winner
 
 Method = Literal["likelihood", "reply"]
 
@@ -60,7 +60,7 @@ def order_verdict(pair: Pair, first: Side, method: Method, result: Result) -> Or
     return OrderVerdict(meanings.get(label), result.text)
 
 
-def _transcript(turns: Sequence[Turn]) -> str:
+def _transcript(turns: Sequence[ShownTurn]) -> str:
     return "\n\n".join(f"({turn.role}) {turn.text}" for turn in turns)
 
 

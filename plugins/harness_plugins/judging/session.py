@@ -10,7 +10,7 @@ from typing import Protocol
 
 from harness import InputError, Run
 from harness.files import fingerprint
-from harness.store.pairs import OPPOSITE, Side, Turn, Winner, answer_of, questions_of, turns_of
+from harness.store.pairs import OPPOSITE, ShownTurn, Side, Winner, answer_of, questions_of, turns_of
 from harness.store.ratings import (
     HumanLabel,
     Rating,
@@ -39,7 +39,7 @@ class Vote:
 
 @dataclass(frozen=True)
 class ShownAnswer:
-    turns: Sequence[Turn]
+    turns: Sequence[ShownTurn]
     text: str
     html: str
 
@@ -50,9 +50,9 @@ class Card:
 
     ticket: str
     """Names the item in a vote or an undo."""
-    before: Sequence[Turn]
+    before: Sequence[ShownTurn]
     question: str
-    after: Sequence[Turn]
+    after: Sequence[ShownTurn]
     answer_start: str
     expected: Sequence[str]
     answers: Sequence[ShownAnswer]
@@ -244,7 +244,7 @@ def rater_name(typed: str) -> str:
     return name
 
 
-def _shown(turns: Sequence[Turn], text: str) -> ShownAnswer:
+def _shown(turns: Sequence[ShownTurn], text: str) -> ShownAnswer:
     return ShownAnswer(turns, text, render_markdown(text))
 
 
