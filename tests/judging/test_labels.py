@@ -73,3 +73,12 @@ def test_labels_of_a_later_format_ask_for_an_upgrade(cli, two_runs):
     run, _ = two_runs(["yes"], ["x"])
     Path("runs", run, "labels.jsonl").write_text('{"format": 2}\n')
     assert "later release" in cli("rate", run, "--report").err
+
+
+def test_a_run_that_labels_cannot_correct_is_refused_with_advice_that_works(cli, two_runs):
+    run, _ = two_runs(["yes"], ["x"])
+    cli("rescore", run, "-T", "scorers=overlap", "-T", "primary=bleu4")
+    refused = cli("rate", run, "--report")
+    assert refused.status == 2
+    assert cli(*refused.err.split("`")[1].split()[1:]).status == 0
+    assert cli("rate", run, "--report").status == 0

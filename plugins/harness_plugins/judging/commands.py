@@ -14,7 +14,7 @@ from harness.terminal import results_stream
 from harness_plugins.judging import importing, server
 from harness_plugins.judging.judge import judge as judge_runs
 from harness_plugins.judging.printing import report_judged, report_ratings
-from harness_plugins.judging.run_pair import agreement, find_answered_run
+from harness_plugins.judging.run_pair import agreement, find_graded_run
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def rate(
             table, *run, sides=sides or (), rater=rater, encoding=encoding, runs=runs
         )
     elif not serves:
-        found = agreement(*run, runs=runs) if run[1:] else calibrate(find_answered_run(run[0], runs))
+        found = agreement(*run, runs=runs) if run[1:] else calibrate(find_graded_run(run[0], runs))
     else:
         with server.rate(*run, rubric=rubric, **options) as page:
             with suppress(KeyboardInterrupt):

@@ -21,7 +21,7 @@ from harness.store.ratings import (
     ratings_path,
     read_ratings,
 )
-from harness_plugins.judging.run_pair import find_answered_run, find_run_pair
+from harness_plugins.judging.run_pair import find_graded_run, find_run_pair
 from harness_plugins.judging.session import rater_name
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def import_ratings(
     table = table if isinstance(table, Table) else Table(table, encoding=encoding)
     rater = rater or Path(table.source).stem
     if len(run) == 1:
-        return _import_labels(_rated_rows(table, "correct"), find_answered_run(run[0], runs), rater)
+        return _import_labels(_rated_rows(table, "correct"), find_graded_run(run[0], runs), rater)
     rows = _rated_rows(table, "winner")
     compared = find_run_pair(run[0], run[1], runs) if run else None
     if compared:

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import InputError
 from harness.comparison import Contest, contest, why_incomparable
 from harness.files import fingerprint
+from harness.statistics import takes_labels
 from harness.store import DEFAULT_RUNS, Run, RunName, find_run
 from harness.store.judgements import Judgement
 from harness.store.pairs import Pair, pairs_of
@@ -64,6 +65,23 @@ def find_answered_run(name: RunName, runs: str | Path) -> Run:
     if {"likelihood", "top_logprobs"} & set(run.summary.method.split("+")):
         raise InputError(
             f"Run {run.id} was scored by likelihood, so it wrote no answers. Use `harness compare`."
+        )
+    return run
+
+
+def find_graded_run(name: RunName, runs: str | Path) -> Run:
+    """A run whose primary metric can be checked against right-or-wrong labels."""
+    run = find_answered_run(name, runs)
+    usable = [each.name for each in run.summary.definitions if takes_labels(each)]
+    if run.summary.primary not in usable:
+        raise InputError(
+            f"Run {run.id} is scored by {run.summary.primary}, which labels of right and wrong can't correct. "
+            + (
+                f"Change that with `harness rescore {run.id[:10]} -T primary={usable[0]}`, or name"
+                if usable
+                else "Name"
+            )
+            + " two runs to choose between their answers."
         )
     return run
 

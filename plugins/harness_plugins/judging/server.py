@@ -18,7 +18,7 @@ import msgspec
 from harness import InputError
 from harness.comparison import Calibration, Contest, calibrate
 from harness.store import DEFAULT_RUNS, RunName
-from harness_plugins.judging.run_pair import find_answered_run, find_run_pair, read_rubric
+from harness_plugins.judging.run_pair import find_graded_run, find_run_pair, read_rubric
 from harness_plugins.judging.session import Preference, RatingSession, RightOrWrong, View, rater_name
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ def rate(
         compared = find_run_pair(a, b, runs)
         session = RatingSession(Preference(compared, limit), read_rubric(rubric, encoding))
         return RatingPage(session, compared.contest, port)
-    run = find_answered_run(a, runs)
+    run = find_graded_run(a, runs)
     criteria = _RIGHT_OR_WRONG if rubric is None else read_rubric(rubric, encoding)
     return RatingPage(
         RatingSession(RightOrWrong(run, _SAMPLE if limit is None else limit), criteria),
