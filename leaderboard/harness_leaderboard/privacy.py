@@ -43,7 +43,7 @@ _TEXT_OPTIONS = {"instruction", "template", "stop", "system", "labels", "fields"
 _ALLOWED_OPTIONS = {
     *("adapter", "api", "dtype", "endpoint", "imported", "quantization", "reasoning_effort", "revision"),
     *("training", "rag", "data", "shots_data", "method", "primary", "scorers", "only_scorers", "encoding"),
-    *("grader", "embedder", "classifier", "earlier run"),
+    *("grader", "embedder", "classifier", "earlier run", "release"),
 }
 """Without item text, only these options' values are published, and other options' numbers and switches."""
 _NUMBER_OR_SWITCH = re.compile(r"-?\d{1,9}(?:\.\d+)?(?:e-?\d+)?|true|false", re.I)

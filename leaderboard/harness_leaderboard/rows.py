@@ -217,7 +217,12 @@ def _naming_order(run: Run) -> tuple[object, ...]:
 def _name_parts(
     key: str, text: str, model: Contestant, variant: Mapping[str, Any], redactor: Redactor
 ) -> NameParts:
-    settings = redactor.settings({"adapter": model.adapter, **model.profile.settings, **model.additions})
+    backend = {
+        "adapter": model.adapter,
+        "release": model.origin,
+        "revision": model.profile.revision[:7] or None,
+    }
+    settings = redactor.settings({**backend, **model.profile.settings, **model.additions})
     always = [f"with {name}" for name in _additions(model) if name not in text.lower().split()]
     always += [setting_text(name, value) for name, value in redactor.settings(variant).items()]
     return NameParts(text, key, {name: setting_text(name, each) for name, each in settings.items()}, always)

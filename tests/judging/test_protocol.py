@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from harness import Message, Output, ToolCall
 from harness.store import ScoredItem
-from harness.store.pairs import Pair, pairs_of
+from harness.store.pairs import AnswerPair, pairs_of
 from harness_plugins.judging.protocol import order_verdict, request
 
 
 def pair(a="one", b="other", question="Why?", start="", expected=()):
-    return Pair("q", question, start, expected, a, b, "", "")
+    return AnswerPair("q", question, start, expected, a, b, "", "")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.statistics.preferences import Agreement, Choice, Opinion, agreement, majority, opinion
 from harness.store.judgements import Judgement, PairVerdict, read_judgements
-from harness.store.pairs import OPPOSITE, Pair, pairs_of
+from harness.store.pairs import OPPOSITE, AnswerPair, pairs_of
 from harness.store.ratings import Rating, ratings_path, ratings_paths, read_ratings
 from harness.store.run import Run, list_runs
 
@@ -102,11 +102,11 @@ def _contest(a: Run | str, b: Run | str, judged: Sequence[Judgement], rated: Seq
     return Contest(_name(a), _name(b), task, judges, raters, panel, agreements)
 
 
-def _is_current(verdict: PairVerdict | Rating, pairs: Mapping[str, Pair]) -> bool:
+def _is_current(verdict: PairVerdict | Rating, pairs: Mapping[str, AnswerPair]) -> bool:
     return verdict.shown == (pairs[verdict.item].shown if verdict.item in pairs else "")
 
 
-def _of_judge(name: str, judgement: Judgement, a: str, pairs: Mapping[str, Pair]) -> Opinion:
+def _of_judge(name: str, judgement: Judgement, a: str, pairs: Mapping[str, AnswerPair]) -> Opinion:
     current = [ruling for ruling in judgement.rulings if _is_current(ruling, pairs)]
     choices, changed_mind = [], 0
     for ruling in current:
@@ -131,7 +131,7 @@ def _of_judge(name: str, judgement: Judgement, a: str, pairs: Mapping[str, Pair]
     )
 
 
-def _of_rater(ratings: Sequence[Rating], a: str, pairs: Mapping[str, Pair]) -> Opinion:
+def _of_rater(ratings: Sequence[Rating], a: str, pairs: Mapping[str, AnswerPair]) -> Opinion:
     choices = [
         Choice(
             each.item,

@@ -26,7 +26,7 @@ class PairVerdict:
 
     item: str
     shown: str
-    """The `Pair.shown` that it belongs to."""
+    """The `AnswerPair.shown` that it belongs to."""
     a_first: OrderVerdict | None = None
     b_first: OrderVerdict | None = None
 

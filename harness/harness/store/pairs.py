@@ -25,7 +25,7 @@ class ShownTurn:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class AnswerPair:
     """Two runs' answers to one item."""
 
     id: str
@@ -53,7 +53,10 @@ class Pair:
         return (self.a_turns, self.b_turns) if first == "a" else (self.b_turns, self.a_turns)
 
 
-def pairs_of(a: Run, b: Run) -> list[Pair]:
+Pair = AnswerPair
+
+
+def pairs_of(a: Run, b: Run) -> list[AnswerPair]:
     """The items that both finished runs answered, in the first one's order."""
     others = {item.id: item for item in b.items() if item.output is not None}
     wordings = questions_of(a), questions_of(b)
@@ -74,7 +77,7 @@ def pairs_of(a: Run, b: Run) -> list[Pair]:
             for run, turns, answer in zip((a, b), own, answers, strict=True)
         }
         pairs.append(
-            Pair(
+            AnswerPair(
                 item.id,
                 question,
                 item.answer_start,

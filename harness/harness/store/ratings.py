@@ -32,7 +32,7 @@ class Rating:
     winner: Winner | None
     """None takes a rating back."""
     shown: str = ""
-    """The `Pair.shown` that it belongs to; empty without runs."""
+    """The `AnswerPair.shown` that it belongs to; empty without runs."""
     first: Side | None = None
     """The answer that the page showed first; None for an imported rating."""
     tab: str = ""

@@ -60,7 +60,7 @@ def import_ratings(
         raise InputError("--sides names the two sides of a preference. Name two runs, or leave it out.")
     if sides and len(set(map(_folded, sides)) - {"", *_TIES}) != 2:
         raise InputError("--sides takes two different names, as in --sides base tuned.")
-    table = table if isinstance(table, Table) else Table(table, encoding=encoding)
+    table = table if isinstance(table, Table) else Table(table, encoding=encoding, mapping_flag=None)
     rater = rater or Path(table.source).stem
     if len(run) == 1:
         return _import_labels(_rated_rows(table, "correct"), find_graded_run(run[0], runs), rater)

@@ -16,7 +16,7 @@ from harness.runner import CachedRunner
 from harness.statistics import Opinion
 from harness.store import DEFAULT_RUNS, RunName, locked, request_key
 from harness.store.judgements import Judgement, PairVerdict, read_judgements, write_judgement
-from harness.store.pairs import Pair, Side
+from harness.store.pairs import AnswerPair, Side
 from harness_plugins.judging.protocol import Method, order_verdict, request
 from harness_plugins.judging.run_pair import RunPair, find_run_pair, read_rubric
 
@@ -114,7 +114,7 @@ def _choose_method(method: str, model: Model, spec: str) -> Method:
 
 
 def _judge_pairs(
-    ask: CachedRunner, spec: str, pairs: Sequence[Pair], rubric: str, method: Method, max_tokens: int
+    ask: CachedRunner, spec: str, pairs: Sequence[AnswerPair], rubric: str, method: Method, max_tokens: int
 ) -> tuple[list[PairVerdict], list[Output]]:
     """Each pair's verdict, and the outputs that were paid for."""
     # With equal answers both orders are one prompt, which can only give a tie.

@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness import Decoding, Failure, Generate, Logprobs, Output, Prompt, Result
 from harness.store.judgements import OrderVerdict
-from harness.store.pairs import OPPOSITE, Pair, ShownTurn, Side, Winner
+from harness.store.pairs import OPPOSITE, AnswerPair, ShownTurn, Side, Winner
 
 Method = Literal["likelihood", "reply"]
 
@@ -27,7 +27,9 @@ _PLAIN = re.compile(r"(?:final )?(?:verdict )?(?:answer )?(a|b|c|tie)")
 _INJECTION = re.compile(rf"{_MARK.pattern}|<[|｜]|<(?:start|end)_of_turn>|\[/?INST\]", re.IGNORECASE)
 
 
-def request(pair: Pair, first: Side, rubric: str, method: Method, max_tokens: int) -> Generate | Logprobs:
+def request(
+    pair: AnswerPair, first: Side, rubric: str, method: Method, max_tokens: int
+) -> Generate | Logprobs:
     """All of the text is in the prompt's question, which is never truncated to fit the context length."""
     one, other = pair.answers(first)
     own = pair.own_turns(first)
@@ -52,7 +54,7 @@ def request(pair: Pair, first: Side, rubric: str, method: Method, max_tokens: in
     return Logprobs(pair.id, prompt, tuple(f" [[{label}]]" for label in _LABELS))
 
 
-def order_verdict(pair: Pair, first: Side, method: Method, result: Result) -> OrderVerdict:
+def order_verdict(pair: AnswerPair, first: Side, method: Method, result: Result) -> OrderVerdict:
     if isinstance(result, Failure):
         return OrderVerdict(None, error=result.error)
     label = _written(result, pair) if method == "reply" else _likeliest(result)
@@ -77,7 +79,7 @@ def _likeliest(output: Output) -> str | None:
     return best[0] if len(best) == 1 else None
 
 
-def _written(output: Output, pair: Pair) -> str | None:
+def _written(output: Output, pair: AnswerPair) -> str | None:
     lines = [line for line in output.text.splitlines() if _words(line)]
     if not lines or output.finish == "refusal":
         return None
@@ -88,7 +90,7 @@ def _written(output: Output, pair: Pair) -> str | None:
     return _only(_MARK.findall(lines[-1])) or _only(_MARK.findall(output.text)) or _unmarked(lines, pair)
 
 
-def _unmarked(lines: list[str], pair: Pair) -> str | None:
+def _unmarked(lines: list[str], pair: AnswerPair) -> str | None:
     """A last line such as "Verdict: B", or a bare letter, unless it could be quoted from the material."""
     said = _words(lines[-1])
     if not (found := _PLAIN.fullmatch(said)) or any(map(_MARK.search, lines)):

@@ -11,7 +11,7 @@ from harness.files import fingerprint
 from harness.statistics import takes_labels
 from harness.store import DEFAULT_RUNS, Run, RunName, find_run
 from harness.store.judgements import Judgement
-from harness.store.pairs import Pair, pairs_of
+from harness.store.pairs import AnswerPair, pairs_of
 from harness.tables import read_text
 
 DEFAULT_RUBRIC = (
@@ -33,7 +33,7 @@ class RunPair:
         """The runs folder that holds what is said about them."""
         return self.a.folder.resolve().parent
 
-    def pairs(self, limit: int | None = None) -> list[Pair]:
+    def pairs(self, limit: int | None = None) -> list[AnswerPair]:
         if not (pairs := pairs_of(self.a, self.b)):
             raise InputError(f"Runs {self.a.id} and {self.b.id} hold no answers. Name two made by `eval`.")
         kept = set(random_sample([pair.id for pair in pairs], limit))
@@ -75,7 +75,7 @@ def find_graded_run(name: RunName, runs: str | Path) -> Run:
     usable = [each.name for each in run.summary.definitions if takes_labels(each)]
     if run.summary.primary not in usable:
         raise InputError(
-            f"Run {run.id} is scored by {run.summary.primary}, which labels of right and wrong can't correct. "
+            f"Run {run.id} is scored by {run.summary.primary}, which right-or-wrong labels can't correct. "
             + (
                 f"Change that with `harness rescore {run.id[:10]} -T primary={usable[0]}`, or name"
                 if usable
