@@ -51,5 +51,6 @@ def measure(case: Case) -> Iterator[Result]:
     _write_dumps(case, comments)
     ours = time_operation(case, "curate reddit", *case.folder.iterdir(), out="out")
     rate = (comments + comments // COMMENTS_TO_A_THREAD) / ours.first.seconds
-    aims = [Aim("rows a second:", rate, "least", 50_000), Aim("MiB:", ours.first.peak_mib, "most", 1024)]
+    # zstd's window takes up to 2,048 MiB of these.
+    aims = [Aim("rows a second:", rate, "least", 50_000), Aim("MiB:", ours.first.peak_mib, "most", 2560)]
     yield Result("reddit", comments, ours, aims=aims if comments >= 1_000_000 else [])

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness_plugins.corpus.embedding import ENGLISH, is_english, open_embedder
+from harness_plugins.corpus.document import is_english
+from harness_plugins.corpus.embedding import ENGLISH, open_embedder
 
 
 def test_a_search_gives_four_passages_with_their_sources(corpus, village):

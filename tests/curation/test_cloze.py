@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import Table
+from harness_plugins.curation.cloze import facts_in
 from harness_plugins.curation.cloze.chinese import chinese_facts
 from harness_plugins.curation.cloze.english import english_facts
-from harness_plugins.curation.cloze.sources import facts_in, read_source
-from harness_plugins.curation.cloze.stories import story_facts
+from harness_plugins.curation.sentences import read_source
 
 TREATY = "The Treaty of Versailles was signed in 1919."
 
@@ -16,20 +16,22 @@ TREATY = "The Treaty of Versailles was signed in 1919."
 @pytest.mark.parametrize(
     ("sentence", "answers"),
     [
-        (TREATY, {"Versailles", "1919"}),
+        (TREATY, {"1919"}),
         (
             "On 14 October 1066, King Harold Godwinson fell at Hastings.",
-            {"14 October 1066", "Harold Godwinson", "Hastings"},
+            {"14 October 1066"},
         ),
-        ("Louis sent six regiments under Dieskau to Quebec.", {"six"}),
+        ("In 1755 Louis sent six regiments under Baron Dieskau.", {"1755", "Dieskau"}),
+        ("Dieskau besieged Fort Edward for six days.", {"six days"}),
+        ("Dieskau besieged Fort Edward for about six days.", set()),
         ("Louis sent about 3,000 men under Dieskau that autumn.", set()),
         ("He signed the Treaty of Versailles in 1919.", set()),
         ("I think the Treaty of Versailles was signed in 1919.", set()),
         ("This led Bismarck to resign in 1890.", set()),
         ("Did Bismarck resign his office in 1890?", set()),
-        ("The Mongols sacked Bukhara and Samarkand in 1220.", {"Mongols", "1220"}),
-        ("Thirdly, the crowd followed Wesley to Bristol in 1739.", {"Wesley", "Bristol", "1739"}),
-        ("Canada gave women the vote in 1920 as well.", set()),
+        ("The Mongols sacked Bukhara and Samarkand in 1220.", {"1220"}),
+        ("Thirdly, the crowd followed Wesley to Bristol in 1739.", {"1739"}),
+        ("Canada also gave women the vote in 1920.", set()),
         ("Ephraim abounded, as Ezra recorded in 1 Chron.", set()),
         ("Rollo raided towns such as Rouen in 876 AD.", set()),
     ],
@@ -42,7 +44,7 @@ def test_only_what_the_rest_of_an_english_sentence_settles_is_masked(sentence, a
     ("sentence", "answers"),
     [
         ("本法自2009年5月1日起施行。", {"2009年5月1日"}),
-        ("公司应当自作出决议之日起十日内通知债权人。", {"十"}),
+        ("公司应当自作出决议之日起十日内通知债权人。", {"十", "十日内"}),
         ("职工代表的比例不得低于三分之一。", {"三分之一"}),
         ("1405年，郑成功的先辈尚未出生。", {"1405年", "郑成功"}),
         ("前款规定的期限不得超过三十日。", set()),
@@ -56,7 +58,7 @@ def test_chinese_dates_numbers_and_names_are_masked_whole(sentence, answers):
 @given(st.lists(st.sampled_from([*TREATY.split(), "(", "de", "St.", ",", "O'Neill", "三十日", "《", "。"])))
 def test_any_jumble_is_cut_without_loss(pieces):
     sentence = " ".join(pieces)
-    for fact in [*english_facts(sentence, "War"), *story_facts(sentence), *chinese_facts(sentence, "战争")]:
+    for fact in [*english_facts(sentence, "War"), *chinese_facts(sentence, "战争")]:
         assert fact.answer and fact.sentence == sentence
 
 
@@ -92,11 +94,33 @@ def test_curated_threads_give_items_from_training_answers_and_not_from_quotes_or
     )
 
 
-def test_the_words_after_an_answer_are_shown_and_those_before_it_are_continued(cli, write):
-    write("notes.jsonl", [{"text": "In 1534, the Spaniards founded old Quito and Lima."}])
-    [item] = cli("make-cloze", "notes.jsonl", "--out", "a.csv", "--json").json["items"]
-    ending = item["question"].partition("...")[2].strip('"')
-    assert item["answer_start"] + " " + item["expected"] + ending == f"In full: {item['source_sentence']}"
+def prompts(result):
+    return {(item["question"], item["answer_start"], item["expected"]) for item in result.json["items"]}
+
+
+def test_an_opening_date_or_a_time_limit_is_moved_to_the_end_and_no_other_inner_answer_is_asked(cli, write):
+    texts = ["In 1534, the Spaniards founded old Quito and Lima.", "出租人应当自退租之日起七日内退还押金。"]
+    texts.append("The flood of 1540 destroyed Quito.")
+    write("notes.jsonl", [{"title": "Notes", "text": text} for text in texts])
+    assert prompts(cli("make-cloze", "notes.jsonl", "--out", "a.csv", "--json")) == {
+        ("Topic: Notes.", "The Spaniards founded old Quito and Lima in the year", "1534"),
+        ("主题：Notes。", "出租人退还押金的期限是自退租之日起", "七日内"),
+    }
+
+
+def test_a_help_page_gives_its_quantities_under_their_headings(cli):
+    Path("help.md").write_text(
+        "# Tarn Swim\n\n## What does it cost?\nA **day pass** costs £6.50 per adult. "
+        "It is valid for one hour.\n\n"
+        "Lessons\n\nYou can cancel a lesson within 48 hours of booking. Classes take about 40 minutes.\n\n"
+        "```\n# A lane is 25 metres.\n\nA lane is 25 metres.\n```\n\nWe write 3 days before the class.",
+        encoding="cp1252",
+    )
+    assert "--encoding" in cli("make-cloze", "help.md", "--out", "a.csv").err
+    assert prompts(cli("make-cloze", "help.md", "--out", "a.csv", "--encoding", "cp1252", "--json")) == {
+        ("Topic: Tarn Swim > What does it cost?", "A day pass costs", "£6.50"),
+        ("Topic: Tarn Swim > Lessons.", "You can cancel a lesson within", "48 hours"),
+    }
 
 
 def test_a_reviewed_table_and_the_source_are_never_overwritten_unasked(cli, write):
@@ -135,17 +159,9 @@ def test_sentences_that_lead_to_one_prompt_with_two_answers_make_no_item(cli, wr
     assert "same prompt" in cli("make-cloze", "notes.jsonl", "--out", "a.csv").err
 
 
-def test_a_story_gives_items_that_show_its_title_and_the_sentence_before(cli):
-    story = "We had a goat called Nelson on board. He ate the chart. I chased him for forty minutes."
-    Path("a.txt").write_text(f"The Crossing\n\n{story} If you had three goats, I was sorry.")
-    items = {i["expected"]: i for i in cli("make-cloze", "a.txt", "--out", "a.csv", "--json").json["items"]}
-    assert items.keys() == {"Nelson", "forty"}
-    assert items["forty"]["question"].startswith('Topic: The Crossing, after "He ate the chart."\n')
-
-
 @pytest.mark.parametrize(("others", "asked"), [(0, False), (20, True)])
 def test_a_name_that_most_documents_hold_is_no_answer(cli, write, others, asked):
-    texts = [f"Wesley preached to the miners of Bristol in {year}." for year in range(1740, 1755)]
+    texts = [f"The {year} miners of Bristol were converted by Wesley." for year in range(1740, 1755)]
     write("a.jsonl", [{"title": text[-5:], "text": text} for text in [*texts, *map(str, range(others))]])
-    found = {each.fact.answer for each in facts_in(read_source(Path("a.jsonl"), None), 0)}
+    found = {fact.answer for fact, _ in facts_in(read_source(Path("a.jsonl"), None, None), 0)}
     assert ("Wesley" in found) == asked

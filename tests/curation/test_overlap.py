@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from harness import Table
-from harness_plugins.curation.overlap.index import Index
+from harness_plugins.curation.contamination.matching import TrigramIndex
 
 QUESTIONS = {
     "copied": "Which Carthaginian general crossed the Alps with elephants?",
@@ -51,7 +51,7 @@ def test_copies_and_light_edits_are_found_and_lookalikes_are_not(seek, write, qu
     Path("texts").mkdir()
     for number, text in enumerate(TRAINING):
         Path(f"texts/{number}.{'html' if number % 2 else 'txt'}").write_text(text)
-    assert found(seek("short_qa", questions, source)) == {
+    assert found(seek("short_qa", questions, source, "--encoding", "gb18030")) == {
         "copied": "exact",
         "edited": "near",
         "chinese": "near",
@@ -61,6 +61,27 @@ def test_copies_and_light_edits_are_found_and_lookalikes_are_not(seek, write, qu
 def test_a_short_question_counts_as_a_whole_cell(seek, write, questions):
     write("train.jsonl", [{"prompt": "what is sin", "completion": "Any want of conformity."}])
     assert found(seek("short_qa", questions, "train.jsonl")) == {"short": "exact"}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"conversations": [{"from": "human", "value": "What is sin?"}, {"from": "gpt", "value": "A want."}]},
+        {"messages": [{"role": "user", "content": [{"type": "text", "text": "What is sin?"}]}]},
+        {"instruction": "Go on.", "history": [["What is sin?", "A want."]]},
+    ],
+)
+def test_a_short_question_counts_as_a_whole_message_in_any_layout(seek, write, questions, row):
+    assert found(seek("short_qa", questions, write("train.jsonl", [row]))) == {"short": "exact"}
+
+
+def test_a_conversation_is_found_by_its_earlier_turns_and_not_by_a_short_follow_up(seek, write):
+    def chat(opening):
+        texts = [opening, "Let me think.", "Who was it?", "Hannibal"]
+        return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+
+    rows = [{"id": name, "messages": chat(QUESTIONS[name])} for name in ("copied", "alike")]
+    assert found(seek("short_qa", rows, write("train.jsonl", rows[:1]))) == {"copied": "exact"}
 
 
 def test_a_datasets_own_test_split_is_not_taken_for_training_data(seek, write, questions):
@@ -86,8 +107,9 @@ def test_a_long_text_is_found_when_cut_into_chunks_and_when_a_part_leaked(seek, 
     assert found(seek("perplexity", rows, "train.jsonl")) == {"cut": "near", "half": "partial"}
 
 
-def test_every_cloze_item_is_found_in_the_text_that_it_was_made_from(cli, public_data):
-    source = public_data / "chinese" / "laws"
+@pytest.mark.parametrize("name", ["chinese/laws", "qa/squad_history.jsonl"])
+def test_every_cloze_item_is_found_in_the_text_that_it_was_made_from(cli, public_data, name):
+    source = public_data / name
     cli("make-cloze", source, "--out", "a.csv", "--limit", 30)
     assert (
         len(found(cli("overlap", "--task", "askhist_cloze", "--data", "a.csv", "--train", source, "--json")))
@@ -129,7 +151,7 @@ WORDS = st.sampled_from(["salt", "the", "of", "fish", "tar"])
 
 @given(st.lists(st.lists(WORDS, min_size=3, max_size=12), min_size=1), st.lists(WORDS), st.lists(WORDS))
 def test_exact_sightings_are_those_of_a_plain_search(pieces, before, after):
-    text, index = before + pieces[0] + after, Index(map(tuple, pieces))
+    text, index = before + pieces[0] + after, TrigramIndex(map(tuple, pieces))
     index.scan(text, "here")
-    exact = {piece for piece, sighting in index.best.items() if sighting.exact}
+    exact = {piece for piece, alignment in index.best.items() if alignment.exact}
     assert exact == {tuple(piece) for piece in pieces if f" {' '.join(piece)} " in f" {' '.join(text)} "}

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from harness_plugins.curation.reddit import unpacking
-from harness_plugins.curation.reddit.text import anonymous, readable
+from harness import InputError
+from harness_plugins.curation.reddit import decompress
+from harness_plugins.curation.reddit.anonymize import anonymize, readable
 from harness_plugins.training.data import Data
 
 TITLE = "Why did the northern towns stop trading in salted herring, number {}?"
@@ -87,6 +88,22 @@ def test_replies_and_removed_bot_and_moderator_comments_are_no_answers(curate, r
     }
 
 
+def test_what_arctic_shift_marks_as_deleted_later_is_left_out_and_what_it_restored_is_kept(curate, read):
+    deleted = {"_meta": {"was_deleted_later": True, "removal_type": "removed", "retrieved_2nd_on": 1}}
+    restored = {"_meta": {"was_initially_deleted": True, "removal_type": "removed"}}
+    comments = [comment("a", "gone", 99, **deleted), comment("a", "back", 50, **restored)]
+    result = curate([post("a"), post("b", **deleted)], [*comments, *two_answers("a", "b")])
+    assert [row["id"] for row in read("out/answers/train.jsonl")] == ["back", "ax", "ay"]
+    assert removed(result, "submissions") == {"removed or deleted": 1}
+
+
+def test_a_bare_name_stays_only_if_the_questions_use_it_as_a_word(curate, read):
+    posts = [post("a"), post("b", title=TITLE.format("b") + " Was it Napoleon, u/zorblax?")]
+    comments = [comment("a", "x", 9, author="Napoleon", body="Napoleon did, as Zorblax says.")]
+    curate(posts, [*comments, comment("a", "y", 1, author="zorblax"), *two_answers("b")])
+    assert read("out/sft/train.jsonl")[0]["completion"] == "Napoleon did, as [user] says."
+
+
 def test_pairs_need_the_margin_and_a_missing_score_is_not_zero(curate, read):
     scores = {"best": 13, "twelve": "1", "eleven": 2.0, "none": None}
     comments = [comment("a", name, score) for name, score in scores.items()]
@@ -143,7 +160,7 @@ def test_output_is_replaced_only_when_asked_and_no_old_split_stays(curate):
     ],
 )
 def test_user_names_go_and_other_text_stays(text, clean):
-    assert anonymous(["A title", text], ["Herring_Fan", "napoleon"])[1] == (clean or text)
+    assert anonymize(["A title", text], ["Herring_Fan", "napoleon"], {b"napoleon"})[1] == (clean or text)
 
 
 def test_entities_are_decoded_but_a_links_query_is_not():
@@ -175,11 +192,18 @@ def test_a_dump_gives_the_same_rows_however_it_was_saved(curate, cli, saved):
     assert Path("again/dpo/train.jsonl").read_text() == Path("out/dpo/train.jsonl").read_text()
 
 
-def test_a_window_that_is_handed_back_to_the_system_keeps_its_contents(tmp_path, monkeypatch):
-    data = random.Random(0).randbytes(100_000) * 20
-    (tmp_path / "dump").write_bytes(wide_zstd(data))
-    monkeypatch.setattr(unpacking, "_RESIDENT_WINDOW", -(1 << 30))
-    assert b"".join(unpacking.chunks(tmp_path / "dump")) == data
+def test_zstd_frames_are_read_whole_wherever_they_end_and_a_cut_is_always_noticed(tmp_path, monkeypatch):
+    parts = [random.Random(size).randbytes(size) * 3 for size in (40, 0, 7)]
+    frames = [b"\x50\x2a\x4d\x18\2\0\0\0ok", *map(wide_zstd, parts)]
+    packed, file = b"".join(frames), tmp_path / "dump"
+    for size in (1, 5, len(frames[0]), 4096):
+        monkeypatch.setattr(decompress, "_ZSTD_INPUT", size)
+        file.write_bytes(packed)
+        assert b"".join(decompress.chunks(file)) == b"".join(parts)
+        for missing in range(1, len(frames[-1])):
+            file.write_bytes(packed[:-missing])
+            with pytest.raises(InputError, match="incomplete"):
+                list(decompress.chunks(file))
 
 
 def test_a_broken_line_is_counted_and_a_broken_file_refused(curate, cli):

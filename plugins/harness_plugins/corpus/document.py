@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from datetime import date
 
 from harness.tables import clean_text
+from harness.text import separator
 
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _ISO_DATE = re.compile(r"(?<!\d)([12]\d{3})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)")
+# About a fifth of any English prose, and next to none of another language's.
+_ONLY_ENGLISH = {"the", "and", "of", "that", "with", "it", "you", "this", "are", "from", "what", "not", "be"}
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,21 @@ def joined(pieces: Iterable[tuple[str, str]]) -> tuple[str, tuple[tuple[int, str
     for place, piece in pieces:
         if not (text := tidy(piece)):
             continue
-        gap = "" if not parts else "\n\n" if piece.startswith("\n") else _gap(parts[-1][-1], text[0])
+        gap = "" if not parts else "\n\n" if piece.startswith("\n") else separator(parts[-1], text)
         if place and (not places or places[-1][1] != place):
             places.append((length + len(gap), place))
         parts.append(gap + text)
         length += len(parts[-1])
     return "".join(parts), tuple(places)
+
+
+def is_english(sample: str) -> bool:
+    """Other languages share its letters, but not its commonest words. A few words are too few to tell."""
+    letters = [each for each in sample if each.isalpha()]
+    if 10 * sum(not each.isascii() for each in letters) > len(letters):
+        return False
+    words = re.findall(r"[^\W\d_]+", sample.lower())
+    return len(words) < 50 or sum(word in _ONLY_ENGLISH for word in words) >= 0.05 * len(words)
 
 
 def clock(seconds: float) -> str:
@@ -55,7 +66,3 @@ def date_in(text: str) -> str:
         with suppress(ValueError):
             return date(*map(int, found.groups())).isoformat()
     return ""
-
-
-def _gap(before: str, after: str) -> str:
-    return "" if _UNSPACED.match(before) and _UNSPACED.match(after) else " "

@@ -1,6 +1,5 @@
 """The corpus's embedder: its default, the check that it is still the same model, and its vectors."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,17 +30,6 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PROBE = "The ferry left the harbour at dawn in 1912. 渡轮在黎明离开港口。"
 # Servers and devices differ in the last digits; two models differ in the first.
 _SAME_MODEL = 0.999
-# About a fifth of any English prose, and next to none of another language's.
-_ONLY_ENGLISH = {"the", "and", "of", "that", "with", "it", "you", "this", "are", "from", "what", "not", "be"}
-
-
-def is_english(sample: str) -> bool:
-    """Other languages share its letters, but not its commonest words. A few words are too few to tell."""
-    letters = [each for each in sample if each.isalpha()]
-    if 10 * sum(not each.isascii() for each in letters) > len(letters):
-        return False
-    words = re.findall(r"[^\W\d_]+", sample.lower())
-    return len(words) < 50 or sum(word in _ONLY_ENGLISH for word in words) >= 0.05 * len(words)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from harness.progress import progress
 from harness_plugins.corpus import embedding
 from harness_plugins.corpus.bm25 import term_codes
 from harness_plugins.corpus.chunking import Span, chunk_spans, token_counter
-from harness_plugins.corpus.document import CorpusDocument
+from harness_plugins.corpus.document import CorpusDocument, is_english
 from harness_plugins.corpus.embedding import CorpusEmbedder, Vectors
 from harness_plugins.corpus.store import CorpusStore, IndexSettings, StoredChunk
 
@@ -67,7 +67,7 @@ class Indexer:
         """Whether the pending texts are."""
         pending = self._store.pending()
         spread = pending[:: len(pending) // 50 + 1]
-        return embedding.is_english(" ".join(self._store.document(each).text[:_SAMPLE] for each in spread))
+        return is_english(" ".join(self._store.document(each).text[:_SAMPLE] for each in spread))
 
     def _batches(self) -> Iterator[list[_PendingChunk]]:
         batch: list[_PendingChunk] = []

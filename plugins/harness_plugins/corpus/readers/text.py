@@ -36,7 +36,7 @@ def read_markdown(text: str, name: str) -> CorpusDocument:
 
 def read_rows(path: Path, name: str, text_column: str | None, encoding: str | None) -> list[CorpusDocument]:
     """A row's text is its `text` or `context` cell, or in a table with neither, all its cells."""
-    table = Table(path, {"text": text_column} if text_column else {}, encoding=encoding)
+    table = Table(path, {"text": text_column} if text_column else {}, encoding=encoding, mapping_flag=None)
     column = (
         "text" if text_column else next((each for each in ("text", "context") if _holds(table, each)), "")
     )

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from harness.matching import CHINESE_DIGITS
-from harness_plugins.curation.cloze.facts import Fact, Kind
+from harness.matching import lexicon
+from harness_plugins.curation.cloze.facts import DEADLINE_IS, AnswerKind, Fact
 
-_DIGIT = f"[0-9{CHINESE_DIGITS}]"
+_DIGIT = f"[0-9{lexicon.CHINESE_DIGITS}]"
 _NUMBER = rf"{_DIGIT}+(?:[.,]\d+)*[万亿]?"
 _UNITS = "个工作日|个月|周岁|小时|公里|平方|日|天|年|岁|人|名|元|美元|倍|次|吨|米|家|%|％"
-_FIGURES: list[tuple[Kind, re.Pattern[str]]] = [
+_FIGURES: list[tuple[AnswerKind, re.Pattern[str]]] = [
     ("date", re.compile(rf"(?:公元前?)?{_DIGIT}{{3,4}}年{_DIGIT}{{1,2}}月{_DIGIT}{{1,3}}日")),
     (
         "year",
@@ -26,6 +26,13 @@ _NOT_A_LONE_FACT = re.compile(
 )
 _INEXACT = re.compile(r"(?:约|近|[至到和与或及、—~-]|例如|比如|如|包括|或者)《?$")
 _IN_A_LIST = re.compile(r"》?(?:[、和与或及等—~-]|以及|[至到]\d)|.{1,3}(?:左右|多|余)")
+_CLAUSE_END = re.compile("(?=》?[，；。])")
+_UNIT_AND_CLAUSE_END = re.compile(f"(?:{_UNITS})?(?:以[上下])?(?=[，；。])")
+_SHORTEST_LEAD = 4
+# Who acts, from when, the time limit, and the act. A time limit comes before its verb.
+_DEADLINE = re.compile(
+    rf"([^；]*?)(?:应当|必须|可以)([在自于][^，；]*?)(?<!{_DIGIT})({_NUMBER}(?:{_UNITS})以?内)，?([^，；。]{{4,}})[，；。]"
+)
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾萧田董袁潘蒋蔡杜叶程苏魏吕沈姚卢姜崔"
     "钟谭陆汪范廖贾韦邹孟熊秦邱薛雷史陶贺毛顾孔岳诸司欧鲁"
@@ -41,13 +48,19 @@ _NAME_SHAPES = {
 def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
     if not (12 <= len(sentence) <= 120 and sentence.endswith("。")) or _NOT_A_LONE_FACT.search(sentence):
         return
-    spans: list[tuple[tuple[int, int], Kind]] = []
+    if topic and (deadline := _DEADLINE.match(sentence)):
+        actor, since, period, act = deadline.groups()
+        yield Fact(f"{actor}{act}{DEADLINE_IS}{since}", period, "。", "number", True)
+    spans: list[tuple[tuple[int, int], AnswerKind]] = []
     figures = [(found.span(), kind) for kind, pattern in _FIGURES for found in pattern.finditer(sentence)]
     for (start, end), kind in [*figures, *_names(sentence)]:
         if all(end <= taken[0] or start >= taken[1] for taken, _ in spans):
             spans.append(((start, end), kind))
     for span, kind in spans:
-        fact = Fact.at(sentence, span, kind)
+        # A number that ends its clause is asked for with its unit.
+        ending = (_UNIT_AND_CLAUSE_END if kind == "number" else _CLAUSE_END).match(sentence, span[1])
+        completes = ending is not None and len(re.split("[，；]", sentence[: span[0]])[-1]) >= _SHORTEST_LEAD
+        fact = Fact.at(sentence, (span[0], ending.end()) if ending and completes else span, kind, completes)
         anchored = topic or any(other != span and sort != "number" for other, sort in spans)
         aside = fact.before.count("（") > fact.before.count("）")
         listed = kind == "name" and fact.after.startswith("，") and "、" in fact.after
@@ -55,7 +68,7 @@ def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
             yield fact
 
 
-def _names(sentence: str) -> Iterator[tuple[tuple[int, int], Kind]]:
+def _names(sentence: str) -> Iterator[tuple[tuple[int, int], AnswerKind]]:
     """Those that stand whole: a noun on either side would make one a part of a longer name."""
     import rjieba
 

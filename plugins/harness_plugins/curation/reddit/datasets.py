@@ -14,14 +14,14 @@ import msgspec
 from harness import InputError
 from harness.files import fingerprint, replacing
 from harness.progress import progress
-from harness_plugins.curation.reddit.threads import Answer, Thread, Threads
+from harness_plugins.curation.reddit.threads import RedditThread, ThreadAnswer, Threads
 
 KINDS = ("sft", "dpo", "answers")
 SPLITS = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetLayout:
     margin: int
     max_pairs: int
     every_answer: bool
@@ -41,7 +41,7 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {f"{kind}/{split}": folder / kind / f"{split}.jsonl" for kind in KINDS for split in SPLITS}
 
 
-def split_threads(ids: Sequence[str], layout: Layout) -> dict[str, str]:
+def split_threads(ids: Sequence[str], layout: DatasetLayout) -> dict[str, str]:
     """Each thread's split, by a hash of its id, so that the order of the dumps does not matter."""
     shuffled = sorted(ids, key=lambda name: fingerprint([layout.seed, name]))
     cuts = [round(len(ids) * share / 100) for share in accumulate(layout.split, initial=0)]
@@ -49,7 +49,7 @@ def split_threads(ids: Sequence[str], layout: Layout) -> dict[str, str]:
 
 
 def write_datasets(
-    threads: Threads, splits: Mapping[str, str], layout: Layout, folder: Path
+    threads: Threads, splits: Mapping[str, str], layout: DatasetLayout, folder: Path
 ) -> tuple[dict[str, int], int]:
     """The rows in each file, and the answers that have no score. No file appears before all are whole."""
     paths, rows, unscored = files_in(folder), Counter[str](), 0
@@ -73,7 +73,7 @@ def write_datasets(
     return {name: rows[name] for name in paths if rows[name]}, unscored
 
 
-def _rows(thread: Thread, layout: Layout) -> Iterator[list[dict[str, Any]]]:
+def _rows(thread: RedditThread, layout: DatasetLayout) -> Iterator[list[dict[str, Any]]]:
     """Those of each kind in turn."""
     prompt = thread.title if layout.title_only else f"{thread.title}\n\n{thread.body}".strip()
     scored = [answer for answer in thread.answers if answer.score is not None]
@@ -99,7 +99,7 @@ def _rows(thread: Thread, layout: Layout) -> Iterator[list[dict[str, Any]]]:
     ]
 
 
-def _pairs(ranked: Sequence[Answer], margin: int) -> Iterator[tuple[Answer, Answer]]:
+def _pairs(ranked: Sequence[ThreadAnswer], margin: int) -> Iterator[tuple[ThreadAnswer, ThreadAnswer]]:
     """The best answer against the worst comes first."""
     # A text that was posted twice keeps its better place, and is never set against itself.
     scores = {answer.text: (answer, answer.score) for answer in ranked[::-1] if answer.score is not None}

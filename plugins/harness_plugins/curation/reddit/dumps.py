@@ -1,4 +1,4 @@
-"""The rows of Pushshift dumps, whose fields have changed type over the years."""
+"""The rows of Pushshift and Arctic Shift dumps, whose fields have changed type over the years."""
 
 import codecs
 import json
@@ -13,12 +13,16 @@ import msgspec
 from harness import InputError
 from harness.progress import progress
 from harness.tables import no_such_file
-from harness_plugins.curation.reddit.unpacking import chunks, chunks_ahead
+from harness_plugins.curation.reddit.decompress import chunks, chunks_ahead
 
 log = logging.getLogger(__name__)
 
 _LONGEST_LINE = 16 << 20
 _LINES_TO_TELL_KIND = 20
+
+
+class _ArcticShiftMeta(msgspec.Struct, gc=False):
+    was_deleted_later: bool | None = None
 
 
 class Post(msgspec.Struct, kw_only=True, gc=False):
@@ -27,6 +31,12 @@ class Post(msgspec.Struct, kw_only=True, gc=False):
     score: float | None = None
     distinguished: str | None = None
     stickied: bool | None = None
+    meta: _ArcticShiftMeta | None = msgspec.field(default=None, name="_meta")
+
+    @property
+    def deleted_later(self) -> bool:
+        """Since 2023-11, Arctic Shift keeps the text of what was gone when it looked again after 36 hours."""
+        return bool(self.meta and self.meta.was_deleted_later)
 
 
 class Submission(Post, kw_only=True):
@@ -89,9 +99,9 @@ class Dumps:
 
     def _one_by_one(self, kind: type[P], lines: list[bytes], path: Path, before: int) -> Iterator[P]:
         for number, line in enumerate(lines, before + 1):
-            if row := _mended(line, kind):
+            if row := _repaired(line, kind):
                 yield row
-            elif _mended(line, Comment) or _mended(line, Submission):
+            elif _repaired(line, Comment) or _repaired(line, Submission):
                 raise InputError(f"{path} mixes submissions and comments (line {number}). Give each a file.")
             elif line.strip(b"\0 \t\r"):
                 if not self.unreadable[kind]:
@@ -108,7 +118,7 @@ def _kind_of(path: Path) -> type[Post]:
         raise InputError(f"{path} is not a file. Name the dumps themselves, such as RS_2020-01.zst.")
     filled = (line for block in _blocks(path, chunks(path)) for line in block.split(b"\n") if line.strip())
     for _, line in zip(range(_LINES_TO_TELL_KIND), filled, strict=False):
-        if row := _mended(line, Comment) or _mended(line, Submission):
+        if row := _repaired(line, Comment) or _repaired(line, Submission):
             return type(row)
     raise InputError(
         f"{path} is no Pushshift dump. Give UTF-8 JSON with one row to a line: submissions with id and "
@@ -129,7 +139,7 @@ def _blocks(path: Path, unpacked: Iterator[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _mended(line: bytes, kind: type[P]) -> P | None:
+def _repaired(line: bytes, kind: type[P]) -> P | None:
     """Dumps hold lines padded with zero bytes, texts cut in the middle of an emoji, and NaN for null."""
     try:
         value = json.loads(

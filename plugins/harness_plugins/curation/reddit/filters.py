@@ -7,8 +7,8 @@ from typing import Literal
 
 from harness import InputError
 from harness.errors import unknown
+from harness_plugins.curation.reddit.anonymize import readable
 from harness_plugins.curation.reddit.dumps import Comment, Post, Submission
-from harness_plugins.curation.reddit.text import readable
 
 
 class Filter(StrEnum):
@@ -32,7 +32,7 @@ class Filter(StrEnum):
     NO_THREAD = "question not kept"
 
 
-_GONE = re.compile(r"(?:\\?\[ ?(?:removed|deleted)(?: by [\w ]{1,20}?)? ?\\?\])\Z", re.IGNORECASE)
+_REMOVED = re.compile(r"(?:\\?\[ ?(?:removed|deleted)(?: by [\w ]{1,20}?)? ?\\?\])\Z", re.IGNORECASE)
 # What services that wipe an account's comments leave in their place.
 _WIPED = ("This post was mass deleted and anonymized", "This comment has been overwritten by")
 _BOTS = {"automoderator", "autotldr", "totesmessenger", "savevideo"}
@@ -52,7 +52,7 @@ _OPENS_A_QUESTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Rules:
+class FilterRules:
     subreddits: tuple[str, ...]
     """In lower case. With none, every subreddit is kept."""
     min_length: int
@@ -66,14 +66,14 @@ class Rules:
         if self.missing_scores not in ("drop", "keep"):
             raise unknown("treatment of missing scores", self.missing_scores, ("drop", "keep"))
 
-    def against_question(self, row: Submission) -> Filter | None:
+    def question_filter(self, row: Submission) -> Filter | None:
         if self.subreddits and (row.subreddit or "").lower() not in self.subreddits:
             return Filter.OTHER_SUBREDDIT
         title, text = readable(row.title), row.selftext or ""
-        if row.removed_by_category or _gone(title) or _gone(text):
+        if row.removed_by_category or row.deleted_later or _is_removed(title) or _is_removed(text):
             return Filter.REMOVED
-        if against := _against_author(row, text):
-            return against
+        if by_author := _author_filter(row, text):
+            return by_author
         if not (asks(title) or _asks_in_body(text)):
             return Filter.NO_QUESTION
         if len(title) < self.min_length:
@@ -83,13 +83,13 @@ class Rules:
         return Filter.LOW_SCORE if row.score < self.min_score else None
 
 
-def against_answer(row: Comment) -> Filter | None:
+def answer_filter(row: Comment) -> Filter | None:
     if not row.top_level:
         return Filter.REPLY
     body = row.body or ""
-    if _gone(body) or (len(body) < 100 and not readable(body)):
+    if row.deleted_later or _is_removed(body) or (len(body) < 100 and not readable(body)):
         return Filter.REMOVED
-    return _against_author(row, body)
+    return _author_filter(row, body)
 
 
 def asks(title: str) -> bool:
@@ -102,11 +102,11 @@ def _asks_in_body(text: str) -> bool:
     return any(line.rstrip(' *"”)!\r').endswith(("?", "？")) for line in (lines[0], lines[-1]))
 
 
-def _gone(text: str) -> bool:
-    return _GONE.match(text.strip()) is not None or _WIPED[0] in text or text.startswith(_WIPED[1])
+def _is_removed(text: str) -> bool:
+    return _REMOVED.match(text.strip()) is not None or _WIPED[0] in text or text.startswith(_WIPED[1])
 
 
-def _against_author(row: Post, text: str) -> Filter | None:
+def _author_filter(row: Post, text: str) -> Filter | None:
     author = row.author or ""
     if _named_as_bot(author) or ("bot" in text and _BOT_SAYS.search(text[-500:])):
         return Filter.BOT

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from harness import Decoding, Failure, Generate, InputError, Logprobs, Output, Prompt, Result, Shot
+from harness.runner import CachedRunner
 from harness.tables import read_text
-from harness_plugins.curation.assistant import Assistant
 from harness_plugins.curation.reddit.filters import Filter, asks
-from harness_plugins.curation.reddit.threads import Thread, Threads
+from harness_plugins.curation.reddit.threads import RedditThread, Threads
 
 log = logging.getLogger(__name__)
 
@@ -29,38 +29,38 @@ _EXAMPLES = {
 }
 _MAX_CRITERIA_BYTES = 1 << 20
 _ASKED = "Post: {}\nIs this a good question? Reply yes or no."
-# Room for a model that reasons first. Any other stops at the end of its first line.
 _DECODING = Decoding(max_tokens=512, first_line=True)
 _VERDICT = re.compile(r"\W*(?:(?:answer|verdict)\W+)?(yes|no|是|否)(?![\w/'’]| \w)(.*)", re.IGNORECASE)
 
 
-def read_criteria(path: str | Path | None) -> str:
+def read_criteria(path: str | Path | None, encoding: str | None) -> str:
     if path is None:
         return CRITERIA
-    if not (text := read_text(Path(path).expanduser(), _MAX_CRITERIA_BYTES).strip()):
+    if not (text := read_text(Path(path).expanduser(), _MAX_CRITERIA_BYTES, encoding).strip()):
         raise InputError(f"{path} is empty. Write in it what makes a question good.")
     return text
 
 
-def apply_smart_filter(threads: Threads, assistant: Assistant, criteria: str) -> None:
-    ids, by_likelihood = threads.ids, assistant.gives_logprobs
+def apply_smart_filter(threads: Threads, runner: CachedRunner, model: str, criteria: str) -> None:
+    ids, by_likelihood = threads.ids, "logprobs" in runner.model(model, "generate").supports
     prompts = ((name, _prompt(threads.thread(name), criteria)) for name in ids)
-    results = assistant.ask(
+    results = runner(
+        model,
         [
             Logprobs(name, prompt, (" yes", " no", " Yes", " No"))
             if by_likelihood
             else Generate(name, prompt, _DECODING)
             for name, prompt in prompts
-        ]
+        ],
     )
     for name, result in zip(ids, results, strict=True):
-        if why := _against(result):
+        if why := _filter_for(result):
             threads.remove(name, why)
     if failure := next((each for each in results if isinstance(each, Failure)), None):
         log.warning("The smart filter's first failure: %s", failure.error)
 
 
-def _prompt(thread: Thread, criteria: str) -> Prompt:
+def _prompt(thread: RedditThread, criteria: str) -> Prompt:
     question = thread.title if asks(thread.title) else f"{thread.title}\n{thread.body}"
     # The examples follow our criteria, and might go against a user's.
     examples = _EXAMPLES if criteria == CRITERIA else {}
@@ -72,7 +72,7 @@ def _prompt(thread: Thread, criteria: str) -> Prompt:
     )
 
 
-def _against(result: Result) -> Filter | None:
+def _filter_for(result: Result) -> Filter | None:
     if isinstance(result, Failure):
         return Filter.FAILED
     good = _likelier(result) if result.logprobs else _written(result)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
+from harness_plugins.curation.reddit.anonymize import anonymize, ordinary_words, readable
 from harness_plugins.curation.reddit.dumps import Comment, Dumps, Submission
-from harness_plugins.curation.reddit.filters import Filter, Rules, against_answer
-from harness_plugins.curation.reddit.text import anonymous, readable
+from harness_plugins.curation.reddit.filters import Filter, FilterRules, answer_filter
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
@@ -30,20 +30,20 @@ _Stored = tuple[str, float | None, float | None, str | None]
 """An answer's id, score, time and text."""
 
 
-class Answer(NamedTuple):
+class ThreadAnswer(NamedTuple):
     id: str
     score: int | None
     text: str
 
 
 @dataclass(frozen=True)
-class Thread:
+class RedditThread:
     """Its texts hold no user names."""
 
     id: str
     title: str
     body: str
-    answers: list[Answer]
+    answers: list[ThreadAnswer]
     """Best first, and of equals the earliest. Those with no score come last."""
 
 
@@ -59,10 +59,11 @@ class Threads:
         self._authors = defaultdict[int, list[str]](list)
         self._answers = defaultdict[int, list[_Stored]](list)
         self._held = 0
+        self._vocabulary: set[bytes] = set()
         self.questions_removed = Counter[Filter]()
         self.comments_removed = Counter[Filter]()
 
-    def read(self, dumps: Dumps, rules: Rules) -> None:
+    def read(self, dumps: Dumps, rules: FilterRules) -> None:
         for submissions in dumps.batches(Submission):
             self._add_questions(submissions, rules)
         stored = sum(map(self._add_comments, dumps.batches(Comment)))
@@ -91,7 +92,7 @@ class Threads:
         self.questions_removed[why] += 1
         self.comments_removed[Filter.NO_THREAD] += self._sizes.pop(self._numbers.pop(name), 0)
 
-    def thread(self, name: str) -> Thread:
+    def thread(self, name: str) -> RedditThread:
         key, ask = [self._numbers[name]], self._store.execute
         *question, asker = ask("SELECT title, body, author FROM questions WHERE thread = ?", key).fetchone()
         authors, latest = [asker], dict[str, tuple[float, float, str, str]]()
@@ -105,24 +106,26 @@ class Threads:
                 if rank != math.inf or comment not in latest or latest[comment][0] == math.inf:
                     latest[comment] = rank, math.inf if created is None else created, comment, text
         rows = sorted(latest.values())
-        title, body, *texts = anonymous([*map(readable, [*question, *map(itemgetter(3), rows)])], authors)
+        written = [readable(text) for text in (*question, *map(itemgetter(3), rows))]
+        title, body, *texts = anonymize(written, authors, self._vocabulary)
         ranked = [
-            Answer(comment, None if rank == math.inf else round(-rank), text)
+            ThreadAnswer(comment, None if rank == math.inf else round(-rank), text)
             for (rank, _, comment, _), text in zip(rows, texts, strict=True)
         ]
-        return Thread(name, title, body, ranked)
+        return RedditThread(name, title, body, ranked)
 
     def close(self) -> None:
         self._store.close()
 
-    def _add_questions(self, rows: list[Submission], rules: Rules) -> None:
+    def _add_questions(self, rows: list[Submission], rules: FilterRules) -> None:
         questions = []
         for row in rows:
             name = row.id.removeprefix("t3_")
-            if why := rules.against_question(row) or (Filter.REPEATED if name in self._numbers else None):
+            if why := rules.question_filter(row) or (Filter.REPEATED if name in self._numbers else None):
                 self.questions_removed[why] += 1
                 continue
             self._numbers[name] = number = len(self._numbers)
+            self._vocabulary.update(ordinary_words(row.title))
             questions.append((number, row.title, row.selftext or "", row.author or ""))
         self._store.executemany("INSERT INTO questions VALUES (?, ?, ?, ?)", questions)
 
@@ -130,7 +133,7 @@ class Threads:
         """Gives how many of them are answers to a question that is kept."""
         removed = []
         for row in rows:
-            why = against_answer(row)
+            why = answer_filter(row)
             if (number := self._numbers.get(row.link_id.removeprefix("t3_"))) is None:
                 removed.append(why or Filter.NO_THREAD)
                 continue

@@ -3,9 +3,9 @@
 import html
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
-from harness_plugins.curation.vocabulary import tags
+from harness.matching import lexicon
 
 SOMEONE = "[user]"
 
@@ -42,23 +42,29 @@ def without_mentions(text: str) -> tuple[str, list[str]]:
     return (_LINKED.sub(SOMEONE, "".join(kept) + text[end:]) if names else text), names
 
 
-def anonymous(texts: list[str], authors: Iterable[str]) -> list[str]:
-    """A thread's texts, title first, without mentions and without the bare names of those who took part."""
+def anonymize(texts: list[str], authors: Iterable[str], vocabulary: Container[bytes]) -> list[str]:
+    """A thread's texts without mentions, and without the bare names of those who took part.
+
+    A bare name that is one of the ordinary words in `vocabulary` is kept, unless it follows "@".
+    """
     stripped = [without_mentions(text) for text in texts]
     texts = [text for text, _ in stripped]
     names = set(_words(" ".join([*authors, *(name for _, mentioned in stripped for name in mentioned)])))
     # Few threads use any, so they are first sought in all of it at once.
-    used, title = names.intersection(_words(" ".join(texts))), texts[0].lower()
-    return [_without_names(text, used, title) for text in texts] if used else texts
+    used = names.intersection(_words(" ".join(texts)))
+    return [_without_names(text, used, vocabulary) for text in texts] if used else texts
 
 
-def _without_names(text: str, names: set[bytes], title: str) -> str:
+def ordinary_words(title: str) -> list[bytes]:
+    """The words of a question's title that have only letters. Titles name subjects, and seldom users."""
+    return [word for word in _words(without_mentions(title)[0]) if word.replace(b"-", b"").isalpha()]
+
+
+def _without_names(text: str, names: set[bytes], vocabulary: Container[bytes]) -> str:
     for found in sorted(names.intersection(_words(text))):
         name = found.decode()
         # Someone called "Napoleon" or "1914" must not cost a thread every use of that word.
-        ordinary = name.isdigit() or (
-            name.replace("-", "").isalpha() and (name in tags() or name.title() in tags() or name in title)
-        )
+        ordinary = name.isdigit() or name in lexicon.FUNCTION_WORDS or found in vocabulary
         spelt = r"\\?".join(map(re.escape, name))
         pattern = rf"(?<![A-Za-z0-9_-]){'@' if ordinary else '@?'}{spelt}(?![A-Za-z0-9_-])"
         text = re.sub(pattern, SOMEONE, text, flags=re.IGNORECASE)

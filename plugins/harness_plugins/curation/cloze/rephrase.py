@@ -3,10 +3,9 @@
 import re
 
 from harness import Decoding, Generate, Output, Prompt, Shot
-from harness.matching import FUNCTION_WORDS
+from harness.matching import lexicon
 from harness.text import is_chinese, words
-from harness_plugins.curation.cloze.facts import gives_away
-from harness_plugins.curation.cloze.sources import Found
+from harness_plugins.curation.cloze.facts import Fact, gives_away
 
 _INSTRUCTION = (
     "Turn the sentence into a quiz item, in the sentence's language. Write two lines. The first is a "
@@ -39,33 +38,31 @@ _DECODING = Decoding(max_tokens=512, stop=("\nSentence:", "\nTopic:"))
 _REPLY = re.compile(r"(?:Question|问题) ?[:：] *(.+)\s+(?:Answer|答案|回答) ?[:：] *(.+)", re.IGNORECASE)
 
 
-class UnusableError(Exception):
+class UnusableReplyError(Exception):
     """The message is the reason under which the reply is counted."""
 
 
-def request(found: Found) -> Generate:
-    fields = {"Topic": found.topic, "Sentence": found.fact.sentence, "Key": found.fact.answer}
+def rephrase_request(fact: Fact, topic: str) -> Generate:
+    fields = {"Topic": topic, "Sentence": fact.sentence, "Key": fact.answer}
     text = "\n".join(f"{name}: {value}" for name, value in fields.items() if value)
-    shots = _CHINESE_SHOTS if is_chinese(found.fact.sentence) else _ENGLISH_SHOTS
-    return Generate(
-        found.source, Prompt(text, "", _INSTRUCTION, shots=shots, cues=("", "\nItem:")), _DECODING
-    )
+    shots = _CHINESE_SHOTS if is_chinese(fact.sentence) else _ENGLISH_SHOTS
+    return Generate(fact.answer, Prompt(text, "", _INSTRUCTION, shots=shots, cues=("", "\nItem:")), _DECODING)
 
 
-def rephrased(found: Found, output: Output) -> tuple[str, str]:
+def rephrased(fact: Fact, topic: str, output: Output) -> tuple[str, str]:
     """The question and the answer's start. The answer itself is always the source's."""
-    reply, answer = _REPLY.search(output.text.replace("**", "")), found.fact.answer
+    reply, answer = _REPLY.search(output.text.replace("**", "")), fact.answer
     if not reply or output.finish == "refusal":
-        raise UnusableError("unreadable reply")
+        raise UnusableReplyError("unreadable reply")
     ending = re.fullmatch(rf"(.*?)(?<![A-Za-z0-9]){re.escape(answer)}\W*", reply[2], re.IGNORECASE)
     if not ending:
-        raise UnusableError("no sentence that ends with the answer")
+        raise UnusableReplyError("no sentence that ends with the answer")
     question, start = reply[1].strip(), ending[1].rstrip(' "“')
     # A model may answer with the key alone.
     start = start or ("答案是" if is_chinese(question) else "The answer is")
     if gives_away(f"{question} {start}", answer):
-        raise UnusableError("gives the answer away")
-    said = set(words(f"{question} {start}")) - FUNCTION_WORDS
-    if not said or 2 * len(said.intersection(words(f"{found.topic} {found.fact.sentence}"))) < len(said):
-        raise UnusableError("strays from the source")
+        raise UnusableReplyError("gives the answer away")
+    said = set(words(f"{question} {start}")) - lexicon.FUNCTION_WORDS
+    if not said or 2 * len(said.intersection(words(f"{topic} {fact.sentence}"))) < len(said):
+        raise UnusableReplyError("strays from the source")
     return question, start

@@ -1,1 +1,0 @@
-from harness_plugins.corpus.ingest import is_gone as is_gone

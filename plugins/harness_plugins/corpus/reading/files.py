@@ -1,1 +1,0 @@
-from harness_plugins.corpus.readers import read_documents as read_documents

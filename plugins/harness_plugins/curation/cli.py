@@ -1,0 +1,179 @@
+"""`harness curate`, `make-qa`, `make-cloze` and `overlap`."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from harness import flags
+from harness.terminal import format_interval, format_value, print_json, print_line, print_table
+from harness_plugins.curation import cloze, contamination, qa
+from harness_plugins.curation.reddit import Curated, NothingLeftError, curate_reddit
+
+curate = App(help="Turn a forum's dumps into training data.", version_flags=())
+_SHOWN = 20
+_EXCERPT = 70
+
+
+@curate.command
+@flags.command_for(curate_reddit, without=["subreddits"])
+def reddit(
+    *dump: Path,
+    out: Path,
+    subreddit: Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)] = (),
+    split: tuple[float, float, float] = (70, 15, 15),
+    json: flags.Json = False,
+    **options: Any,
+) -> int:
+    """Write SFT rows and DPO pairs from Pushshift or Arctic Shift dumps.
+
+    Args:
+        dump: Files of submissions and of comments, compressed or not, in any order.
+        subreddit: Keep only these subreddits.
+    """
+    report = print_json if json else _print_curated
+    try:
+        curated = curate_reddit(*dump, out=out, subreddits=subreddit, split=split, **options)
+    except NothingLeftError as error:
+        report(error.curated)
+        raise
+    report(curated)
+    return 1 if curated.failed else 0
+
+
+@flags.command_for(qa.make_qa)
+def make_qa(source: str, /, *, json: flags.Json = False, **options: Any) -> int:
+    """Have a chat model write questions and answers from your documents, as a spreadsheet to review.
+
+    Args:
+        source: A corpus, a file or folder of documents, or the output of `harness curate reddit`.
+    """
+    made = qa.make_qa(source, **options)
+    (print_json if json else _print_questions)(made)
+    return 1 if made.failed else 0
+
+
+@flags.command_for(cloze.make_cloze)
+def make_cloze(source: str, /, *, json: flags.Json = False, **options: Any) -> int:
+    """Write cloze items for --task askhist_cloze, as a spreadsheet to review. No model is needed.
+
+    Args:
+        source: A corpus, a file or folder of documents, or the output of `harness curate reddit`.
+    """
+    made = cloze.make_cloze(source, **options)
+    (print_json if json else _print_clozes)(made)
+    return 1 if made.failed else 0
+
+
+@flags.command_for(contamination.overlap)
+def overlap(
+    *run: str,
+    train: Annotated[list[str], Parameter(consume_multiple=True)],
+    task: str | None = None,
+    json: flags.Json = False,
+    **options: Any,
+) -> None:
+    """Check for contamination: find test items in training data, and give a run's scores without them.
+
+    Args:
+        run: Runs whose items to look for: ids, unique starts of them, or folders.
+    """
+    overlaps = contamination.overlap(*run, train=train, task=task, **options)
+    if json:
+        print_json({"overlaps": overlaps})
+    else:
+        for each in overlaps:
+            _print_overlap(each)
+
+
+def _print_curated(curated: Curated) -> None:
+    for rows in ("submissions", "comments"):
+        steps = [step for step in curated.steps if step.rows == rows]
+        print_table(
+            [rows.title(), "Removed", "Left"],
+            ([step.filter, f"{step.removed:,}" if step.removed else "", f"{step.left:,}"] for step in steps),
+        )
+    if curated.rows:
+        kinds = ("sft", "dpo", "answers")
+        print_table(
+            ["Split", "Threads", "SFT rows", "DPO pairs", "Answers"],
+            (
+                [split, f"{threads:,}", *(f"{curated.rows.get(f'{kind}/{split}', 0):,}" for kind in kinds)]
+                for split, threads in curated.threads.items()
+            ),
+        )
+        print_line(f"Written to {curated.folder}.")
+    for note in curated.notes:
+        print_line(note)
+
+
+def _print_questions(made: qa.QuestionSet) -> None:
+    _print_filters("Questions", len(made.items), made.dropped)
+    if made.training_file:
+        _print_filters("Training rows", made.training_rows, made.training_dropped)
+        print_line(f"Wrote {made.training_rows:,} training rows to {made.training_file}.")
+    if made.failed:
+        print_line("The same command with --overwrite asks again for those that failed.")
+    print_line(f"Wrote {len(made.items):,} questions to {made.file}. Check each against its quote, then:")
+    print_line(f"harness eval --task short_qa --data {shlex.quote(str(made.file))} --model MODEL")
+
+
+def _print_filters(title: str, kept: int, dropped: Mapping[str, int]) -> None:
+    left = kept + sum(dropped.values())
+    rows = [["asked for", "", f"{left:,}"]]
+    rows += [[reason, f"{count:,}", f"{(left := left - count):,}"] for reason, count in dropped.items()]
+    print_table([title, "Removed", "Left"], rows)
+
+
+def _print_clozes(clozes: cloze.Clozes) -> None:
+    counts = Counter(item.group for item in clozes.items).most_common()
+    print_table(["Answer", "Items"], counts)
+    if clozes.dropped:
+        print_table(["Dropped", "Facts"], clozes.dropped.items())
+    if clozes.failed:
+        print_line("The same command with --overwrite asks again for those that failed.")
+    print_line(f"Wrote {len(clozes.items):,} items to {clozes.file}. Delete the rows that are unclear, then:")
+    print_line(f"harness eval --task askhist_cloze --data {shlex.quote(str(clozes.file))} --model MODEL")
+
+
+def _print_overlap(overlap: contamination.Overlap) -> None:
+    of_run = f", run {overlap.run[:10]} ({overlap.model})" if overlap.run else ""
+    counts = Counter(match.match for match in overlap.matches)
+    detail = (
+        f" ({', '.join(f'{count:,} {name}' for name, count in sorted(counts.items()))})" if counts else ""
+    )
+    print_line(f"{overlap.task}{of_run}: {counts.total():,} of {overlap.n:,} items found{detail}.\n")
+    if overlap.matches:
+        print_table(
+            ["Item", "Match", "Similarity", "Part", "Text", "Where"],
+            (
+                [
+                    m.id,
+                    m.match,
+                    f"{m.similarity:.0%}",
+                    m.part,
+                    " ".join(m.test_text.split())[:_EXCERPT],
+                    m.where,
+                ]
+                for m in sorted(overlap.matches, key=lambda match: -match.similarity)[:_SHOWN]
+            ),
+        )
+    if len(overlap.matches) > _SHOWN:
+        print_line(f"{len(overlap.matches) - _SHOWN:,} more. --out FILE.csv lists them all.\n")
+    if overlap.scores:
+        rows = [
+            [metric.name, title, format_value(found.value, metric), format_interval(found, metric), found.n]
+            for metric in overlap.definitions
+            for subset, title in {
+                "all": "all",
+                "clean": "without those found",
+                "found": "those found",
+            }.items()
+            if metric.name != "no_answer" and (found := overlap.scores[subset].get(metric.name))
+        ]
+        print_table(["Metric", "Items", "Value", "95% interval", "Count"], rows)
+    if overlap.failed:
+        print_line(f"The run is incomplete: its {overlap.failed:,} failed items are in no score.")

@@ -1,1 +1,0 @@
-"""Finds test items in training data."""
