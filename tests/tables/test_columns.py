@@ -222,7 +222,7 @@ def test_an_empty_column_yields_to_a_filled_one_and_equal_columns_are_no_doubt()
     ("header", "values", "columns", "grouped"),
     [
         ("subject", "abcd", {}, False),
-        ("subject", "abab", {}, True),
+        ("subject", "abAB", {}, True),
         ("subject", "abcd", {"group": "subject"}, True),
         ("group", "abcd", {}, True),
         ("group", "abcdefghijklmnopqrstuvwxyza", {}, False),

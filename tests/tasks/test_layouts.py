@@ -1,12 +1,18 @@
 """Published layouts need no option, and a model that knows the answers scores in full on them."""
 
 import csv
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from harness import InputError, Table
 from harness.tables import write_table
+from harness_tasks.classify import classify
 from harness_tasks.detection import task_for
+from harness_tasks.extract import extract
+from harness_tasks.multiple_choice import multiple_choice
 
 QUIZ = [
     ("Which is a river?", ["Tay", "Skye", "Perth"], 0),
@@ -157,3 +163,23 @@ def test_a_local_model_can_be_made_to_write_its_choice(run, tiny_model, task, da
     [item] = run(task, data, tiny_model(), method="reply", limit=1, max_tokens=3).items
     assert item["tokens_out"] > 0
     assert not item.get("logprobs")
+
+
+KEYS = st.sampled_from(["text", "label", "labels", "choices", "stem", "A", "B", "correct"])
+JUNK = st.recursive(
+    st.sampled_from(["", "A", "AB", "(A)x", "(B)y", "x|y", "1", None, 0, 1, 2.5, True]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+HEADERS = st.sampled_from(["question", "choices", "options", "target_scores", "answer", "label", "A", "opb"])
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(LAYOUTS.values())), st.dictionaries(HEADERS, JUNK, max_size=2), st.booleans())
+def test_a_damaged_layout_gives_sound_items_or_an_input_error(layout, damage, everywhere):
+    rows = [layout(*each) | (damage if everywhere or each is QUIZ[1] else {}) for each in QUIZ]
+    for task in (multiple_choice, classify, extract):
+        with suppress(InputError):
+            for item in task(Table(rows)).items:
+                assert item.prompt.question
+                assert all(0 <= at < len(item.choices) for at in item.right)

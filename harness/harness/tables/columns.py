@@ -13,6 +13,7 @@ from typing import Any
 
 from harness.errors import InputError, nearest
 from harness.tables.cells import cell_at, clean_text, is_blank, parsed
+from harness.text import label_key
 
 # Each role has ranks of synonyms, best first. Those within a rank are equally plausible.
 _RANKS = {
@@ -244,7 +245,7 @@ class ColumnMatcher:
         filled = [text for each in self.values(header) if (text := clean_text(each))]
         # A short sheet may well have one row in each group, if its header says so in that very word.
         fewest = 20 if fold(header) == "group" else 3
-        return len(filled) < fewest or len(set(filled)) <= 0.8 * len(filled)
+        return len(filled) < fewest or len(set(map(label_key, set(filled)))) <= 0.8 * len(filled)
 
     def _missing(self, name: str, strange: Sequence[str]) -> str:
         problem = f"{self.table} has no {name} column (found: {listing(self.header)})."
