@@ -11,7 +11,7 @@ _OTHER_DOCUMENTS = (".pdf", ".docx", ".doc", ".html", ".htm", ".xhtml", ".rst", 
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class TextDocument:
     id: str
     """A row's id, or a file's path within its folder."""
     text: str
@@ -19,7 +19,7 @@ class Document:
     group: str = ""
 
 
-def read_documents(table: Table) -> list[Document]:
+def read_documents(table: Table) -> list[TextDocument]:
     """A folder's README is no document, so a dataset's card does not hide its tables."""
     if (place := table.path) is None:
         return _rows_as_documents(table)
@@ -40,7 +40,7 @@ def read_documents(table: Table) -> list[Document]:
     if not files:
         return _rows_as_documents(table)
     texts = {name: read_text(file, encoding=table.encoding) for name, file in files.items()}
-    documents = [Document(name, text) for name, text in texts.items() if text.strip()]
+    documents = [TextDocument(name, text) for name, text in texts.items() if text.strip()]
     if not documents:
         raise InputError(f"{place} holds no text. Give a file or folder with some.")
     return documents
@@ -52,8 +52,8 @@ def formatted_document(place: Path) -> Path | None:
     return next((file for file in files if file.suffix.lower() in _OTHER_DOCUMENTS and file.is_file()), None)
 
 
-def _rows_as_documents(table: Table) -> list[Document]:
-    return [Document(row.id, row.raw("text"), row.text("group")) for row in table.rows("text")]
+def _rows_as_documents(table: Table) -> list[TextDocument]:
+    return [TextDocument(row.id, row.raw("text"), row.text("group")) for row in table.rows("text")]
 
 
 def _is_text(path: Path) -> bool:
