@@ -98,7 +98,7 @@ def _summary(cell: BoardCell | None) -> str:
     metric = cell.column.metric
     score = f"{figures.value(cell.estimate.value, metric)} ({figures.interval(cell.estimate, metric)})"
     if cell.state != "complete":
-        return f"{score}, {cell.state}"
+        return f"{score}, {cell.state}" + (f": {cell.why_unranked}" if cell.state == "unranked" else "")
     if cell.rank != cell.worst_rank:
         return f"{score}, can't tell: ranks {cell.rank}–{cell.worst_rank}"
     return f"{score}, rank {cell.rank}" if cell.rank else score

@@ -150,6 +150,9 @@ def _identities(runs: Sequence[Run]) -> dict[Run, list[Any]]:
         identity = model.fingerprint
         if model.adapter in _SAVED_ANSWERS:
             identity = by_file.setdefault(_location(model.spec), model.name)
+        elif model.adapter == "python" and "version" not in model.profile.settings:
+            # A function without a version gets a new fingerprint in every evaluation.
+            identity = model.name
         found[run] = [identity, _additions(model)]
     return found
 
@@ -174,7 +177,7 @@ def _entries(
         for run in alike:
             reruns[_work(run) if len(alike) > 1 else ""].append(run)
         for age, same in enumerate(reruns.values()):
-            # An answers file or a task file was edited in between.
+            # An answers file or a task file was edited in between, or a function was asked again.
             yield same, variants[key] | ({"earlier run": public_id(same[0])} if age else {})
 
 

@@ -162,3 +162,12 @@ def test_a_base_is_found_by_its_weights_and_never_by_a_path_that_now_holds_other
     store("/models/base", right(39), profile=Profile(weights="w2"))
     store("/out/lora", right(30), profile=Profile(base="/models/base", weights="w3", base_weights="w1"))
     assert "25.0% → 75.0%" in min(build().folder.glob("model-lora*")).read_text()
+
+
+def test_a_function_keeps_its_row_over_evaluations(capitals, build, tmp_path):
+    def my_app(question):
+        return "Paris"
+
+    for first in (2, 3):
+        harness.evaluate("short_qa", my_app, data=capitals, first=first, runs=tmp_path / "runs")
+    assert [model for model, _ in build().results] == ["my_app"] * 2
