@@ -164,4 +164,4 @@ def _weights(sample: Sample, stopping: Stopping) -> Array:
     if not sample.groups:
         return np.full(len(sample.ids), 1 / stopping.largest_cluster)
     sizes = np.array([stopping.group_sizes[name] for name in sample.groups], dtype=float)
-    return np.reciprocal(sizes[sample.strata] * len(stopping.group_sizes) * stopping.largest_share)
+    return np.asarray(1 / (sizes[sample.strata] * len(stopping.group_sizes) * stopping.largest_share))
