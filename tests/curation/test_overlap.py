@@ -117,6 +117,12 @@ def test_every_cloze_item_is_found_in_the_text_that_it_was_made_from(cli, public
     )
 
 
+def test_a_short_cloze_sentence_is_found_inside_a_longer_text(seek):
+    Path("help.txt").write_text("Storage is limited. Each user has 5 GB in all.")
+    rows = [{"id": f"{size}", "answer_start": "Each user has", "expected": f"{size} GB"} for size in (5, 9)]
+    assert found(seek("askhist_cloze", rows, "help.txt")) == {"5": "exact"}
+
+
 def test_a_run_is_scored_with_and_without_what_was_found(cli, write, questions):
     write("test.jsonl", questions)
     write("train.jsonl", [{"text": text} for text in TRAINING])

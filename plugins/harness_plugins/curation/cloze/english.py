@@ -94,6 +94,12 @@ _INTRODUCES_A_NAME = regex.compile(
     rf"(?:{_any_of('by called named renamed known_as')}(?: the)?|\p{{Lu}}\p{{Ll}}+ of(?: the)?) $"
 )
 _FRONTED_DATE = re.compile(rf"((?:In|On) (?:{_DATE}|(?:{_MONTH} )?{_YEAR})),? ([^,;(]+?)(?:\.$| ?[,;(])")
+_OPENING_PHRASE = re.compile(
+    _any_of("""
+        After As At Before By During Following For From Given In On Over Since Throughout Under Until When
+        While With Within
+    """)
+)
 _A_PEOPLE = re.compile(r"(?:ans?|ese|ish|ists|ics?|ch|s)$")
 
 
@@ -142,10 +148,7 @@ def _completes(before: str, after: str, kind: AnswerKind) -> bool:
 
 def _is_clause(before: str, fewest_words: int) -> bool:
     """It is not only an opening phrase, such as "After" or "With the fall of Acre in"."""
-    opens_with_phrase = re.match(
-        _any_of("After As At By During Following For From In On Since When While With Within"), before
-    )
-    return len(before.split()) >= fewest_words and (not opens_with_phrase or "," in before)
+    return len(before.split()) >= fewest_words and (not _OPENING_PHRASE.match(before) or "," in before)
 
 
 def _is_determined(fact: Fact, topic: str) -> bool:

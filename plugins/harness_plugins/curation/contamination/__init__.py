@@ -9,7 +9,6 @@ from typing import Any
 from harness import Estimate, InputError, Item, Metric, Run, Table, find_run
 from harness.options import refuse_unknown
 from harness.planning import TaskName, build_task, find_tasks
-from harness.statistics import estimates
 from harness.store import DEFAULT_RUNS, RunName
 from harness.tables import SUFFIXES, Row, data_path, read_messages, suffix_of, write_table
 from harness_plugins.corpus.readers import DOCUMENT_SUFFIXES, KINDS, files_under, read_documents, read_file
@@ -110,6 +109,8 @@ def _run_items(run: Run) -> list[Item]:
 
 
 def _with_scores(overlap: Overlap, run: Run) -> Overlap:
+    from harness.statistics import estimates
+
     leaked, items, metrics = {match.id for match in overlap.matches}, run.items(), run.summary.definitions
     scores = {
         "all": run.metrics,

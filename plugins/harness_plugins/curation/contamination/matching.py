@@ -197,7 +197,9 @@ def _part(name: str, text: str) -> ItemPart:
     found = words(text)
     count = math.ceil(len(found) / _PIECE) or 1
     cuts = [len(found) * n // count for n in range(count + 1)]
-    return ItemPart(name, text, [tuple(found[a:b]) for a, b in pairwise(cuts)], _amount(text) >= 1)
+    # A cloze sentence holds its own answer, so it counts even when it is short.
+    distinctive = _amount(text) >= 1 or (name == _STATEMENT and len(found) > 3)
+    return ItemPart(name, text, [tuple(found[a:b]) for a, b in pairwise(cuts)], distinctive)
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,11 @@ def make_qa(
         items = [
             # The letter keeps a spreadsheet from reading an id as a number.
             WrittenQuestion(
-                f"q{fingerprint(d.titled)[:10]}", d.titled, d.answer, d.sentence.quote, d.sentence.source
+                f"q{fingerprint([d.titled, d.answer])[:10]}",
+                d.titled,
+                d.answer,
+                d.sentence.quote,
+                d.sentence.source,
             )
             for d in drafts
         ]
