@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
 from typing import Any
 
 from harness import Failure, InputError, Item, Output, Passage, Request, Result, Row, Table
@@ -237,4 +238,7 @@ class ReferenceAnswers(_ByItem):
 
 def _reference(item: Item) -> Output:
     text = item.shot_answer or next(iter(item.expected), "")
+    if item.right and not item.lettered:
+        # A reply is asked for under letters, and a choice's own text could be another choice's letter.
+        text = ascii_uppercase[item.right[0]]
     return Output(text, "tool_calls" if item.expected_calls else "stop", tool_calls=item.expected_calls)

@@ -2,7 +2,7 @@ import csv
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.tables import Table, write_table
@@ -33,6 +33,7 @@ TEXTS = st.lists(st.sampled_from([*AWKWARD, "question", "answer"]) | st.text(max
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".xlsx"])
 @given(pairs=st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=8))
+@example(pairs=[("", "\rquestion"), (",", "")])
 def test_what_is_written_reads_back_the_same(tmp_path_factory, suffix, pairs):
     path = tmp_path_factory.mktemp("written") / f"t{suffix}"
     rows = [{"n": f"r{n}", "left": left, "=right": right} for n, (left, right) in enumerate(pairs)]

@@ -62,3 +62,8 @@ def test_answers_matched_by_order_line_up_with_a_sample(run):
     assert (result.metrics["accuracy"], {item["group"] for item in result.items}) == (1, {"a", "b"})
     with pytest.raises(InputError, match="--first 4"):
         run("short_qa", rows, list("0123"), limit=4)
+
+
+def test_the_reference_model_is_right_on_choices_that_are_letters_themselves(run):
+    rows = [{"question": "Which vitamin?", "choices": ["B", "A"], "answer": 0}]
+    assert run("multiple_choice", rows).metrics["accuracy"] == 1

@@ -58,7 +58,8 @@ def _dialect(sample: str, separators: str, known: Collection[str]) -> tuple[str,
         if at is not None:
             header, names = grid[at], count_known(grid[at], known)
             even = sum(len(row) == len(header) for row in grid)
-            single |= len(header) == names == 1
+            # Under a wrong separator, a line inside a quoted cell can look like a header.
+            single |= len(header) == names == 1 and not any('"' in cell for row in grid[:at] for cell in row)
             trials.append(
                 (names > 1, len(header) > 1, even, names, separator == separators[0], separator, header)
             )
