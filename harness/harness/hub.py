@@ -138,5 +138,6 @@ def _explained(repo: str, repo_type: RepoType) -> Iterator[None]:
     except Exception as error:
         cause = one_line(error).partition(". ")[0]
         raise HubError(
-            f"Can't get {name} from the hub ({cause}). Check the connection, or give a local copy."
+            f"Can't get {name} from the hub ({cause}). Check the name and the connection, "
+            "or give a local copy."
         ) from error

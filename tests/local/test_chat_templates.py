@@ -106,6 +106,7 @@ def test_a_reply_as_its_template_renders_it_comes_back_as_reasoning_and_answer(t
             "mistral_medium_3_5",
             "minicpm5",
             "olmo3_instruct",
+            "muse_spark",
             "deepseekv4_1_flash",
         ),
     ],

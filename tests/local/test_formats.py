@@ -64,6 +64,13 @@ def test_an_adapter_on_a_bitsandbytes_base_scores_as_peft_does(lora, logprobs, n
     assert logprobs(open_model(adapter.folder)) == pytest.approx(adapter.expected, abs=2e-3)
 
 
+def test_a_qlora_adapter_saves_as_an_ordinary_merged_model(lora, logprobs, nf4, tmp_path):
+    adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
+    merged = saved(open_model(adapter.folder).load_hf_model(), tmp_path / "merged", nf4)
+    assert not checkpoint.quantization(merged)
+    assert logprobs(open_model(merged)) == pytest.approx(adapter.expected, abs=2e-3)
+
+
 def test_layers_that_stay_quantized_take_an_adapter_beside_them(lora, plain_logprobs, nf4):
     adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
     hf_model = open_model(adapter.folder, device="cpu").load_hf_model(keep_quantized=True)
@@ -98,7 +105,7 @@ def test_a_bitsandbytes_model_in_8_bits_is_near_its_original(logprobs, wide, tmp
 
 @pytest.mark.parametrize("activations", [False, True])
 def test_a_compressed_tensors_model_scores_as_in_transformers(
-    logprobs, plain_logprobs, wide, tmp_path, activations, request
+    logprobs, plain_logprobs, lora, wide, tmp_path, activations, request
 ):
     from compressed_tensors import ModelCompressor
     from compressed_tensors.quantization import QuantizationConfig, apply_quantization_config
@@ -123,7 +130,18 @@ def test_a_compressed_tensors_model_scores_as_in_transformers(
     assert logprobs(model) == pytest.approx(expected, abs=0.015 if activations else 2e-3)
     assert expected != pytest.approx(logprobs(open_model(wide)), abs=0.02)
     request.getfixturevalue("large")
-    assert logprobs(open_model(tmp_path)) == pytest.approx(expected, rel=2e-3)
+    dense = (
+        {} if activations else {"quantization_config": transformers.CompressedTensorsConfig(dequantize=True)}
+    )
+    adapter = lora(base=tmp_path, on=AutoModelForCausalLM.from_pretrained(tmp_path, **dense))
+    assert logprobs(open_model(adapter.folder)) == pytest.approx(adapter.expected, rel=5e-3)
+    if activations:
+        with pytest.raises(InputError, match="can't be merged"):
+            open_model(adapter.folder).load_hf_model()
+    else:
+        assert not checkpoint.quantization(
+            saved(open_model(adapter.folder).load_hf_model(), tmp_path / "m", wide)
+        )
 
 
 def write_gguf(folder, file):
@@ -284,7 +302,9 @@ def test_a_mistral_folder_with_only_tekken_json_runs(copy_of, ask):
     }
     (folder / "tekken.json").write_text(json.dumps(tekken))
     (folder / "chat_template.jinja").write_text("{{ bos_token }}[INST]{{ messages[0].content }}[/INST]")
-    [output] = ask(open_model(folder), Generate("", Prompt("Who?"), Decoding(max_tokens=2)))
+    requests = [Generate("", each, Decoding(max_tokens=2)) for each in (Prompt("Who?"), Prompt.raw("Who?"))]
+    output, raw = ask(open_model(folder), *requests)
+    assert raw.tokens_in == 3
     assert (output.prompt, output.tokens_in) == ("<s>[INST]Who?[/INST]", 5)
 
 

@@ -294,7 +294,10 @@ def _folder(name: str, revision: str | None, *, weights: bool) -> Path:
         try:
             return _cached(name, revision, weights) or _download(name, revision, weights)
         except hub.HubError as error:
-            raise InputError(f"{error} {_did_you_mean(path)}".strip()) from error
+            guess = _did_you_mean(path)
+            raise InputError(
+                f"There is no folder {name}. {guess} {error}" if guess else str(error)
+            ) from error
     if path.is_file():
         raise InputError(
             f"{name} is not a model's folder. Name the folder that holds config.json and the weights."

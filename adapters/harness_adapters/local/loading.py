@@ -1,8 +1,9 @@
 """Loads a checkpoint through transformers. What can't be loaded as it was saved is refused."""
 
+import logging
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from harness.errors import require_extra
 from harness_adapters.engine.upcast import DeferUpcast, UpcastWeight, upcast_on_use
 from harness_adapters.local import checkpoint, gguf
 from harness_adapters.local.tokenizer import PromptTokenizer
+
+log = logging.getLogger(__name__)
 
 _QUANTIZATION_PACKAGES = {"bitsandbytes": "bitsandbytes", "compressed-tensors": "compressed_tensors"}
 
@@ -46,21 +49,29 @@ def load_tokenizer(
 
 
 def load_hf_tokenizer(path: Path, trust_remote_code: bool = False) -> Any:
+    tekken, processor_template = path / "tekken.json", path / "chat_template.json"
     with checkpoint.explain_load_errors(path):
-        if (path / "tekken.json").is_file() and not (path / "tokenizer.json").is_file():
+        if tekken.is_file() and not (path / "tokenizer.json").is_file():
             from transformers.integrations.mistral import convert_tekken_tokenizer
 
-            return convert_tekken_tokenizer(str(path / "tekken.json"))
-        # With mistral-common installed, transformers would give its tokenizer, which has no chat template.
-        hf_tokenizer = _from_pretrained(
-            AutoTokenizer, path, trust_remote_code=trust_remote_code, mistral_format=False
-        )
+            hf_tokenizer = convert_tekken_tokenizer(str(tekken))
+            # Mistral's own tokenizer does, and the conversion leaves that out.
+            hf_tokenizer.add_bos_token = True
+        else:
+            # With mistral-common installed, transformers would give its tokenizer, which takes no template.
+            hf_tokenizer = _from_pretrained(
+                AutoTokenizer, path, trust_remote_code=trust_remote_code, mistral_format=False
+            )
         # Older multimodal checkpoints keep their template with the processor.
-        if not hf_tokenizer.chat_template and (path / "chat_template.json").is_file():
-            hf_tokenizer.chat_template = checkpoint.read_settings(path / "chat_template.json")[
-                "chat_template"
-            ]
-        return hf_tokenizer
+        if not hf_tokenizer.chat_template and processor_template.is_file():
+            hf_tokenizer.chat_template = checkpoint.read_settings(processor_template)["chat_template"]
+    if tekken.is_file() and not hf_tokenizer.chat_template:
+        log.warning(
+            "%s has no chat template, so it gets plain text. For an instruct model, add its "
+            "chat_template.jinja to the folder.",
+            path,
+        )
+    return hf_tokenizer
 
 
 def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Module:
@@ -70,53 +81,53 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
     if device == "cpu":
         # Memory taken by transformers' loading threads is not reused when the engine repacks the weights.
         os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
-    with (
-        checkpoint.explain_load_errors(path),
-        explain_out_of_memory(path, options.dtype),
-        ExitStack() as stack,
-    ):
+    with checkpoint.explain_load_errors(path), explain_out_of_memory(path, options.dtype):
         config = _config(path, options.trust_remote_code)
         arguments = _quantization_arguments(path, quantization, options)
-        if checkpoint.is_gguf(path):
-            arguments["config"] = config
+        is_quantized = bool(quantization or arguments)
+        # float16 rounds a dequantized weight far less than quantizing it did.
+        in_float16 = options.upcast_on_use and getattr(
+            arguments.get("quantization_config"), "dequantize", False
+        )
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
         if getattr(config.get_text_config(), "attn_logit_softcapping", None):
             arguments["attn_implementation"] = "eager"
-        dequantizes = getattr(arguments.get("quantization_config"), "dequantize", False)
-        # float16 rounds a dequantized weight far less than quantizing it did.
-        dtype = "float16" if options.upcast_on_use and dequantizes else options.dtype
-        if options.upcast_on_use and not (dequantizes or quantization or options.load_in_4bit):
-            stack.enter_context(DeferUpcast())
         if options.upcast_on_use:
             # The grouped kernels would upcast every expert for every pass.
             arguments["experts_implementation"] = "eager"
-        # A quantized checkpoint lists the layers that it left alone by their names in the whole model.
-        hf_model, report = _from_pretrained(
-            auto_class(config, options.multimodal or bool(quantization)),
-            path,
-            dtype=dtype,
-            device_map=None if device == "cpu" and not (quantization or options.load_in_4bit) else device,
-            trust_remote_code=options.trust_remote_code,
-            output_loading_info=True,
-            **arguments,
-        )
-        stack.close()
-        if dtype != options.dtype:
+        if checkpoint.is_gguf(path):
+            arguments["config"] = config
+        with DeferUpcast() if options.upcast_on_use and not is_quantized else nullcontext():
+            hf_model, report = _from_pretrained(
+                # A quantized checkpoint lists its unquantized layers by their names in the whole model.
+                auto_class(config, options.multimodal or bool(quantization)),
+                path,
+                dtype="float16" if in_float16 else options.dtype,
+                device_map=None if device == "cpu" and not is_quantized else device,
+                trust_remote_code=options.trust_remote_code,
+                output_loading_info=True,
+                **arguments,
+            )
+        _refuse_missing(path, sorted(report["missing_keys"]), quantization.get("quant_method"))
+        if in_float16:
             upcast_on_use(hf_model)
         if checkpoint.is_gguf(path):
             gguf.restore_rope_frequencies(hf_model, path)
         if getattr(hf_model, "quantization_method", None) == "bitsandbytes" and not options.keep_quantized:
             _dequantize_bitsandbytes(hf_model, options)
-    if missing := sorted(report["missing_keys"]):
-        cause = "Save the whole model, with any LoRA adapter merged or in a folder of its own."
-        if quantization:
-            method = quantization.get("quant_method")
-            cause = f"transformers can't read its quantization ({method}). Try vllm:, or serve it."
-        raise InputError(
-            f"{path} lacks {len(missing)} of a language model's weights, such as {missing[0]}, "
-            f"which would be random. {cause}"
-        )
     return hf_model
+
+
+def _refuse_missing(path: Path, missing: Sequence[str], quantization_method: str | None) -> None:
+    if not missing:
+        return
+    advice = "Save the whole model, with any LoRA adapter merged or in a folder of its own."
+    if quantization_method:
+        advice = f"transformers can't read its quantization ({quantization_method}). Try vllm:, or serve it."
+    raise InputError(
+        f"{path} lacks {len(missing)} of a language model's weights, such as {missing[0]}, "
+        f"which would be random. {advice}"
+    )
 
 
 def auto_class(config: Any, multimodal: bool) -> Any:

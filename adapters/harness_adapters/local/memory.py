@@ -75,6 +75,8 @@ class InMemoryModel:
             "config": _hash_json(config),
             "peft": _hash_json(peft_state),
             "tokenizer": _hash_tokenizer(self.tokenizer),
+            # Two points of training curves may have equal weights, and each needs a run of its own.
+            "place": [self._described["training"], self._described["step"]],
             **self._options,
         }
 

@@ -151,7 +151,13 @@ class LocalModel:
         With `keep_quantized`, quantized layers stay so, and the adapters are added to their outputs. Such
         a model can take a further adapter, but saving it would leave the earlier ones out.
         """
-        return self._load(replace(self._load_options(), keep_quantized=keep_quantized))
+        hf_model = self._load(replace(self._load_options(), keep_quantized=keep_quantized))
+        if self.adapters and not keep_quantized and getattr(hf_model, "is_quantized", False):
+            raise InputError(
+                f"{self.source.name} can't be merged into its quantized base. "
+                "Name the same model unquantized with -M base=SPEC."
+            )
+        return hf_model
 
     def load(self) -> None:
         _ = self.tokenizer, self.engine

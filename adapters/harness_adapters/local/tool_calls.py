@@ -74,6 +74,12 @@ _FORMATS = (
         r"</｜DSML｜ ?invoke>\s*(?:</｜DSML｜[^>]*calls>)?",
         _tagged(r'parameter name="(?P<key>[^"]+)"[^>]*>(?P<value>.*?)</｜DSML｜ ?parameter>'),
     ),
+    # Muse
+    _format(
+        r'(?: ?to=\S+<\|message\|>)?(?:<atem:function_calls>\s*)?<atem:invoke name="(?P<name>[^"]+)">',
+        r"</atem:invoke>\s*(?:</atem:function_calls>(?:<\|eom\|><\|start\|>assistant)?)?",
+        _tagged(r'parameter name="(?P<key>[^"]+)">(?P<value>.*?)</atem:parameter>'),
+    ),
     # MiniCPM
     _format(
         r'<function name="(?P<name>[^"]+)">',
