@@ -10,7 +10,9 @@ from harness.scorers.match import match
 
 QUESTION = "What are the pool's rules?"
 RULES = "The pool opens at 7 in the morning. Children must be with an adult. Diving is not allowed."
-FILLER = " ".join(f"Room {number} looks out over the old harbour and its fishing boats." for number in range(30))
+FILLER = " ".join(
+    f"Room {number} looks out over the old harbour and its fishing boats." for number in range(30)
+)
 
 
 @pytest.fixture(scope="module")
@@ -52,18 +54,25 @@ def test_a_paraphrase_beats_a_part_which_beats_a_copy_with_a_changed_fact(ask):
 def test_chinese_is_graded(ask):
     expected = "会员购物可以免运费。非会员需要支付运费。"
     replies = "会员买东西包邮，不是会员的话要自己付运费。", expected.replace("需要", "不需要")
-    true, false = (each.values["correctness"] for each in score(correctness(), ask, *replies, expected=expected))
+    true, false = (
+        each.values["correctness"] for each in score(correctness(), ask, *replies, expected=expected)
+    )
     assert true > 0.5 > false
 
 
 def test_a_bare_answer_is_read_with_its_question(ask):
-    fields = {"prompt": "What is the capital of Peru?", "expected": "The capital of Peru is the city of Lima."}
+    fields = {
+        "prompt": "What is the capital of Peru?",
+        "expected": "The capital of Peru is the city of Lima.",
+    }
     found = score(correctness(), ask, "Lima", "Cusco", "I don't know.", **fields)
     assert [each.values["correctness"] > 0.5 for each in found] == [True, False, False]
 
 
 def test_support_is_found_at_the_end_of_a_long_text_with_no_word_in_common(ask):
-    assert supports([(f"{FILLER} Les chiens sont interdits.", "Dogs may not come inside this hotel.")], ask) == [True]
+    assert supports(
+        [(f"{FILLER} Les chiens sont interdits.", "Dogs may not come inside this hotel.")], ask
+    ) == [True]
 
 
 def test_faithfulness_names_the_unsupported_claims(ask):
@@ -71,7 +80,10 @@ def test_faithfulness_names_the_unsupported_claims(ask):
     replies = "Children need an adult with them. Towels cost extra at the bar.", "I don't know."
     half, silent = score(faithfulness(), ask, *replies, prompt=prompt)
     assert half.values["faithfulness"] == pytest.approx(0.5, abs=0.1)
-    assert half.details["answer_claims"][1] == {"text": "Towels cost extra at the bar.", "verdict": "unsupported"}
+    assert half.details["answer_claims"][1] == {
+        "text": "Towels cost extra at the bar.",
+        "verdict": "unsupported",
+    }
     assert silent.values == {}
 
 
@@ -81,7 +93,7 @@ def test_faithfulness_is_refused_without_passages(ask):
 
 
 def test_a_rubric_on_content_is_graded_and_one_on_tone_gives_no_verdict(ask):
-    criteria = ["States that diving is forbidden", "Mentions towels", "Does not say that children may swim alone"]
+    criteria = ["States that nobody may dive", "Mentions towels", "Does not say that children may swim alone"]
     [found] = score(rubric(criteria), ask, RULES)
     assert verdicts(found, "criteria") == ["met", "unmet", "met"] and not found.metrics
     [found] = score(rubric("Is polite"), ask, RULES)

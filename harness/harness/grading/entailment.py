@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from harness import matching
 from harness.errors import InputError
 from harness.grading.claims import CONTRADICTED, FRAGMENT_WORDS, MISSING, SUPPORTED, ClaimCheck, ClaimGrade
+from harness.grading.conflicts import conflict, unstated
 from harness.grading.criteria import as_claim
 from harness.grading.evidence import SearchableText, coverage
 from harness.requests import Classify, Failure, Result
@@ -17,10 +17,9 @@ DEFAULT_GRADER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 # A probability this high counts as full support.
 _CERTAIN = 0.97
-# The model reads a text of this size as well whole as in part.
-_SHORT_TEXT_WORDS = 70
 # Word overlap starts to count as support where the evidence has this share of the claim's words.
 _LEAST_OVERLAP = 0.55
+_SHORT_TEXT_WORDS = 70
 
 
 @dataclass
@@ -98,7 +97,7 @@ class EntailmentGrader:
     def grade_controls(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         results = ask(self.spec, [Classify("", check.text, check.claim) for check in checks])
         return [
-            CONTRADICTED if matching.conflict(check.claim, check.text) else self._read(result)
+            CONTRADICTED if conflict(check.claim, check.text) else self._read(result)
             for check, result in zip(checks, results, strict=True)
         ]
 
@@ -122,17 +121,13 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
     if words(claim) in text.words:
         return _Pending(check, settled=SUPPORTED)
     evidence, windows, short = text.evidence(claim), text.windows(), text.size <= _SHORT_TEXT_WORDS
-    unstated = matching.unstated(claim, f"{check.text}\n\n{check.question}")
+    lacking = unstated(claim, f"{check.text}\n\n{check.question}")
     # A long text has many details, so one that merely stands elsewhere in it proves no swap.
-    if (
-        (short or unstated)
-        and matching.conflict(claim, evidence)
-        and (why := matching.conflict(claim, check.text))
-    ):
+    if (short or lacking) and conflict(claim, evidence) and (why := conflict(claim, check.text)):
         return _Pending(check, settled=replace(CONTRADICTED, reason=why))
     # A name has too many other forms for its absence to count.
     pending = _Pending(
-        check, evidence=evidence, absent=[each for each in unstated if any(map(str.isdigit, each))]
+        check, evidence=evidence, absent=[each for each in lacking if any(map(str.isdigit, each))]
     )
     if copy := text.altered_copy(claim):
         # Another sentence may still state the claim, as where an answer goes through several like cases.
@@ -142,6 +137,5 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
     # With a longer answer, the model would take the question's own words for support.
     if text.size <= FRAGMENT_WORDS and check.question:
         return replace(pending, rounds=[[f"{check.question} {windows[0]}"]])
-    if windows == [evidence] or (short and coverage(claim, evidence) < 0.8):
-        return replace(pending, rounds=[windows])
-    return replace(pending, rounds=[[evidence], windows])
+    # Other sentences distract the model, so it reads the nearest ones first.
+    return replace(pending, rounds=[[evidence]] if windows == [evidence] else [[evidence], windows])

@@ -2,7 +2,6 @@
 
 from harness.matching import lexicon
 from harness.matching.choices import choices_named, labels_named
-from harness.matching.conflicts import conflict, unstated
 from harness.matching.extractor import final_answer
 from harness.matching.lexicon import (
     ADJECTIVES,
@@ -35,12 +34,10 @@ __all__ = [
     "TITLES",
     "Verdict",
     "choices_named",
-    "conflict",
     "final_answer",
     "fold",
     "is_prose",
     "labels_named",
     "lexicon",
     "match",
-    "unstated",
 ]
