@@ -37,7 +37,18 @@ VARIANTS |= {f"verdict-{gap}": ("until_verdict", gap) for gap in ("clear", "clos
 FEATURES = [
     *WITH_MODEL,
     *("verdict-clear", "verdict-close"),
-    *("servers", "encoders", "scorers", "matcher", "tables", "overhead", "start-up", "compare", "rescore"),
+    *(
+        "servers",
+        "encoders",
+        "scorers",
+        "matcher",
+        "grader",
+        "tables",
+        "overhead",
+        "start-up",
+        "compare",
+        "rescore",
+    ),
     *("leaderboard", "corpus", "search", "retrieval", "transcription", "reddit", "make-cloze", "overlap"),
 ]
 PARTS = ("command", "api", "peer")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.models import Previews
-from harness.planning.jobs import Job, ModelName, plan
+from harness.planning import Job, ModelName, plan
 from harness.planning.tasks import TaskName
 from harness.requests import Failure, Generate, Logprobs, Output, Request, Result, total_tokens
 

@@ -11,7 +11,8 @@ from harness.comparison import Scored, is_settled
 from harness.errors import InputError
 from harness.job_run import JobRun
 from harness.models import Loads, Model
-from harness.planning.jobs import Job, Plan, rivals
+from harness.planning import Job, Plan
+from harness.planning.jobs import rivals
 from harness.runner import CachedRunner, close_model
 from harness.statistics import is_sequential, plan_rounds
 from harness.store.records import ScoredItem

@@ -181,6 +181,8 @@ class JobRun:
         is_chat = request.prompt.chat and output.style != "raw"
         if not is_chat or not request.decoding.default_budget or output.logprobs:
             return False
+        if output.reasoning and not output.text:  # It has spent the far larger budget for reasoning.
+            return False
         from harness.comparison import is_looping
 
         return not is_looping(output.reasoning + output.text)

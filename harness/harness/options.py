@@ -71,6 +71,13 @@ def literal(value: Any) -> Any:
     return value
 
 
+def one_or_more(names: Any, what: str) -> list[Any]:
+    found = list(names) if isinstance(names, list | tuple) else [names]
+    if not found:
+        raise InputError(f"No {what} is named. Give one with --{what}.")
+    return found
+
+
 def refuse_unknown(given: Collection[str], known: Collection[str], kind: str, owner: str) -> None:
     for name in given:
         if name not in known:

@@ -12,7 +12,7 @@ from harness.cli.compare import finish
 from harness.dry_run import Preview, preview
 from harness.errors import InputError
 from harness.evaluation import run_plan
-from harness.planning.jobs import eval_option_classes, plan
+from harness.planning.plans import eval_option_classes, plan
 from harness.reporting import report
 from harness.terminal import print_json, print_line
 

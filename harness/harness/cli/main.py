@@ -130,6 +130,9 @@ def run() -> None:
     # child process prints joins the messages, and can't spoil --json.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
+    # Idle OpenMP threads spin 300,000 times by default, and so starve each other on a busy machine.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     exit_status: list[int] = []
     atexit.register(_exit_at_once, exit_status)
     status = main(sys.argv[1:])

@@ -1,6 +1,8 @@
 """Builds and checks tasks, scorers, models and requests, before any model loads."""
 
-from harness.planning.jobs import Job, ModelName, Plan, plan
+from harness.planning.contestants import ModelName
+from harness.planning.jobs import Job
+from harness.planning.plans import Plan, plan
 from harness.planning.scorers import scorer_factory
 from harness.planning.task_files import MAX_BYTES, MAX_CHARACTERS, MAX_VALUES, nodes_of, read_yaml
 from harness.planning.tasks import (

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 Index = Mapping[str, Entry]
 
 
-class _Line(NamedTuple):
+class _StoredEntry(NamedTuple):
     name: str
     kind: str
     path: str | None
@@ -37,7 +37,7 @@ def built_in() -> Index:
     with suppress(OSError, InputError):
         return {
             name: Entry(name, Kind[kind], Path(path) if path else None, tags=set(tags))
-            for name, kind, path, tags in read_lines(kept, _Line)
+            for name, kind, path, tags in read_lines(kept, _StoredEntry)
         }
     log.info("Indexing lm-eval's tasks, which is done once.")
     index: Index = TaskIndex.build([folder])
