@@ -122,6 +122,14 @@ def test_training_ends_with_the_same_weights_and_logs(plain, callback, tiny_mode
         assert logged(watched, name) == logged(alone, name)
 
 
+def test_two_callbacks_with_one_task_must_be_told_apart(plain, callback):
+    with pytest.raises(harness.InputError, match="prefix"):
+        plain([callback(), callback(data=ROWS[:1])], max_steps=1).train()
+    trainer = plain([callback(), callback(data=ROWS[:1], prefix="first")], max_steps=1)
+    trainer.train()
+    assert list(logged(trainer, METRIC)) == list(logged(trainer, "eval_first_short_qa_exact_match")) == [0, 1]
+
+
 def test_a_misspelt_task_is_named_before_the_first_step(plain):
     trainer = plain([harness.EvalCallback("short_qq")])
     with pytest.raises(harness.InputError, match="short_qa"):

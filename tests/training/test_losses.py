@@ -72,7 +72,7 @@ def assert_same_gradients(model, expected):
 def test_an_sft_step_has_the_loss_and_gradients_of_plain_passes(
     built, data, tiny_model, family, options, unpadded, attention, monkeypatch
 ):
-    monkeypatch.setattr("harness_plugins.training.fast.head._WORDS_AT_ONCE", 150)
+    monkeypatch.setattr("harness_plugins.training.fast.head._VOCABULARY_CHUNK", 150)
     # A CPU takes one way and a GPU the other. Both are checked on whichever is here.
     chosen = getattr(unpadding, attention)
     for name in ("_one_by_one", "_side_by_side"):
@@ -94,7 +94,7 @@ def test_an_sft_step_has_the_loss_and_gradients_of_plain_passes(
     )
     (expected / count).backward()
 
-    trainer.pass_tokens = sum(len(row["input_ids"]) for row in rows) * 2 // 3
+    trainer.micro_batch_tokens = sum(len(row["input_ids"]) for row in rows) * 2 // 3
     batches = iter([trainer._prepare_inputs(trainer.data_collator(rows))])
     [batch], counted = trainer.get_batch_samples(batches, 1, trainer.args.device)
     loss = trainer.training_step(trainer.model, batch, counted)
@@ -249,5 +249,5 @@ def test_a_7b_lora_recomputes_activations_only_on_a_small_card(monkeypatch, giga
         "torch.cuda.get_device_properties", lambda: SimpleNamespace(total_memory=gigabytes << 30)
     )
     memory = measure_memory(network, "bfloat16", on_gpu=True)
-    assert memory.pass_tokens >= 2048
-    assert (memory.pass_tokens > memory.tokens) == recomputed
+    assert memory.micro_batch_tokens >= 2048
+    assert (memory.micro_batch_tokens > memory.tokens) == recomputed

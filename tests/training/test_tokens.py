@@ -9,7 +9,7 @@ from harness import Prompt
 from harness_plugins.training.data import Data
 from harness_plugins.training.rows import Document, Example
 from harness_plugins.training.tokenization import RowTokenizer
-from harness_plugins.training.trainers import fill_passes
+from harness_plugins.training.trainers import pack_micro_batches
 
 TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes"), ("user", "Who?"), ("assistant", "Me")]
 
@@ -105,7 +105,7 @@ def test_general_text_makes_up_its_share_of_the_tokens(built, tiny_model, table)
 
 @given(st.lists(st.integers(1, 50), max_size=20), st.booleans())
 def test_passes_hold_every_row_once_within_the_budget(lengths, padded):
-    passes = fill_passes(lengths, 50, padding_cost=int(padded))
+    passes = pack_micro_batches(lengths, 50, padding_cost=int(padded))
     assert sorted(row for rows in passes for row in rows) == list(range(len(lengths)))
     for sizes in ([lengths[row] for row in rows] for rows in passes):
         assert (len(sizes) * max(sizes) if padded else sum(sizes)) <= 50

@@ -1,4 +1,4 @@
-"""`harness train`. This is imported at every start, so it only names things."""
+"""The training plugin. Every command imports this module, so it only registers names."""
 
 from harness import Command, Entries, hookimpl
 

@@ -29,13 +29,16 @@ class EvalCallback(TrainerCallback):
         task: A task or several, as `harness.evaluate` takes them.
         every: Also run after every so many steps.
         name: What the leaderboard calls this training. By default, the name of the Trainer's `output_dir`.
+        prefix: Stands before TASK in the metrics' names, to tell two callbacks with one task apart.
         options: The other options of `harness.evaluate`, such as `data`, `limit` and `runs`.
     """
 
-    def __init__(self, task: Any, *, every: int | None = None, name: str = "", **options: Any) -> None:
+    def __init__(
+        self, task: Any, *, every: int | None = None, name: str = "", prefix: str = "", **options: Any
+    ) -> None:
         if every is not None and not (isinstance(every, int) and every > 0):
             raise InputError(f"The option every is {every!r}. Give a number of steps above 0.")
-        self.task, self.every, self.name, self.options = task, every, name, options
+        self.task, self.every, self.name, self.prefix, self.options = task, every, name, prefix, options
         self.runs: list[Run] = []
         """The runs so far, in order."""
         self._logged_step: int | None = None
@@ -62,7 +65,6 @@ class EvalCallback(TrainerCallback):
         metrics.update(self._evaluate(_calling_trainer()))
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._logged_step = None
         if args.load_best_model_at_end and state.best_model_checkpoint:
             self._restored_step = state.best_global_step
 
@@ -78,7 +80,7 @@ class EvalCallback(TrainerCallback):
 
     def _evaluate(self, trainer: Any, *, before_training: bool = False) -> Mapping[str, float]:
         """The metrics at this step, which are computed and logged once."""
-        if self._logged_step == trainer.state.global_step:
+        if trainer.is_in_train and self._logged_step == trainer.state.global_step:
             return self._metrics
         if (
             trainer.is_fsdp_enabled
@@ -91,7 +93,7 @@ class EvalCallback(TrainerCallback):
         found: list[Mapping[str, float]] = [{}]
         if trainer.is_world_process_zero():
             with _random_state_kept():
-                found[0] = self._metrics_of(self._run(trainer), before_training)
+                found[0] = self._metrics_of(self._run(trainer), trainer.state, before_training)
         [self._metrics] = broadcast_object_list(found)
         self._logged_step = trainer.state.global_step
         # Logging clears `should_log`, and trl's own `log` would flush its running means of this step too.
@@ -108,16 +110,24 @@ class EvalCallback(TrainerCallback):
             own["tokenizer"] = getattr(processor, "tokenizer", processor)
         options = dict(self.options)
         own |= options.pop("model_options", {})
-        model = trainer.accelerator.unwrap_model(trainer.model, keep_torch_compile=False)
-        runs = harness.evaluate(self.task, Contestant(model, own, name=f"{series}/checkpoint-{step}"), **options)
+        runs = harness.evaluate(
+            self.task, Contestant(trainer.model, own, name=f"{series}/checkpoint-{step}"), **options
+        )
         self.runs += runs
         return runs
 
-    def _metrics_of(self, runs: list[Run], before_training: bool) -> dict[str, float]:
+    def _metrics_of(self, runs: list[Run], state: Any, before_training: bool) -> dict[str, float]:
         metrics: dict[str, float] = {}
         for run in runs:
             if run.complete:
-                metrics |= {f"eval_{run.task}_{name}": each.value for name, each in run.metrics.items()}
+                start = "_".join(filter(None, ("eval", self.prefix, run.task)))
+                own = {f"{start}_{name}": each.value for name, each in run.metrics.items()}
+                if before_training and own.keys() & set(metrics).union(*state.log_history):
+                    raise InputError(
+                        f"Two evaluations would both log as {start}. Give each an EvalCallback of its "
+                        'own, with a prefix such as prefix="general".'
+                    )
+                metrics |= own
                 continue
             problem = f"Some items of {run.task} failed, so it has no score. See: harness show {run.id}"
             if before_training:

@@ -26,7 +26,7 @@ _TIMINGS = ("runtime", "per_second", "preparation_time")
 
 
 def fit(recipe: Recipe, session: TrainingSession, *, pausing: bool) -> None:
-    """Go on from the last snapshot to the end, or with `pausing` only to the next checkpoint."""
+    """Resume from the last snapshot to the end, or with `pausing` only to the next checkpoint."""
     # The precision is --dtype's, whatever `accelerate config` was told.
     with _quietly(), patch_environment(accelerate_mixed_precision="no"):
         trainer = recipe.build(session)
@@ -42,9 +42,9 @@ def fit(recipe: Recipe, session: TrainingSession, *, pausing: bool) -> None:
             if earlier.used != used:
                 raise InputError(
                     "This training began with {processes} processes in {dtype}. ".format_map(earlier.used)
-                    + f"Go on in the same way, or delete {session.output.folder} to start again."
+                    + f"Resume it in the same way, or delete {session.output.folder} to start again."
                 )
-            log.info("Going on from step %d of %d.", earlier.step, earlier.steps)
+            log.info("Resuming from step %d of %d.", earlier.step, earlier.steps)
         watcher = _CheckpointCallback(
             session, plan, evaluates=trainer.eval_dataset is not None, pausing=pausing
         )
@@ -131,6 +131,6 @@ def _quietly() -> Iterator[None]:
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     datasets.disable_progress_bars()
     with patch_environment(tqdm_disable=1), warnings.catch_warnings():
-        # Neither is the user's to mend, and older releases of transformers know only this name.
+        # The user can fix neither, and older releases of transformers know only this name.
         warnings.filterwarnings("ignore", "fan_in_fan_out|`gradient_checkpointing` is deprecated")
         yield

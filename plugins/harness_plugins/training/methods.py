@@ -17,7 +17,7 @@ _MOST_REPLAY = 0.99
 
 
 def dap(data: Data, *, replay: Data | None = None, replay_share: float | None = None) -> Recipe:
-    """Continue pre-training on documents, packed end to end.
+    """Continue pre-training on packed documents.
 
     Args:
         data: Tables with a column `text`, text files, folders of them, or corpora.
@@ -37,7 +37,7 @@ def sft(
     sft_share: float | None = None,
     seed: int = 0,
 ) -> Recipe:
-    """Tune on prompts and answers, with the loss on the answers only.
+    """Fine-tune on prompts and answers, with the loss on the answers only.
 
     Args:
         data: Tables with the columns `prompt` and `completion`, or `messages`.

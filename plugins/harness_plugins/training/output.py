@@ -1,4 +1,4 @@
-"""The folder that training writes. Whatever appears in it under a model's name is whole."""
+"""The folder that training writes. A checkpoint or the final model appears there only once it is complete."""
 
 import json
 import os
@@ -45,7 +45,7 @@ class OutputFolder:
         return checkpoints(self.folder)
 
     def snapshot(self) -> Path | None:
-        """Where a killed training goes on from."""
+        """Where an interrupted training resumes from."""
         return next((each for each in checkpoints(self.work)[::-1] if (each / LINEAGE).is_file()), None)
 
     def finished(self, plan: Lineage) -> Lineage | None:

@@ -29,23 +29,22 @@ T = TypeVar("T")
 _USUAL_BATCH = 8
 _STEPS_AN_EPOCH = 10
 _BITSANDBYTES = ("nf4", "bitsandbytes")
-# What a layer keeps of each token, in hidden states.
+# The activations that a layer saves for each token, in multiples of the hidden size.
 _KEPT_STATES = 18
 # A trained weight's gradient, Adam's two moments, and its copy in 16 bits.
 _TRAINING_BYTES = 14
 # Wide feed-forward layers keep twice the usual states, and the backward pass needs room too.
 _GPU_MARGIN = 3
-_GPU_PASS_LEAST, _GPU_PASS_MOST = 2048, 16384
-_CPU_BYTES, _CPU_PASS = 4 << 30, 512
+_GPU_LEAST_TOKENS, _GPU_MOST_TOKENS = 2048, 16384
+_CPU_BYTES, _CPU_TOKENS = 4 << 30, 512
 
 
 @dataclass(frozen=True)
 class Batching:
     size: int
     """Rows in a step, over all processes."""
-    together: int
-    """Rows that one process is handed at a time."""
-    accumulated: int
+    per_device: int
+    accumulation_steps: int
 
 
 @dataclass
@@ -72,9 +71,9 @@ class TrainingSession:
     def memory(self) -> "MemoryBudget":
         return measure_memory(self._hf_model, str(self.settings.dtype), on_gpu=self.device == "cuda")
 
-    def batching(self, rows: int, together: range | None = None) -> Batching:
-        """Splits a step between processes and passes. `together` bounds the rows that pass at once."""
-        processes, least = self.processes.num_processes, together.start if together else 1
+    def batching(self, rows: int, micro_batch: range | None = None) -> Batching:
+        """Splits a batch between processes and micro-batches, whose sizes `micro_batch` bounds."""
+        processes, least = self.processes.num_processes, micro_batch.start if micro_batch else 1
         usual = min(_USUAL_BATCH, rows // _STEPS_AN_EPOCH)
         size = self.settings.batch_size or processes * max(least, usual // processes)
         own, left = divmod(size, processes)
@@ -83,7 +82,7 @@ class TrainingSession:
                 f"A batch of {size} can't give each of {processes} processes the same {least} or more rows. "
                 f"Give --batch-size {processes * max(least, own + 1)}."
             )
-        at_once = max((count for count in together or () if own % count == 0), default=own)
+        at_once = max((count for count in micro_batch or () if own % count == 0), default=own)
         return Batching(size, at_once, own // at_once)
 
     def trainer(
@@ -93,30 +92,30 @@ class TrainingSession:
         rows: Sequence[Mapping[str, Any]],
         held_out: Sequence[Mapping[str, Any]] = (),
         *,
-        together: range | None = None,
+        micro_batch: range | None = None,
         row_tokens: int | None = None,
-        pass_tokens: int | None = None,
+        micro_batch_tokens: int | None = None,
         **options: Any,
     ) -> T:
         """A trl trainer of some `kind` on the rows. `options` go to its `config` beside the user's settings.
 
         Args:
-            together: How many rows may pass through the model at once; by default all of a step's.
-            row_tokens: The size of the longest row, to judge whether a pass will fit in memory.
-            pass_tokens: The size of a pass, for a trainer that makes its own.
+            micro_batch: The allowed numbers of rows in a micro-batch. By default it is a whole step's.
+            row_tokens: The longest row's tokens, to judge whether a micro-batch will fit in memory.
+            micro_batch_tokens: The tokens in a micro-batch, for a trainer that forms its own.
         """
         length = self.settings.max_length or self.tokenizer.context_length
-        batching = self.batching(len(rows), together)
-        tokens = batching.together * (row_tokens or length)
+        batching = self.batching(len(rows), micro_batch)
+        tokens = batching.per_device * (row_tokens or length)
         arguments = {
             **self._schedule(len(rows), batching),
-            **self._computing(min(tokens, pass_tokens or tokens)),
+            **self._computing(min(tokens, micro_batch_tokens or tokens)),
             "max_length": length,
         }
         self.counts["rows"] = len(rows)
         self._report_counts()
         with self.processes.main_process_first():
-            # Only now, so that bad input never costs what the folder held.
+            # Only after all checks, so that bad input never deletes what the folder held.
             self.output.begin(self.lineage)
             stored = self._stored(rows, "rows"), self._stored(held_out, "held_out") if held_out else None
         made = config(self.output.work, **arguments | options)
@@ -177,8 +176,8 @@ class TrainingSession:
             "lr_scheduler_type": settings.schedule.replace("constant", "constant_with_warmup"),
             # Rounded down: the first step of a warm-up learns nothing, which a short run can't afford.
             "warmup_steps": int(steps * settings.warmup),
-            "per_device_train_batch_size": batching.together,
-            "gradient_accumulation_steps": batching.accumulated,
+            "per_device_train_batch_size": batching.per_device,
+            "gradient_accumulation_steps": batching.accumulation_steps,
             # trl averages the means of batches, which is the mean of the rows only if each is alone.
             "per_device_eval_batch_size": 1,
             "seed": settings.seed,
@@ -204,7 +203,7 @@ class TrainingSession:
         }
 
     def _stored(self, rows: Sequence[Mapping[str, Any]], name: str) -> Any:
-        """trl keeps the reference's log-probabilities beside rows on disk, for all processes and resumes."""
+        """With rows on disk, trl caches the reference's log-probabilities for all processes and resumes."""
         folder = self.output.work / name
         if not folder.exists():
             draft = folder.with_suffix(".part")
@@ -228,20 +227,20 @@ class TrainingSession:
 @dataclass(frozen=True)
 class MemoryBudget:
     tokens: int
-    """A larger pass must compute its activations again in the backward pass."""
-    pass_tokens: int
-    """This many keep the device busy. More would only take memory."""
+    """A micro-batch with more tokens needs gradient checkpointing."""
+    micro_batch_tokens: int
+    """A micro-batch of this many tokens keeps the device busy. More would only take memory."""
 
 
 def measure_memory(hf_model: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
     shape = hf_model.config.get_text_config()
     token_bytes = shape.num_hidden_layers * shape.hidden_size * _KEPT_STATES * getattr(torch, dtype).itemsize
     if not on_gpu:
-        return MemoryBudget(_CPU_BYTES // token_bytes, _CPU_PASS)
+        return MemoryBudget(_CPU_BYTES // token_bytes, _CPU_TOKENS)
     # All processes must split a step alike, so the smallest card decides.
     card = min(gather_object([torch.cuda.get_device_properties().total_memory]))
     held = sum(
         each.nbytes + each.numel() * _TRAINING_BYTES * each.requires_grad for each in hf_model.parameters()
     )
     tokens = (card - held) // _GPU_MARGIN // token_bytes
-    return MemoryBudget(tokens, min(max(tokens, _GPU_PASS_LEAST), _GPU_PASS_MOST))
+    return MemoryBudget(tokens, min(max(tokens, _GPU_LEAST_TOKENS), _GPU_MOST_TOKENS))

@@ -19,10 +19,10 @@ from harness_plugins.training.session import TrainingSession
 from harness_plugins.training.tokenization import IGNORE_INDEX, RowTokenizer
 
 _DOCUMENT_BLOCK = 1024
-# KTO estimates its reference point from the rows that pass together, so no device changes their number.
-_KTO_TOGETHER = range(2, 5)
-# The rows are cut already, and no kernel in use needs round shapes.
-_AS_THEY_ARE: dict[str, Any] = {"max_length": None, "pad_to_multiple_of": None}
+# KTO estimates its reference point within a micro-batch, so its size must not depend on the device.
+_KTO_MICRO_BATCH = range(2, 5)
+# The rows are cut already, and no kernel in use needs padding to a multiple.
+_NO_TRUNCATION: dict[str, Any] = {"max_length": None, "pad_to_multiple_of": None}
 
 
 def dap(
@@ -56,16 +56,18 @@ def dpo(
         encoded = filter(None, (tokenizer.answers(each.prompt, each.chosen, each.rejected) for each in pairs))
         return [{"prompt_ids": prompt, "chosen_ids": a, "rejected_ids": b} for prompt, (a, b) in encoded]
 
-    rows, held = _some(encode(pairs), session), encode(held_out)
+    rows, held = _nonempty(encode(pairs), session), encode(held_out)
     if held_out and not held:
         raise InputError("The prompt of every held-out pair fills the length limit. Raise --max-length.")
     sides = ("chosen_ids", "rejected_ids")
     session.counts["tokens"] = sum(len(row[side]) for row in rows for side in sides)
     longest = max(len(row["prompt_ids"]) + len(row[side]) for row in rows + held for side in sides)
-    together = range(1, max(1, session.memory.pass_tokens // (2 * longest)) + 1)
-    options: dict[str, Any] = {"beta": beta, "precompute_ref_log_probs": True, **_AS_THEY_ARE}
+    micro_batch = range(1, max(1, session.memory.micro_batch_tokens // (2 * longest)) + 1)
+    options: dict[str, Any] = {"beta": beta, "precompute_ref_log_probs": True, **_NO_TRUNCATION}
     kind = partial(PretokenizedDPOTrainer, longest=longest)
-    return session.trainer(kind, DPOConfig, rows, held, together=together, row_tokens=2 * longest, **options)
+    return session.trainer(
+        kind, DPOConfig, rows, held, micro_batch=micro_batch, row_tokens=2 * longest, **options
+    )
 
 
 def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **options: Any) -> "KTOSFTTrainer":
@@ -75,12 +77,12 @@ def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **opti
         for example in examples
         if (encoded := tokenizer.answers(example.prompt, example.completion))
     ]
-    if len({row["label"] for row in _some(rows, session)}) < 2:
+    if len({row["label"] for row in _nonempty(rows, session)}) < 2:
         label = "good" if rows[0]["label"] else "poor"
         raise InputError(f"All the rows are {label}, and KTO needs both kinds. Add the other, or use sft.")
     # trl reads them in order, and the reference point needs each prompt with its neighbour's answer.
     random.Random(session.settings.seed).shuffle(rows)
-    size = session.batching(len(rows), _KTO_TOGETHER).together
+    size = session.batching(len(rows), _KTO_MICRO_BATCH).per_device
     for at in range(0, len(rows), size):
         group = rows[at : at + size]
         # A last row that is alone in its group takes the answer of the row before it.
@@ -92,20 +94,22 @@ def kto(session: TrainingSession, examples: Sequence[Example], mu: float, **opti
     session.counts["tokens"] = sum(len(row["completion_ids"]) for row in rows)
     sides = ("completion_ids", "KL_completion_ids")
     longest = max(len(row["prompt_ids"]) + len(row[side]) for row in rows for side in sides)
-    options |= {"precompute_ref_log_probs": True, **_AS_THEY_ARE}
+    options |= {"precompute_ref_log_probs": True, **_NO_TRUNCATION}
     kind = partial(KTOSFTTrainer, mu=mu, longest=longest)
-    return session.trainer(kind, KTOConfig, rows, together=_KTO_TOGETHER, row_tokens=longest, **options)
+    return session.trainer(kind, KTOConfig, rows, micro_batch=_KTO_MICRO_BATCH, row_tokens=longest, **options)
 
 
 def _supervised(
     session: TrainingSession, labelled: Sequence[tuple[Tokens, Tokens]]
 ) -> "MicroBatchSFTTrainer":
-    rows = _some([{"input_ids": tokens, "labels": labels} for tokens, labels in labelled], session)
+    rows = _nonempty([{"input_ids": tokens, "labels": labels} for tokens, labels in labelled], session)
     session.counts["tokens"] = sum(int(np.sum(labels[1:] != IGNORE_INDEX)) for _, labels in labelled)
     longest = max(len(tokens) for tokens, _ in labelled)
-    budget = max(session.memory.pass_tokens, longest)
-    kind = partial(MicroBatchSFTTrainer, pass_tokens=budget, longest=longest)
-    return session.trainer(kind, SFTConfig, rows, row_tokens=longest, pass_tokens=budget, **_AS_THEY_ARE)
+    budget = max(session.memory.micro_batch_tokens, longest)
+    kind = partial(MicroBatchSFTTrainer, micro_batch_tokens=budget, longest=longest)
+    return session.trainer(
+        kind, SFTConfig, rows, row_tokens=longest, micro_batch_tokens=budget, **_NO_TRUNCATION
+    )
 
 
 def _row_tokenizer(session: TrainingSession, usual: int | None = None) -> RowTokenizer:
@@ -115,7 +119,7 @@ def _row_tokenizer(session: TrainingSession, usual: int | None = None) -> RowTok
     return RowTokenizer(session.tokenizer, length, session.counts)
 
 
-def _some(rows: list[dict[str, Any]], session: TrainingSession) -> list[dict[str, Any]]:
+def _nonempty(rows: list[dict[str, Any]], session: TrainingSession) -> list[dict[str, Any]]:
     if not rows:
         limit = session.settings.max_length or session.tokenizer.context_length
         raise InputError(
@@ -130,47 +134,47 @@ class _Pretokenized:
 
 
 class MicroBatchSFTTrainer(_Pretokenized, SFTTrainer):
-    pass_tokens: int
+    micro_batch_tokens: int
     """A step's rows are computed this many tokens at a time. The loss is a sum, so the step is the same."""
 
-    def __init__(self, pass_tokens: int, longest: int, **arguments: Any) -> None:
+    def __init__(self, micro_batch_tokens: int, longest: int, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.pass_tokens = pass_tokens
-        # Only then are a step's tokens counted. trl's loss takes the count, whatever the model's own does.
+        self.micro_batch_tokens = micro_batch_tokens
+        # This makes the Trainer count a step's tokens, by which trl's loss is divided.
         self.model_accepts_loss_kwargs = True
         self.padding_cost = speed_up(self.model, longest)
 
     def training_step(self, model: Any, inputs: dict[str, torch.Tensor], num_items_in_batch: Any) -> Any:
         lengths = inputs["attention_mask"].sum(1).tolist()
-        passes = fill_passes(lengths, self.pass_tokens, self.padding_cost)
-        # Processes exchange gradients after every pass, so they must all make as many.
-        most = self.accelerator.gather(torch.tensor([len(passes)], device=self.args.device)).max()
-        while len(passes) < most:
-            passes.append([max(passes, key=len).pop()])
-        # trl shares a mixture of experts' balancing loss out by this.
-        self.current_gradient_accumulation_steps = len(passes)
+        micro_batches = pack_micro_batches(lengths, self.micro_batch_tokens, self.padding_cost)
+        # Processes exchange gradients after every micro-batch, so they must all make as many.
+        most = self.accelerator.gather(torch.tensor([len(micro_batches)], device=self.args.device)).max()
+        while len(micro_batches) < most:
+            micro_batches.append([max(micro_batches, key=len).pop()])
+        # trl divides a mixture of experts' load-balancing loss by this.
+        self.current_gradient_accumulation_steps = len(micro_batches)
         loss = 0
-        for rows in passes:
+        for rows in micro_batches:
             width = max(lengths[row] for row in rows)
             part = {name: tensor[rows, :width] for name, tensor in inputs.items()}
             loss += super().training_step(model, part, num_items_in_batch)
         return loss
 
 
-def fill_passes(lengths: Sequence[int], budget: int, padding_cost: float) -> list[list[int]]:
-    """Positions in groups of at most `budget` tokens: longest first, each into the first with room."""
-    passes: list[list[int]] = []
+def pack_micro_batches(lengths: Sequence[int], budget: int, padding_cost: float) -> list[list[int]]:
+    """Row indices in groups of at most `budget` tokens, packed first-fit decreasing."""
+    micro_batches: list[list[int]] = []
     rooms: list[float] = []
     for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
-        for at, rows in enumerate(passes):
+        for at, rows in enumerate(micro_batches):
             if (size := lengths[row] + padding_cost * (lengths[rows[0]] - lengths[row])) <= rooms[at]:
                 rows.append(row)
                 rooms[at] -= size
                 break
         else:
-            passes.append([row])
+            micro_batches.append([row])
             rooms.append(budget - lengths[row])
-    return passes
+    return micro_batches
 
 
 class _WithReference(_Pretokenized):

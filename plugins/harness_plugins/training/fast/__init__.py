@@ -14,9 +14,9 @@ _ATTENTION_SHARE = 0.25
 
 
 def speed_up(model: Any, longest: int) -> float:
-    """Take over whatever this architecture is seen to allow, in a model that trl has made ready.
+    """Patch a model that trl has prepared with each optimization that a probe finds it supports.
 
-    Gives what a token of padding still costs, where a real one costs 1.
+    Returns the remaining cost of a padding token, where a real token costs 1.
     """
     hf_model = model.get_base_model() if isinstance(model, PeftModel) else model
     replace_layers(hf_model)

@@ -10,7 +10,7 @@ from trl.trainer.utils import FusedCausalLMOutput
 from harness_plugins.training.fast.layers import linear
 from harness_plugins.training.tokenization import IGNORE_INDEX
 
-_WORDS_AT_ONCE = 2048
+_VOCABULARY_CHUNK = 2048
 
 
 def replace_head(hf_model: Any) -> bool:
@@ -69,10 +69,10 @@ class _FrozenHead(torch.autograd.Function):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         top = torch.full((len(states), 1), -torch.inf)
         total, picked, mean = torch.zeros_like(top), torch.zeros(len(states)), torch.zeros(states.shape)
-        for start in range(0, len(weight), _WORDS_AT_ONCE):
-            words = slice(start, start + _WORDS_AT_ONCE)
-            logits = linear(states, weight[words], None if bias is None else bias[words]).float()
-            here = (targets >= words.start) & (targets < words.stop)
+        for start in range(0, len(weight), _VOCABULARY_CHUNK):
+            chunk = slice(start, start + _VOCABULARY_CHUNK)
+            logits = linear(states, weight[chunk], None if bias is None else bias[chunk]).float()
+            here = (targets >= chunk.start) & (targets < chunk.stop)
             picked[here] = logits[here, targets[here] - start]
             higher = torch.maximum(top, logits.amax(1, keepdim=True))
             shrink, top = (top - higher).exp_(), higher
@@ -80,7 +80,7 @@ class _FrozenHead(torch.autograd.Function):
             odds = logits.sub_(top).clamp_(min=-60).exp_()
             total.mul_(shrink).add_(odds.sum(1, keepdim=True))
             if ctx.needs_input_grad[0]:
-                mean.mul_(shrink).add_(linear(odds.to(weight.dtype), weight[words].T))
+                mean.mul_(shrink).add_(linear(odds.to(weight.dtype), weight[chunk].T))
         ctx.save_for_backward(weight[targets] - mean / total)
         return picked - (top + total.log())[:, 0], picked >= top[:, 0]
 

@@ -1,4 +1,4 @@
-"""Lays the rows of a padded batch end to end inside the model, so that no layer computes padding."""
+"""Padding-free training: concatenates the rows of a padded batch inside the model."""
 
 import logging
 from collections.abc import Callable
