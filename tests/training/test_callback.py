@@ -1,5 +1,6 @@
 """`harness.EvalCallback` in plain transformers and trl trainers."""
 
+import re
 import runpy
 import sys
 
@@ -74,7 +75,9 @@ def test_tensorboard_gets_the_scores_and_the_best_checkpoint_is_chosen_by_them(p
     assert watching.runs[-1].manifest.model.profile.step == 2
 
 
-def test_without_a_held_out_set_it_runs_at_each_save_and_the_site_draws_a_curve(plain, callback, tmp_path):
+def test_without_a_held_out_set_it_runs_at_each_save_and_the_site_draws_a_curve(
+    plain, callback, cli, tmp_path
+):
     watching = callback()
     trainer = plain([watching], max_steps=150, save_steps=100, metric_for_best_model=METRIC)
     trainer.train()
@@ -82,8 +85,11 @@ def test_without_a_held_out_set_it_runs_at_each_save_and_the_site_draws_a_curve(
     assert (list(scores), scores[0], scores[150]) == ([0, 100, 150], 0, 1)
     assert trainer.state.best_model_checkpoint.endswith("100" if scores[100] == 1 else "150")
 
-    [saved] = harness.evaluate("short_qa", trainer.model, data=ROWS, runs=tmp_path / "other")
-    assert saved.metrics["exact_match"].value == 1
+    plain([callback(name="second")], max_steps=1).train()
+    assert cli("leaderboard", "--out", "site").status == 0
+    [page] = (tmp_path / "site").glob("task-*.html")
+    curves = [re.findall(r"Step (\d+): ", each) for each in page.read_text().split("<figure")]
+    assert sorted(sorted(set(each)) for each in curves if each) == [["0", "1"], ["0", "100", "150"]]
 
 
 def sft_with_lora(tiny_model, tmp_path, callbacks):

@@ -69,6 +69,13 @@ def test_a_row_is_the_conversation_as_transformers_renders_it(name, reasoning):
     assert learnt.partition("Who?")[2].removesuffix("</s>") == whole.partition("Who?")[2].rstrip()
 
 
+@pytest.mark.parametrize(("name", "count"), [("qwen3_5_nothink", 1), ("qwen3_5_think", 0), ("gptoss", 0)])
+def test_thinking_is_turned_on_only_where_the_prompt_would_skip_it(name, count):
+    rows = row_tokenizer(name)
+    rows.answers(Prompt("Who?"), Message("assistant", "Ada", THOUGHT))
+    assert rows.counts["thinking_mode"] == count
+
+
 def test_a_completion_may_close_the_block_that_the_template_opens():
     rows = row_tokenizer("deepseek_r1_distill")
     asked, learnt = texts(rows, Prompt("Which?"), "Weigh them.\n</think>\n\nB")

@@ -15,6 +15,7 @@ from transformers import Trainer, TrainerCallback
 
 import harness
 from harness import Contestant, InputError, Run
+from harness.files import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +104,10 @@ class EvalCallback(TrainerCallback):
         return self._metrics
 
     def _run(self, trainer: Any) -> list[Run]:
-        series = self.name or Path(trainer.args.output_dir).resolve().name
+        folder = Path(trainer.args.output_dir).resolve()
+        series = self.name or folder.name
         step = self._restored_step or trainer.state.global_step
-        own: dict[str, Any] = {"series": series, "step": step}
+        own: dict[str, Any] = {"series": series, "step": step, "training": fingerprint([str(folder), series])}
         if (processor := trainer.processing_class) is not None:
             own["tokenizer"] = getattr(processor, "tokenizer", processor)
         options = dict(self.options)

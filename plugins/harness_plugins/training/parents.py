@@ -17,6 +17,8 @@ def open_parent(spec: str | Path, options: Mapping[str, Any], dtype: str) -> Loc
         raise InputError(f"{spec} has no weights here to train. Name a folder or a hub model.")
     model = open_model(spec, **{**options, "dtype": dtype, "device": "cpu"})
     assert isinstance(model, LocalModel)
+    if model.weights_folder.is_file():
+        raise InputError(f"{spec} stands on a GGUF file, which can't be trained. Name the original weights.")
     return model
 
 

@@ -116,8 +116,8 @@ class RowTokenizer:
 
     def _ended(self, tokens: Tokens, reply: Message) -> Tokens:
         """A turn with tool calls may have an end token of its own, such as gpt-oss's <|call|>."""
-        if reply.tool_calls and len(ends := np.flatnonzero(np.isin(tokens, list(self.tokenizer.end_tokens)))):
-            return tokens[: ends[0] + 1]
+        if reply.tool_calls and tokens[-1] in self.tokenizer.end_tokens:
+            return tokens
         return _joined(tokens, self._end_of_turn)
 
     def _with_reasoning_apart(self, reply: Message) -> Message:
@@ -142,9 +142,10 @@ class RowTokenizer:
     def _thinking_template(self) -> ChatTemplate | None:
         """Where the generation prompt closes the reasoning block, the template with thinking turned on."""
         template = self.tokenizer.template
-        if template and _skips_reasoning(template):
-            return ChatTemplate(self.tokenizer.hf_tokenizer, thinking=True)
-        return None
+        if not (template and _skips_reasoning(template)):
+            return None
+        thinking = ChatTemplate(self.tokenizer.hf_tokenizer, thinking=True)
+        return None if _skips_reasoning(thinking) else thinking
 
     @cached_property
     def _end_of_turn(self) -> list[int]:
