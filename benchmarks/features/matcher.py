@@ -1,4 +1,4 @@
-"""The matcher on EVOUNA's answers: its speed, and its agreement with the labels beside substring matching."""
+"""The matcher's speed on EVOUNA, and its agreement with published verdicts on held-out questions."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,52 +8,41 @@ from benchmarks.case import Case, Row, public_rows
 from benchmarks.ours import time_scoring
 from benchmarks.results import Aim, Result
 from benchmarks.timing import clocked, time_call
-from harness.matching import match
+from harness.matching import is_prose, match
+
+_TRIVIA = {"matching/evouna_nq": 401, "matching/evouna_tq": 200}
+_WORKED = ("gsm8k", "bbh", "math", "financebench", "reasoned_answers")
+
+
+def _references(row: Row) -> list[str]:
+    return [row["expected"]] if isinstance(row["expected"], str) else row["expected"]
 
 
 def _verdicts(rows: list[Row]) -> list[bool]:
-    starts = [row.get("answer_start", "") for row in rows]
-    return [
-        match(
-            row["output"], row["expected"], question=row["question"], answer_start=start, cloze=bool(start)
-        ).correct
-        for row, start in zip(rows, starts, strict=True)
-    ]
+    return [match(row["output"], _references(row), question=row["question"]).correct for row in rows]
 
 
-def _agreement(name: str, rows: list[Row]) -> Iterator[str]:
-    """A hash of the question puts about 60% of EVOUNA in the part that the rules were tuned on."""
-    judged = list(zip(rows, _verdicts(rows), strict=True))
-    for part in ("tuning", "held out"):
-        tuned = ("answer_start" in row or zlib.crc32(row["question"].encode()) % 5 < 3 for row in rows)
-        if pairs := [pair for pair, seen in zip(judged, tuned, strict=True) if seen == (part == "tuning")]:
-            agreed = sum(row["correct"] == verdict for row, verdict in pairs)
-            wrong = [verdict for row, verdict in pairs if not row["correct"]]
-            plain = sum(
-                row["correct"] == any(each.lower() in row["output"].lower() for each in row["expected"])
-                for row, _ in pairs
-            )
-            yield (
-                f"{name}, {part}: agrees on {agreed} of {len(pairs)} ({agreed / len(pairs):.1%}), substring "
-                f"matching on {plain} ({plain / len(pairs):.1%}); "
-                f"accepts {sum(wrong)} of {len(wrong)} wrong answers"
-            )
+def _agreement(name: str) -> str:
+    """A hash of the question holds out about 40% of each file. No rule was written against those rows."""
+    rows = [row for row in public_rows(name) if zlib.crc32(row["question"].encode()) % 5 >= 3]
+    if name.startswith("grading/"):  # The grader takes the rest.
+        rows = [row for row in rows if row.get("numeric", not all(map(is_prose, _references(row))))]
+    pairs = [(row["correct"], verdict) for row, verdict in zip(rows, _verdicts(rows), strict=True)]
+    agreed, wrong = sum(a == b for a, b in pairs), [verdict for right, verdict in pairs if not right]
+    return (
+        f"{name}, held out: agrees on {agreed} of {len(rows)} ({agreed / len(rows):.1%}); "
+        f"accepts {sum(wrong)} of {len(wrong)} wrong answers"
+    )
 
 
 def measure(case: Case) -> Iterator[Result]:
-    """Size 10 takes all of the data."""
-    sets = {
-        name: case.draw(public_rows(f"matching/{name}"), usual)
-        for name, usual in (("evouna_nq", 401), ("evouna_tq", 200))
-    }
-    rows = [row for each in sets.values() for row in each]
-    ours = time_scoring(case, "matcher", "short_qa", rows, only_scorers="match")
+    """Size 10 times all of EVOUNA, and adds the agreement."""
+    rows = [row for name, usual in _TRIVIA.items() for row in case.draw(public_rows(name), usual)]
+    short = [row for row in rows if not all(map(is_prose, _references(row)))]
+    ours = time_scoring(case, "matcher", "short_qa", short, only_scorers="match")
     _, (seconds, _) = time_call(case.folder, partial(clocked, partial(_verdicts, rows)))
-    sets["cloze_cases"] = [
-        row | {"expected": [row["expected"]]} if isinstance(row["expected"], str) else row
-        for row in public_rows("matching/cloze_cases")
-    ]
-    notes = [note for name, each in sets.items() for note in _agreement(name, each)]
-    # Among fewer answers, loading the matcher's word lists would decide the rate.
-    aims = [Aim("verdicts a second:", len(rows) / seconds, "least", 5000)] if len(rows) >= 4000 else []
-    yield Result("matcher", len(rows), ours, notes=notes, aims=aims)
+    # Among fewer answers, loading the matcher would decide the rate.
+    whole = len(rows) >= 4000
+    aims = [Aim("verdicts a second:", len(rows) / seconds, "least", 5000)] if whole else []
+    names = [*_TRIVIA, *(f"grading/{name}" for name in _WORKED)] if whole else []
+    yield Result("matcher", len(short), ours, notes=list(map(_agreement, names)), aims=aims)

@@ -6,11 +6,20 @@ from harness.matching import match
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("cloze_cases", 72 / 74), ("evouna_nq", 0.91), ("evouna_tq", 0.955)]
+    ("name", "least"),
+    [
+        ("matching/cloze_cases", 72 / 74),
+        ("matching/evouna_nq", 0.91),
+        ("matching/evouna_tq", 0.96),
+        ("grading/gsm8k", 0.99),
+        ("grading/bbh", 0.99),
+        ("grading/math", 0.98),
+        ("grading/financebench", 0.85),
+    ],
 )
 def test_verdicts_agree_with_the_labels_and_accept_few_wrong_answers(public_data, name, least):
-    with (public_data / "matching" / f"{name}.jsonl").open(encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
+    with (public_data / f"{name}.jsonl").open(encoding="utf-8") as lines:
+        rows = [row for row in map(json.loads, lines) if row.get("numeric", True)]
     pairs = []
     for row in rows:
         expected = [row["expected"]] if isinstance(row["expected"], str) else row["expected"]
@@ -20,4 +29,4 @@ def test_verdicts_agree_with_the_labels_and_accept_few_wrong_answers(public_data
         )
         pairs.append((row["correct"], verdict.correct))
     assert sum(label == verdict for label, verdict in pairs) / len(pairs) >= least
-    assert pairs.count((False, True)) / sum(not label for label, _ in pairs) <= 0.08
+    assert pairs.count((False, True)) <= 0.08 * sum(not label for label, _ in pairs)

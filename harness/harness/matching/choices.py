@@ -13,12 +13,12 @@ from harness.matching.extractor import answer_spans, conclusion, is_cut_off
 from harness.matching.objections import denied
 from harness.text import plain, simplified
 
-_ALNUM = r"[^\W_\u0e00-\U0010ffff]"  # Of the scripts that put spaces between words.
+_EDGE = "(?:(?<![0-9a-zа-яα-ω])|(?![0-9a-zа-яα-ω]))"  # Of a word, in a script with spaces.
 # "A" and "I" are words too. A small letter counts where it opens the text or follows "option".
 _LETTER = re.compile(
-    r"""(?x) (?<![A-Za-z0-9'-]) (?<!itamin\ ) (?<![Tt]ype\ ) (?<!itis\ )
+    r"""(?x) (?<![A-Za-z0-9-]) (?<!\w') (?<!itamin\ ) (?<![Tt]ype\ ) (?<!itis\ )
       (?![AI]\ (?!(?:is|or|and|because|since|as|seems|fits)\b|would\ be)(?:[a-z]|\d+-|[A-Z]{2}))
-      [A-Z] (?![A-Za-z0-9'+\#]|-\w|\.[A-Za-z]\.)
+      [A-Z] (?![A-Za-z0-9+\#]|['-]\w|\.[A-Za-z]\.)
     | (?:^|(?<=^\W)|(?<=^\W\W)|(?<=ption\ )|(?<=\s\()) [a-z] (?=[).:*]|\W*$|\ is\ ) (?!\.\w\W)"""
 )
 _LINK = re.compile(r"(?i)(?:[\s*_\"'()\[\],;/、&]|\b(?:or|and|maybe)\b|或者?|[和与及])*")
@@ -28,8 +28,8 @@ _AFFIRMED = re.compile(
     r"|[-:(]+ ?[*_]*(?:yes|correct|true)\b|[✓✔✅]|选?项?是?正确)"
 )
 _COPULA = re.compile(
-    r"(?i)(?:\b(?:is|(?<!would )be|as|about|prefer|choose|leaves)|'s|[是为]|属于)"
-    r"(?: (?:\w+ly|overall|option|an?))?[\s*_\"(]*$"
+    r"(?i)(?:\b(?:is|(?<!would )be|as|about|case of|prefer|choose|leaves)|'s|[是为]|属于)"
+    r"(?: (?:\w+ly|overall|therefore|thus|option|an?))?[\s*_\"(]*$"
 )
 _GOES_THROUGH_ALL = re.compile(r"\W*A[.):、][^\n]*(?:\n+[^\w\n]*|\s\(?)B[.):、]")
 _SHORTEST_MISSPELT, _MOST_MENTIONS, _NEAR = 6, 200, 80
@@ -55,8 +55,8 @@ def _read(reply: str, names: tuple[str, ...], letters: str, several: bool) -> li
     for span in answer_spans(reply):
         text = re.sub(r"\\text\w*\{([^{}]*)\}", r"\1", simplified(plain(span)))
         bare = text.strip(" \n*_`\"'$.!")
-        if span in names and not (len(span) == 1 and span in letters):
-            return [names.index(span)]
+        if bare in tuple(letters) or span in names:
+            return [letters.index(bare) if bare in tuple(letters) else names.index(span)]
         if letters and bare not in names:  # Several letters may be run together: ACD.
             text = text.upper() if re.fullmatch(r"[a-z](?:\W+[a-z])+", bare) else text
             run = rf"\A\W*(?!\w*(\w)\w*\1)[{letters}]{{2,}}(?=\W*$|[.,!\n])"
@@ -90,7 +90,7 @@ def _decided(text: str, found: list[_Named], several: bool) -> list[int]:
     runs: list[list[_Named]] = []  # Choices that are listed together: "A, B or C".
     for each in kept:
         link = runs and _LINK.fullmatch(text, runs[-1][-1].end, each.start)
-        linked = link and (re.search(r"[^\s;]", link[0]) or not text[each.end :][:2].strip().isalpha())
+        linked = link and (re.search(r"[^\s;]", link[0]) or not re.match(r" ?[^\W\d]", text[each.end :]))
         runs[len(runs) - bool(linked) :] = [[*runs[-1], each] if linked else [each]]
     closing = len(text) - len(conclusion(text))
     whole = [run for run in runs if _PAUSE.match(text, run[-1].end)]
@@ -114,19 +114,16 @@ def _pattern(names: tuple[str, ...]) -> tuple[re.Pattern[str], list[int]]:
     groups = []
     for name in (simplified(plain(names[number])).strip().rstrip(".! ") for number in order):
         body = r"[\s_-]*".join(map(re.escape, re.split(r"(?<=\w)[\s_-]+(?=\w)", name))) or "(?!)"
-        before = rf"(?<!{_ALNUM})" * bool(re.match(_ALNUM, name)) + r"(?<![-.])" * name[:1].isdigit()
-        after = rf"(?!{_ALNUM}|[+#]|[.,]\d)" * bool(re.search(rf"(?:{_ALNUM}|[+#])$", name))
+        before, after = r"(?<![-.])" if name[:1].isdigit() else "", "s?" if len(name) > 3 else ""
         # A small word is a label only where it stands alone, unlike in "no doubt".
         if name.lower() in {*lexicon.FUNCTION_WORDS, *lexicon.YES, *lexicon.NO, "a"} - {"true", "false"}:
             before, after = r"(?<![\w'])", rf"(?={_PAUSE.pattern}| (?:or|and)\b)(?!-\w)"
-        groups.append(f"{before}({body}){'s?' * (len(name) > 3)}{after}")
-    return re.compile("|".join(groups), re.IGNORECASE), order
+        groups.append(f"{before}({body}){after}")
+    return re.compile(rf"(?i){_EDGE}(?:{'|'.join(groups)}){_EDGE}(?![+#]|(?<=\d)[.,]\d)"), order
 
 
 def _misspelt(said: str, names: tuple[str, ...]) -> list[int]:
     """A long label with a letter dropped, doubled or moved. A changed letter may make another word."""
     said = said.lower() if len(said) >= _SHORTEST_MISSPELT and said.isalpha() else "?"
-    near = [
-        x for x in enumerate(map(str.lower, names)) if x[1][:1] == said[0] and OSA.distance(said, x[1]) == 1
-    ]
-    return [n for n, name in near if len(said) != len(name) or sorted(said) == sorted(name)]
+    near = {n: x for n, x in enumerate(map(str.lower, names)) if OSA.distance(said, x) == 1}
+    return [n for n, x in near.items() if x[:1] == said[0] and (len(said) != len(x) or set(said) == set(x))]

@@ -33,7 +33,7 @@ def code_pattern(code: str) -> re.Pattern[str]:
     """Finds a code, in any case and spacing, where it is not part of a longer one. A flag's case counts."""
     hyphenated = re.fullmatch(r"[^\W_]+(?:-[^\W_]+)*", code)  # COVID-19 is COVID 19.
     parts = re.findall(r"[^\W\d]+|\d+|\S", code.replace("-", " ") if hyphenated else code)
-    body = (r"[ -]?" if hyphenated else r"\s?").join(map(re.escape, parts))
+    body = (r"[ -]?" if hyphenated else r"\s?").join("[x×]" if x == "x" else re.escape(x) for x in parts)
     if not any(map(str.isalnum, code)):
         signs = "[-+*<>=!|&^~" + r"()[\]{}" * any(each in code for each in "()[]{}") + "]"
         return re.compile(rf"(?<!{signs})(?<!{signs} ){body}(?! ?{signs})")
@@ -47,6 +47,6 @@ def as_written(code: str, reply: ReplyContext) -> Iterator[Mention]:
     ends = list(accumulate(len(x + y.text) for x, y in zip(reply.tokens.gaps, reply.words, strict=False)))
     for found in code_pattern(code).finditer(text):
         start, end = bisect_right(ends, found.start()), bisect_right(ends, found.end())
-        around = text[max(found.start() - 2, 0) : found.start()] + "|" + text[found.end() : found.end() + 3]
-        if start < end and not re.search(r"[+*/^] \||\| [-+*/^] ", around):
+        around = text[max(found.start() - 3, 0) : found.start()] + "|" + text[found.end() : found.end() + 3]
+        if start < end and not re.search(r"(?:[+*/^] ?|\w - |\w\(|\{)\||\|(?: [-+*/^] |[*^}])", around):
             yield Mention(start, end)

@@ -12,10 +12,8 @@ _ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
 _ASKS_PLACE = re.compile(r"\b(?:where|city|town|capital|country|state|river|island|mountain)\b", re.I)
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
-_NUMBER_BEFORE_EPITHET = re.compile(r" [IVX]{1,5},?(?= the [A-Z])")  # Ivan IV the Terrible
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
-# How many of the last words of a cloze can be part of the answer: "... was King Henry" " VII".
-_OVERLAP = 5
+_OVERLAP = 5  # How many of a cloze's last words can be part of the answer: "... was King Henry" " VII".
 _MOST_PLACES = 50
 _tokenize_prompt = lru_cache(maxsize=256)(tokenize)  # A question's samples follow each other.
 
@@ -41,7 +39,7 @@ def forms(expected: str) -> tuple[Tokens, ...]:
     if bare.count(" ") < 10:
         texts += re.split(r",? or (?!more|less|fewer|above|below|older|later|higher|lower)", bare)
     found = []
-    for answer in map(tokenize, dict.fromkeys([*texts, _NUMBER_BEFORE_EPITHET.sub("", bare)])):
+    for answer in map(tokenize, dict.fromkeys(texts)):
         if answer.words:
             name = ("" if answer.words[0].unspaced else " ").join(each.lower for each in answer.words)
             found += [answer, *(tokenize(x) for x in _SYNONYMS.get(name, ()) if x.lower() != name)]
@@ -59,8 +57,7 @@ class ReplyContext:
         if cloze and (start := tokenize(answer_start)[-_OVERLAP:]).words:
             gaps = [*start.gaps[:-1], " ", *self.tokens.gaps[1:]]
             self.tokens, self.begin = Tokens(start.words + self.tokens.words, gaps), len(start.words)
-        self.words = self.tokens.words
-        self.keys = [each.key for each in self.words]
+        self.words, self.keys = self.tokens.words, [each.key for each in self.tokens.words]
         self._initials = "".join([each.sound[0] for each in self.words])
         self.refused: set[int] = set()  # Words under an objection, which no other mention may use.
         self._places: dict[str, list[int]] = {}

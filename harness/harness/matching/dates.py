@@ -28,9 +28,8 @@ _ASKS_WHEN = re.compile(r"(?i)^when\b|\b(?:what|which) (?:year|date|century)|yea
 _ASKS_DAY = re.compile(r"(?i)\b(?:what|which|exact|full) (?:\w+ )?(?:date|day|month)\b|哪一?天|几月")
 _ASKS_YEAR = re.compile(r"(?i)\b(?:what|which) year\b|哪一?年")
 _ASKS_COUNT = re.compile(r"(?i)\bhow\b|\bnumber of\b|多少|\d\D+\d|illion|thousand|\$")
-_PARTS = {part: part for part in ("early", "mid", "late", "spring", "summer", "autumn", "winter")}
-_PARTS["fall"] = "autumn"
-_BESIDE_A_DATE = frozenset(("year", "c", "年", *lexicon.WEEKDAYS, *_PARTS))
+_PARTS = {x: x for x in ("early", "mid", "late", "spring", "summer", "autumn", "winter")} | {"fall": "autumn"}
+_BESIDE = frozenset(("year", "c", "年", *lexicon.WEEKDAYS, *_PARTS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,9 +120,7 @@ def as_date(answer: Tokens, reply: ReplyContext) -> Date | None:
         return None
     # To "when", the date is the answer and the rest is comment: "July 4, 1776, in Philadelphia".
     commented = asks_when and not reply.cloze and (date.month or date.year >= 1000)
-    return (
-        date if commented or all(x.kind is Kind.FUNCTION or x.key in _BESIDE_A_DATE for x in rest) else None
-    )
+    return date if commented or all(x.kind is Kind.FUNCTION or x.key in _BESIDE for x in rest) else None
 
 
 def same_dates(wanted: Date, reply: ReplyContext) -> Iterator[Mention]:
@@ -143,9 +140,7 @@ def same_dates(wanted: Date, reply: ReplyContext) -> Iterator[Mention]:
         if date in others:
             yield Mention(date.start, date.end, fault="a different date from")
         elif not (unsaid or yearless or date.years > wanted.years or bool(date.until) != bool(wanted.until)):
-            yield Mention(
-                date.start, date.end, "the same date as" if date.years == wanted.years else "within"
-            )
+            yield Mention(date.start, date.end, "within" if date.years < wanted.years else "the same date as")
         elif close and date.year and not strict:
             yield Mention(date.start, date.end, "a less exact form of", unsure=True)
         else:

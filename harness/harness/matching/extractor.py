@@ -12,7 +12,7 @@ _HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+) *$|(?!(?:final )?ans
 _NOUNS = "option|choice|label|class|category|sentiment|classification|verdict|intent|diagnosis"
 _JSON_FIELD = re.compile(rf"""(?i)["'](?:final[_ ]?)?(?:(answer|答案)|result|{_NOUNS})["']\s*:\s*""")
 _STATEMENT = re.compile(
-    rf"""(?ix) (?: \b(?P<final>final\ )?(?P<right>(?:correct|right|best)\ )?(?:(?P<answer>answer)|{_NOUNS})s?
+    rf"""(?ix) (?: \b(?P<final>final\ )?(?P<right>(?:correct|right|best)\ )?(?:(?P<answer>answers?)|{_NOUNS})
         (?:\ (?:here|to\ (?:this|the|your)\ question))?
         (?: \ (?:is|are|(?:would|should|must|seems\ to)\ be)\b | [*_ ]*[:：=] | (?P<title>(?=[*_ ]*\n)) )
       | \bI(?:\ would|\ will|'d|'ll)?\ (?:choose|pick|select|go\ with|(?:classify|label)\ \w+\ as)\b
@@ -27,7 +27,7 @@ _CUES = f"{_NOUNS}|answer|box|####|result| i |i'|\na:|sposta|spuesta|ponse|antwo
 _CUES += "答选标类结正답ค"
 _NOT_OWN_ANSWER = re.compile(
     r"(?i)\b(?:wrong|incorrect|tempting|common|another|other|alternative|distractor|initial|first|previous"
-    r"|original|your|if|whether|unless|suppose|assum\w+|(?:some|many|others|people|students|might|may)"
+    r"|second|each|original|your|if|whether|unless|suppose|assum\w+|(?:some|many|others|people|students|might|may)"
     r" (?:\w+ )?(?:say|think|believe|argue|claim)|not (?:think|sure)|don't think)\b[^,;:.!?\n]{0,40}$"
     r"|(?:错误|干扰|如果|有人)[^，。；\n]{0,6}$"
 )
@@ -42,9 +42,10 @@ _CORRECTION = re.compile(
       (?:(?:wait|actually|oops|sorry|hmm|no)\b[,.!—:\ -]*){1,3}
         (?: no\b | (?:that|this)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct)) | make\ that
           | it(?:'s|\ is|\ was|\ should\ be)(?!\ (?:not|an?)\b)(?=(?:\ \S+){1,4}\s*$) )
-    | (?:(?:wait|actually|oops|sorry|no)\b[,.!—:\ -]*)? (?: correction\b | scratch\ that | my\ mistake
-        | I\ (?:meant?|was\ wrong|made\ (?:a\ mistake|an\ error)) | on\ (?:second\ thoughts?|reflection) )
-    | no,?\ wait\b | let\ me\ correct\ (?:that|myself) | (?:等等，)?不对[，。] | 更正[:：，] ) [,.!:—*\ ]*"""
+    | (?:(?:wait|actually|oops|sorry|hmm|no|edit)\b[,.!—:\ -]*)? (?: correction\b | scratch\ that
+        | my\ mistake | I\ (?:meant?|misread|was\ wrong|made\ (?:a\ mistake|an\ error)) | on\ reflection
+        | on\ second\ thoughts? | let\ me\ correct\ (?:that|myself) )
+    | actually,(?=(?:\ \S+){1,2}\s*$) | no,?\ wait\b | (?:等等，)?不对[，。] | 更正[:：，] ) [,.!:—*\ ]*"""
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Q|Question|问题?)[:：]")
 _LONE = re.compile(r"[^\s:：=<>?!#]+(?: [^\s:：=<>?!#]+){0,3}")
@@ -153,7 +154,8 @@ def _in_words(text: str) -> Iterator[tuple[int, int, str]]:
     for found in list(_STATEMENT.finditer(text))[-50:]:
         before, rest = text[max(found.start() - 60, 0) : found.start()], text[found.end() :]
         heading = not re.search(r"\w[ \t*]*\Z", before)
-        if _NOT_OWN_ANSWER.search(before) or (found["title"] is not None and not heading):
+        supposed = "would" in found[0] and re.search(r"(?i)\b(?:if|had)\b[^.!?\n]*$", before)
+        if supposed or _NOT_OWN_ANSWER.search(before) or (found["title"] is not None and not heading):
             continue
         end = _SENTENCE_END.search(_ABBREVIATION.sub(r"\1_", rest[:_LOOK_BACK]))
         answer = rest[: end.start()] if end else rest
@@ -164,8 +166,4 @@ def _in_words(text: str) -> Iterator[tuple[int, int, str]]:
             continue
         rank = 2 if found["final"] else int(bool(found["answer"] or found["right"] or found["other"]))
         if not _BOX.search(answer) and "<answer>" not in answer:
-            yield (
-                rank,
-                found.start(),
-                answer if goes_on else re.split(",? (?:because|since) |因为", answer)[0],
-            )
+            yield rank, found.start(), answer if goes_on else re.split(" because | since |因为", answer)[0]

@@ -18,7 +18,7 @@ _FUNCTIONS = "pi|sin|cos|tan|log|ln|exp"
 _COMMAND = re.compile(rf"\\(?:begin|end|text\w*|mathrm)\{{[^{{}}]*\}}|\\[A-Za-z]+|\b(?:sqrt|{_FUNCTIONS})\b")
 _OPERATION = re.compile(
     r"\\[A-Za-z]|[\^=√π∞]|[\w)] ?[+*×÷<>] ?[\w(]|[a-z)] ?[-/] ?[\d(]"
-    r"|[\d)] ?[-/] ?[a-z(]|\d(?:[a-z]|\((?![a-z]\)))|sqrt|^[(\[].*\d.*,.*[)\]]$"
+    r"|[\d)] ?[-/] ?[a-z(]|\d(?:[a-z](?!\d)|\((?![a-z]\)))|sqrt|^[(\[].*\d.*,.*[)\]]$"
 )
 _MARKED = re.compile(
     r"(?s)\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]|(?:\b(?:is|are|get)|[:是为])((?:(?! is )[^:$\n])+)$"
@@ -36,9 +36,7 @@ _workers: list[Popen[str]] = []
 
 def is_formula(text: str) -> bool:
     """Whether a text is mathematical notation, with no words in it."""
-    return not re.search(r"[^\W\d_]{3}", _COMMAND.sub("", text)) and bool(
-        _OPERATION.search(text.strip(" $."))
-    )
+    return not re.search(r"[^\W\d_]{3}", _COMMAND.sub("", text)) and bool(_OPERATION.search(text.strip("$.")))
 
 
 def last_formula(text: str) -> str:
@@ -57,9 +55,7 @@ def compare(*texts: str) -> tuple[bool, float | None, float | None] | None:
             command = [sys.executable, "-P", __file__]
             _workers.append(Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True))
             if not _exchange(("1", "1"), 30 * TIME_LIMIT):  # The first waits for the imports.
-                raise RuntimeError(
-                    "math-verify did not start. Run: pip install --force-reinstall math-verify"
-                )
+                raise RuntimeError("math-verify did not start. Install it again with pip.")
         return tuple(json.loads(line)) if (line := _exchange(texts, TIME_LIMIT)) else None
 
 

@@ -14,9 +14,9 @@ def _variants(text: str) -> dict[str, str]:
     return {word: group[0] for group in _groups(text) for word in group}
 
 
-def _numbered(*texts: str) -> dict[str, float]:
+def _numbered(text: str) -> dict[str, float]:
     """Words for 1 to 19, and then for the tens."""
-    return dict(zip(" ".join(texts).split(), (*range(1, 20), *range(20, 100, 10)), strict=True))
+    return dict(zip(text.split(), (*range(1, 20), *range(20, 100, 10)), strict=True))
 
 
 NEGATIONS = _words("not non never neither nor unlike except instead rather 不是 并非 而非 不在 没有 不 非")
@@ -54,7 +54,7 @@ ROLES = _words("""
 """)
 RELATIVES = _words("""
     son daughter grandson granddaughter father mother grandfather grandmother brother sister wife husband
-    widow uncle aunt nephew niece cousin successor predecessor heir rival enemy opponent ally friend
+    widow uncle aunt nephew niece cousin successor predecessor heir rival enemy opponent opposite ally friend
     descendant ancestor student teacher tutor adviser advisor assassin neighbour neighbor 儿子 之子 女儿
     孙子 父亲 之父 母亲 弟弟 哥哥 妻子 继任者 邻城 邻国 之后 之前 以后 以前
 """)
@@ -95,15 +95,15 @@ CLASSES = _words("""
     nerve artery muscle bone syndrome disease plan protocol algorithm command function doctrine clause
 """)
 
-NUMBER_WORDS = {"zero": 0.0, "once": 1.0, "twice": 2.0, "thrice": 3.0} | _numbered(
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen",
-    "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety",
-)
-ORDINAL_WORDS = _numbered(
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth",
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth fortieth",
-    "fiftieth sixtieth seventieth eightieth ninetieth",
-)
+NUMBER_WORDS = {"zero": 0.0, "once": 1.0, "twice": 2.0, "thrice": 3.0} | _numbered("""
+    one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
+""")
+ORDINAL_WORDS = _numbered("""
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth fortieth
+    fiftieth sixtieth seventieth eightieth ninetieth
+""")
 SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12.0}
 SCALES |= {"百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
 CHINESE_DIGITS = "〇零一二两三四五六七八九十廿百千万亿"
@@ -120,14 +120,14 @@ UNITS = """
         2629800 mo month 个月, 7889400 quarter, 31557600 yr year annum 年, 315576000 decade;
     workday: 1 business_day working_day workday 个工作日; %: 0.01 % percent per_cent pct;
     $: 1 $ USD dollar US_dollar 美元, 0.01 cent; €: 1 € EUR euro 欧元; ¥: 1 ¥ CNY RMB yuan JPY yen 元;
-    bit: 1 b* bit*, 8 B* byte*, 8e3 KB, 8192 KiB, 8388608 MiB, 8589934592 GiB; bit s^-1: 1 bps*;
+    bit: 1 b* bit*, 8 B* byte*, 1e3 Kb, 8e3 KB, 8192 KiB, 8388608 MiB, 8589934592 GiB; bit s^-1: 1 bps*;
     %: 0.01 percentage_point, 0.0001 bp bps basis_point;
     m s^-1: 0.44704 mph, 0.277778 kph; Hz: 1 Hz* hertz*; W: 1 W* watt*, 745.7 hp horsepower;
     J: 1 J* joule*, 3600 Wh*, 4.184 cal* calorie*, 1.602177e-19 eV*, 1055.06 Btu; V: 1 V* volt*;
     A: 1 A* amp* ampere*; ohm: 1 Ω* ohm*; N: 1 N* newton*; farad: 1 F* farad*; mol: 1 mol* mole*;
     Pa: 1 Pa* pascal*, 133.322 mmHg mm_Hg torr, 101325 atm, 1e5 bar, 6894.76 psi; dB: 1 dB decibel;
     IU: 1 IU* U* unit; Eq: 1 Eq*; Gy: 1 Gy* gray*; Sv: 1 Sv* sievert*; m^-3 mol: 1000 M* molar*;
-    A s: 1 coulomb*; K: 1 K kelvin; °C: 1 C celsius centigrade 摄氏度; °F: 1 F fahrenheit
+    A s: 1 coulomb*, 3600 Ah*; K: 1 K kelvin; °C: 1 C celsius centigrade 摄氏度; °F: 1 F fahrenheit
 """
 METRIC_PREFIXES = (
     ("p", "pico", 1e-12), ("n", "nano", 1e-9), ("μ", "micro", 1e-6), ("u", "micro", 1e-6),
@@ -137,9 +137,7 @@ METRIC_PREFIXES = (
 CURRENCIES = _words("dollar £ € ¥ usd eur gbp cny rmb jpy")  # These may stand before their number.
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-MONTHS = {each: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for each in (name, name[:3])} | {
-    "sept": 9
-}
+MONTHS = {x: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for x in (name, name[:3])} | {"sept": 9}
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 
 # Letters that transliterations, and British and American spelling, use for the same sound.
@@ -160,9 +158,7 @@ WORD_VARIANTS = _variants("""
     increase = increased = rose = grew; decrease = decreased = fell = dropped = declined;
     monday = mon; tuesday = tue; wednesday = wed; thursday = thu; friday = fri
 """)
-ABBREVIATIONS = _words("mr mrs ms ca approx vs") | {
-    x for x, y in WORD_VARIANTS.items() if len(x) < 5 and x != y
-}
+ABBREVIATIONS = _words("mr mrs ms ca approx") | {x for x, y in WORD_VARIANTS.items() if x != y and not x[4:]}
 
 # Forms of a given name that are not simply its beginning.
 GIVEN_NAMES = _variants("""
@@ -199,7 +195,6 @@ PEOPLES = _groups("""
     Asia = Asian; Athens = Athenian; Sparta = Spartan; Carthage = Carthaginian; Macedon = Macedonian;
     Venice = Venetian; Babylon = Babylonian; Assyria = Assyrian; Sumer = Sumerian; Normandy = Norman
 """)
-
 ADJECTIVES = frozenset(adjective.lower() for _, adjective in PEOPLES)
 
 # Chinese has no spaces, so these are read as one word and all else a character at a time.

@@ -24,10 +24,11 @@ NUMBER = rf"""
       | (?<![\d:])\d\d?(?: (?::[0-5]\d)?\ ?(?i:[ap]\.?m\b) | :[0-5]\d(?![\d:]) )
       | (?:(?<![A-Za-z\d)\]%+.-])(?<![\d)]\ )-)?
         (?: (?:\d{{1,3}}\ )?{_FRACTION}
-          | (?: (?:\d{{1,3}}(?:,\d{{3}}|,?\ 0\d\d){{1,6}}(?!\d)|\d+) (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
+          | (?: (?:\d{{1,3}}(?:(?:\ \d{{3}}){{2,6}}|(?:,\d{{3}}|,?\ 0\d\d){{1,6}})(?!\d)|\d+)
+            (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
               | (?<![A-Za-z\d.)])\.\d+ ) {_EXPONENT}? )
         (?: (?i:st|nd|rd|th)\b | (?:(?<=\d{{3}}0)|(?<=e\ \d0)|(?<='\d0))'?s\b
-          | {_SCALE}+ | (?i:k|\ ?[mb]n|m(?=\ people))\b )? )
+          | {_SCALE}+ | (?:[kKM]|(?i:\ ?[mb]n)|m(?=\ people))\b )? )
     | \b(?=(?i:a\ [htq]|half|hun|one|ten|tw|thre|thir|fo[ur][rt]|fi[fv]|six|sev|nin|eig|ele))(?i:
         (?:{_UNITS})(?:-|\ |\ -\ )(?:{"|".join(_PARTS)})s?\b | a\ (?:third|quarter|half)(?=\ of\b|[.,]|$)
       | half\ a{_SCALE} | (?:{_TEENS}|twenty)\ (?:oh\ (?:{_UNITS})|{"|".join(_DECADES)}
@@ -44,7 +45,7 @@ _TIME = re.compile(r"(\d\d?)(?::(\d\d))? ?(?:([ap])\.?m)?")
 _LETTER_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 # Single letters other than I, V and X are initials, and the pairs left out (DC, MD, CV) are abbreviations.
 _ROMAN = re.compile(
-    r"(?=[IVX]+$|[ivx]+$|XL|L[IVX]|[A-Z]{3})(?i:M{0,3}(C[MD]|D?C{0,3})(X[CL]|L?X{0,3})(I[XV]|V?I{0,3}))"
+    r"(?=[IVX]+$|[ivx]+$|L[IVX]|[A-Z]{3})(?i:M{0,3}(C[MD]|D?C{0,3})(X[CL]|L?X{0,3})(I[XV]|V?I{0,3}))"
 )
 _ROMAN_VALUES = dict(zip("ivxlcdm", (1, 5, 10, 50, 100, 500, 1000), strict=True))
 

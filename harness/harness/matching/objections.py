@@ -8,16 +8,16 @@ from harness.matching.context import Mention, ReplyContext
 from harness.matching.tokens import Kind, Tokens, token
 
 _NEGATION = re.compile(
-    r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|no longer|whether|doubt"
-    r"|instead of|rather than|far from|anything but|rul\w+ out|eliminated?|excluded?|avoid|unable"
-    r"|unrelated|no (?:evidence|signs?))|n't)"
-    r"(?=((?:[ *_\"(/]++(?:[\w'-]++\)?)?){1,7})$)"
+    r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|whether|doubt|unable"
+    r"|no (?:longer|evidence|signs?|means)|instead of|(?:rather|less) than|far from|anything but|rul\w+ out"
+    r"|eliminated?|excluded?|avoid|unrelated|sure if)|n't)\b"
 )
+_BETWEEN = re.compile(r"(?:[ *_\"(/]++(?:[\w'-]++\)?)?){1,7}")
 _NEGATED = re.compile(
     r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*\"(]*$"
 )
 _PASSES_NEGATION_ON = re.compile(
-    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider|classify|choose|pick|option|know|tell|like"
+    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider\w*|classify|choose|pick|option|know|tell|like"
     r"|the|an?|it's)s?"
 )
 _UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
@@ -47,8 +47,12 @@ _ASKS_SEVERAL = re.compile(
     r"(?i)\b(?:are|were|have|two|three|four|five|some|list|all|names|cast|where)\b|哪些"
     r"|^(?:what|which) (?:\w+ )?(?!(?:is|was|has|does)\b)\w+s\b"
 )
-_NAME_FIRST = re.compile(r"(?:[A-Z]\w+ ){0,2}[A-Z]\w{4,}(?:\. |, (?:al)?though)(?!.*(?:known|But|However))")
+_NAME_FIRST = re.compile(
+    r"(?:[A-Z]\w+ ){0,2}[A-Z]\w{3,}(?:(?<=\w{5})\. |, (?:(?:al)?though|who|an? \w+ of))"
+    r"(?!.*(?:known|called|name|born|But|However))"
+)
 _NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
+LATE = "mentions {} only after its answer"
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
 
 Rivals = Mapping[tuple[int, int], int] | None
@@ -63,7 +67,8 @@ def denied(before: str, after: str, given: Set[str] = frozenset()) -> bool:
         return word not in _UNDOES_NEGATION and bool(linking or {word, token(word).stem} & given)
 
     before = before[-100:]
-    betweens = (re.findall(r"\w+ by\b|\w[\w']*", text.lower()) for text in _NEGATION.findall(before))
+    rests = [before[x.end() :] for x in _NEGATION.finditer(before) if _BETWEEN.fullmatch(before, x.end())]
+    betweens = (re.findall(r"\w+ by\b|\w[\w']*", rest.lower()) for rest in rests)
     if _NEGATED.search(before[-20:]) or _RETRACTED.match(after) or any(all(map(passes, x)) for x in betweens):
         return True
     return bool(_CONTRAST.search(before + after) and _MISCONCEPTION.search(before))
@@ -76,7 +81,7 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
     after = tokens.text(found.end, found.end + _REACH)
     compared = rivals is None and re.search(r" than(?<!none other than) (?:the |an? )?$", before)
     # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
-    given = frozenset() if "not" in reply.given or reply.cloze else reply.given
+    given = frozenset() if reply.cloze or _NEGATION.search(reply.question) else reply.given
     negated = given and len(reply.words) < 2 * _REACH and _NOT_AFTER.match(after)
     asked = negated and token(negated[1] or "use").stem in {*given, "use"}
     if denied(before, after, given) or compared or asked:
@@ -86,7 +91,7 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
     if other := _something_else(found, answer, reply):
         return f"{tokens.quote(*other)} is not the same as {{}}"
     if (_comes_late if reply.cloze else _answered_before)(found, answer, reply, rivals):
-        return "mentions {} only after its answer"
+        return LATE
     return "{} only repeats the question" if _echoes_question(found, reply) else ""
 
 
@@ -105,10 +110,13 @@ def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tupl
     tokens, words, start, end = reply.tokens, reply.words, found.start, found.end
     wanted, near = {each.key for each in answer.words}, set(reply.keys[max(start - 2, 0) : end + 1])
     opposed = found.how and any(lexicon.OPPOSITES.get(key) in near - wanted for key in wanted)
-    if opposed or (wanted - near | set(reply.keys[start:end]) - wanted) & {"not", "without"}:
+    if opposed or (wanted - near | set(reply.keys[start:end]) - wanted) & {"not", "never", "without"}:
         return start - 1, end + 1
-    if end < len(words) and not tokens.gaps[end] and words[end].capital and words[end - 1].text.istitle():
-        return start, end + 1  # JavaScript
+    attached = end < len(words) and not tokens.gaps[end] and words[end - 1].capital
+    if attached and (
+        words[end].capital or (words[end].style and tokens.short and words[end - 1].acronym)
+    ):  # JavaScript, CO2
+        return start, end + 1
     brief = reply.cloze or tokens.short
     left = start - (start > 0 and words[start - 1].kind is Kind.TITLE and tokens.key(start - 2) == "of")
     left -= 1 + (tokens.key(left - 1) == "of")
@@ -126,14 +134,12 @@ def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tupl
     if not tokens.joined(end):
         return None
     possessive = words[end - 1].text.endswith("'s") or words[end - 1].unspaced
-    related = brief and possessive and not lexicon.RELATIVES.isdisjoint(reply.keys[end : end + 2])
+    kin = brief and possessive and lexicon.RELATIVES & {*reply.keys[end : end + 2]} - reply.accepted
     last = tokens.short and end == len(words) - 1
     numbered = words[end].value > 1 and (words[end].style == "roman" or (last and words[end].value < 10))
     name = words[end - 1].capital and not words[end - 1].style and answer.words[-1].capital
     sequel = name and numbered and tokens.gaps[end] == " " and "the" not in tokens.gaps[end + 1]
-    return (
-        (start, end + 1) if (related or sequel) and reply.foreign(end + (reply.keys[end] == "的")) else None
-    )
+    return (start, end + 1) if kin or (sequel and reply.foreign(end)) else None
 
 
 def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
@@ -156,8 +162,8 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
         address = tokens.key(reply.begin - 1) in ("in", "at", "near") and "and" not in links and not numeric
         return len(links) > 1 + address or (numeric and links == ["and"])
     added = answer.is_list and len(answer.content) > 2 and not (reply.asks_place or reply.asks_who)
-    only_a_list = len(reply.new) <= listed and (added or not _ASKS_SEVERAL.search(reply.question))
-    return only_a_list and len(links) > (0 if numeric or added else 2)
+    only_a_list = len(reply.new) <= listed + (":" in reply.text) and len(links) > 2 * (not (numeric or added))
+    return only_a_list and (added or not _ASKS_SEVERAL.search(reply.question))
 
 
 def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterator[tuple[str, int, int]]:
@@ -198,7 +204,9 @@ def _echoes_question(found: Mention, reply: ReplyContext) -> bool:
     if options & set(said):
         keys = reply.keys[:200]
         links = [i for i, key in enumerate(keys) if key in ("or", "and") and key not in said]
-        chosen = (key for i, key in enumerate(keys) if key in options and {i - 1, i + 1}.isdisjoint(links))
+        skipped = {i + 1 for i, key in enumerate(keys) if key in ("not", "with", "unlike")}
+        skipped |= {i + step for i in links for step in (-1, 1)}
+        chosen = (key for i, key in enumerate(keys) if key in options and i not in skipped)
         return next(chosen, "") not in said
     return found.start >= 3 and " ".join(reply.keys[found.start - 3 : found.end]) in " ".join(asked)
 

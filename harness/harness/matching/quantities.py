@@ -12,7 +12,7 @@ from harness.matching.context import Mention, ReplyContext
 from harness.matching.tokens import Kind, Token, Tokens
 
 _UNIT = re.compile(
-    r"(?: times?)?(?:(?: (?:per|an?) |/)[a-z]+(?= per | an? |/(?:mo|y)))?"  # $20 per user per month
+    r"(?: times?)?(?:(?: (?:per|an?) |/)(?:user|seat|person|head))?"
     r"(?P<link> ?/ ?| (?:per(?! cent)|an?|each|every) |[ ·×*-]?)(?:deg(?:rees?)? |° ?|calendar )?"
     r"(?P<area>sq\.? |square |cubic )?(?P<name>[^\W\d]+(?: [^\W\d]+)?|[%$£€¥])"
     r"(?:\^?[{(]?(?P<power>(?<=[m^{(])-?\d)\b[})]?)?"
@@ -114,13 +114,15 @@ def amounts(tokens: Tokens) -> list[Amount]:
         end, length = i + 1, length - len(sign)
         while end < len(tokens.words) and (length := length - len(tokens.gaps[end])) > 0:
             end, length = end + 1, length - len(tokens.words[end].text)
+        start, worded = i - bool(sign), tokens.key(i - bool(sign) - 1) in ("minus", "negative", "负")
+        value = -number.value if worded else number.value
         bound = _BOUND.search(tokens.text(i - 3, i)[-24:])
         side = 0 if not bound else 1 if bound["low"] else -1
         follows = dimension and i - last.end < 2 and tokens.text(last.end, i).strip() in ("", "and")
         if follows and last.dimension == dimension and last.size > size:  # 6 ft 2 in
             found[-1] = replace(last, end=end, value=last.value + number.value * size / last.size)
         else:
-            found.append(Amount(i - bool(sign), end, number, number.value, dimension, size, period, side))
+            found.append(Amount(start - worded, end, number, value, dimension, size, period, side))
     return found
 
 
@@ -182,9 +184,7 @@ def as_quantity(answer: Tokens) -> Amount | None:
     amount = found[0]
     before, after = answer.words[: amount.start], answer.words[amount.end :]
     worded = any(each.kind is not Kind.FUNCTION and each.text != "US" for each in before) and not amount.bound
-    formula = re.search(
-        r"[\\^=+*!√(]|^[a-zα-ω]", answer.text(amount.end, 99) + answer.gaps[0].strip("<>=+( ")
-    )
+    formula = re.search(r"[\\^=+*!√(]|^[a-zα-ω]", answer.text(amount.end, 99) + answer.gaps[0].strip("<>= "))
     ranks = amount.number.style == "roman" or (after and amount.number.style == "ordinal")
     named = not amount.dimension and any(each.capital for each in after)
     return None if worded or formula or ranks or named or len(after) > 2 or len(before) > 3 else amount
@@ -199,6 +199,7 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
     unsaid = counted and not any(each.stem in reply.given or reply.places(each) for each in counted)
     for each in _offered(said, reply, calculated):
         start, end = each.start, each.end
+        own = range(start, end if wanted.dimension else start + 1 + (reply.words[start] is not each.number))
         if wanted.value < 0 < each.value and _LOSSES.intersection(reply.keys[max(start - 2, 0) : end + 1]):
             each = replace(each, value=-each.value)
         if not brief and each.number.style in ("ordinal", "roman") and wanted.number.style != "ordinal":
@@ -210,9 +211,9 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
             yield Mention(start, end, fault="a different amount from", unsure=near)
         elif tokens.key(end) == "bc" and "bc" not in reply.given:
             yield Mention(start, end + 1, fault="a different date from")
-        elif brief and said[1:] and "to" in (tokens.key(start - 1), tokens.key(end)):
+        elif brief and said[1:] and " to " in (tokens.text(start - 1, start), tokens.text(end, end + 1)):
             yield Mention(start, end, fault="only one end of a range, unlike")
-        elif unsaid and not reply.cloze and any(reply.foreign(i) for i in reply.new if not start <= i < end):
+        elif unsaid and not reply.cloze and any(reply.foreign(i) for i in reply.new if i not in own):
             yield Mention(start, end + 1, fault="perhaps a count of something other than", unsure=True)
         else:
             yield Mention(start, end, "the same amount as")
@@ -240,7 +241,7 @@ def _offered(said: list[Amount], reply: ReplyContext, calculated: bool) -> list[
     starts = [i for i in range(len(tokens.words)) if tokens.opens_sentence(i)]
     last = max(*(i for i in starts if i <= new[-1].start), *equals, *so, 0)
     first, uses = 0 if so else min([*starts[1:], *equals, last]), Counter(x.value for x in said if calculated)
-    return [each for each in new if each.start >= last or (each.start < first and uses[each.value] < 2)]
+    return [x for x in new if x.start >= last or (x.start < first and uses[x.value] < 2 + (first == 1))]
 
 
 def same_amounts(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:

@@ -15,8 +15,8 @@ from harness.text import is_unspaced, without_markup
 _TOKEN = re.compile(
     rf"""(?=[^\ ,])( {NUMBER} | [a-z]{{2,}}+(?!') | [%°$£€¥]
     | [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
-    | (?: [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )   # McCallum; byNick is two
-      (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?
+    | (?: [b-z][A-Z][A-Za-z]* | [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )
+      (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?                    # iPhone, McCallum; byNick is two
     | (?=[^\x00-\x7f]) (?: {"|".join(sorted(lexicon.CHINESE_WORDS, key=len, reverse=True))}
       | [ァ-ヺ][ァ-ヺー]* | [\u0e00-\u0e7f][\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*     # Katakana; a Thai letter
       | (?:[^\W\d_\u0e00-\u0eff\u3000-\u9fff]|[\u0900-\u0963])+ | \w ) )""",
@@ -24,7 +24,6 @@ _TOKEN = re.compile(
 )
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     ("&", "&", " and "),
-    *((sign, r"(?i)(?:\bminus |\bnegative |负)(?=\$?\d)", "-") for sign in ("minus ", "negative ", "负")),
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),
@@ -156,7 +155,8 @@ def tokenize(text: str) -> Tokens:
         if sign in lower and (replacement != ";" or _LIST.search(text[:2000])):
             text = re.sub(pattern, replacement, text)
     pieces = _TOKEN.split(text)
-    tokens = Tokens(words := [], gaps := pieces[:1])
+    tokens = Tokens([], pieces[:1])
+    words, gaps = tokens.words, tokens.gaps
     for each, gap in zip(map(token, pieces[1::2]), pieces[2::2], strict=True):
         # Capitalised in mid-sentence, or with no noun to follow, "a" is a letter: vitamin A.
         article = each.lower == "a" and gap[:1] == " " and not (each.capital and words and gaps[-1] == " ")
@@ -191,7 +191,8 @@ def token(text: str) -> Token:
         key = f"{number[0]:.15g}" + {"decade": "s", "time": "min", "clock": "min"}.get(number[1], "")
         return Token(text, lower, key, key, "#", Kind.NUMBER, capital, *number)
     lower = lower if lower.isalpha() else re.sub("['. ]", "", lower)
-    singular = _PLURAL.sub(lambda found: "y" if found[0] == "ies" else "", lower) if "s" in lower else lower
+    singular = _PLURAL.sub(lambda found: "y" if found[0] == "ies" else "", lower)
+    singular = lower if text.isupper() and len(text) < 6 else singular  # HTTPS is no plural.
     key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
     kind = Kind.TITLE if key in lexicon.TITLES else Kind.GENERIC if key in lexicon.GENERICS else Kind.CONTENT
     # A stemmer holds state, so threads cannot share one.

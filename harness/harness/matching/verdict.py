@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
 from string import ascii_uppercase as LETTERS
 
-from harness.matching import formulas, lexicon, names, phrases, quantities
+from harness.matching import formulas, lexicon, phrases, quantities
 from harness.matching.choices import choices_named, labels_named
 from harness.matching.codes import as_written, code_pattern, codes
 from harness.matching.context import Mention, ReplyContext, forms
 from harness.matching.dates import as_date, same_dates
 from harness.matching.extractor import is_cut_off, lone_lines, since_correction, stated_answers
-from harness.matching.objections import Rivals, objection
+from harness.matching.objections import LATE, Rivals, objection
 from harness.matching.tokens import Kind, Tokens, quoted, tokenize
 from harness.requests import Decoding
 from harness.text import plain, without_markup
@@ -124,7 +123,8 @@ def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdi
             yield from _as_formula(reference, amount, reply)
             found = list(quantities.same_quantities(answer, amount, reply))
         elif signs and not reply.cloze and formulas.is_formula(without_markup(reference)):
-            yield from _judged(as_written(without_markup(reference), reply), None, reference, answer, reply)
+            written = as_written(without_markup(reference), reply) if final.count("=") < 2 else ()
+            yield from _judged(written, None, reference, answer, reply)
             yield from _as_formula(reference, None, reply)
             return
         else:
@@ -199,7 +199,7 @@ def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: Reply
     if items or _ARROWS.search(reference):
         yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
         return
-    if exact and all(x.stem in reply.given or x.text in exact[0] for x in answer.words):
+    if exact and all(each.text in exact[0] for each in answer.words):
         yield from as_written(exact[0], reply)
     for found in _as_phrase(reference, answer, reply):
         if any(not code_pattern(x).search(reply.tokens.text(found.start - 2, found.end + 2)) for x in exact):
@@ -211,14 +211,14 @@ def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: Reply
 
 
 def _as_phrase(reference: str, answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
-    yield from chain(phrases.in_order(answer, reply), quantities.same_amounts(answer, reply))
-    yield from names.peoples(answer, reply)
+    for exactly in (phrases.in_order, quantities.same_amounts, phrases.nationality):
+        yield from exactly(answer, reply)
     # Most of a long list of alternatives have nothing in common with the reply.
     shared = answer.words[1:] and any(reply.places(answer.words[i]) for i in answer.content)
     if not (shared or reply.cloze or any(each.acronym for each in reply.words[:4])):
         return
     prose, rivalled = len(answer.words) > 3 and is_prose(reference), False
-    for find in () if prose else (names.people, names.shortened, phrases.reordered):
+    for find in () if prose else (phrases.person, phrases.shortened, phrases.reordered):
         for found in find(answer, reply):
             rivalled |= bool(found.fault)
             yield found
@@ -238,7 +238,7 @@ def _judged(
             yield Verdict(False, f"{said} is {found.fault} {wanted}", found.unsure)
         elif why := objection(found, answer, reply, rivals):
             reply.refused.update(range(found.start, found.end))
-            yield Verdict(False, said.join(why.rsplit("{}", 1)))
+            yield Verdict(False, said.join(why.rsplit("{}", 1)), why == LATE and not reply.cloze)
         elif said.lower() == plain(wanted).lower():  # Tokens have lost their accents.
             yield Verdict(True, f"says {said if wanted.isascii() else wanted}", found.unsure)
         else:

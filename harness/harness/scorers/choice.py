@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
-from harness.matching import RULES_VERSION, choices_named
+from harness.matching import RULES_VERSION
+from harness.matching.choices import choices_named
 from harness.metrics import Metric
 from harness.requests import Output, likeliest
 from harness.scoring import Answer, Score, Scorer

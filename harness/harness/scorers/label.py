@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from harness.matching import RULES_VERSION, labels_named
+from harness.matching import RULES_VERSION
+from harness.matching.choices import labels_named
 from harness.metrics import Metric
 from harness.requests import likeliest
 from harness.scoring import Answer, Report, Score, Scorer
