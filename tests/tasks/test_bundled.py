@@ -4,6 +4,7 @@ from harness.registry import registry
 from harness.tasks import describe
 from harness_tasks.bundled import bundled
 
+NO_GRADER = {"only_scorers": "overlap"}
 SIZES = {
     "short_qa": 400,
     "multiple_choice": 40,
@@ -17,7 +18,7 @@ SIZES = {
 
 @pytest.mark.parametrize(("task", "size"), SIZES.items())
 def test_a_task_needs_no_data_and_its_references_score_in_full(run, task, size):
-    result = run(task)
+    result = run(task, **(NO_GRADER if task == "soae_qa" else {}))
     assert (result.summary.n, result.summary.failed) == (size, 0)
     assert result.metrics[result.summary.primary] == 1
 
@@ -31,7 +32,7 @@ def test_a_task_takes_a_limit_and_shots_and_says_that_its_data_is_model_written(
 
 def test_soae_shots_come_from_the_training_items(run, lines):
     first = lines(bundled("soae_qa_train").source)[0]
-    assert first["question"] in run("soae_qa", limit=1, shots=1).items[0]["prompt"]
+    assert first["question"] in run("soae_qa", limit=1, shots=1, **NO_GRADER).items[0]["prompt"]
 
 
 @pytest.mark.parametrize(
@@ -41,8 +42,8 @@ def test_soae_shots_come_from_the_training_items(run, lines):
         ("soae_classification", "chinese/classify_finfe_test.jsonl", {}, 300),
         ("soae_extraction", "chinese/extract_cluener_test.jsonl", {}, 300),
         ("soae_extraction", "chinese/extract_finese_test.jsonl", {"columns": "question=event_type"}, 300),
-        ("soae_qa", "chinese/qa_discfin.jsonl", {}, 100),
-        ("soae_qa", "general/alpaca_zh.jsonl", {}, 300),
+        ("soae_qa", "chinese/qa_discfin.jsonl", NO_GRADER, 100),
+        ("soae_qa", "general/alpaca_zh.jsonl", NO_GRADER, 300),
         ("sermon_qa", "sermons/catechism.jsonl", {"only_scorers": "tfidf"}, 82),
     ],
 )

@@ -26,7 +26,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_agronomy_has_lm_evals_logprobs_and_score(run, public_data):
     recorded = json.loads(Path(__file__).with_name("lm_eval_agronomy.json").read_text())
-    result = run("cmmlu", public_data / "cmmlu", recorded["model"], subjects="agronomy", limit=48)
+    result = run("cmmlu", public_data / "cmmlu", recorded["model"], subjects="agronomy", first=48)
     assert result.metrics["accuracy"] == recorded["accuracy"] == 14 / 48
     np.testing.assert_allclose([item["logprobs"] for item in result.items], recorded["logprobs"], atol=1e-3)
 
