@@ -22,6 +22,7 @@ from harness.grading.claims import (
 )
 from harness.grading.controls import why_unreliable
 from harness.grading.criteria import is_about_form
+from harness.grading.evidence import coverage
 from harness.metrics import Metric
 from harness.options import literal
 from harness.requests import Failure
@@ -84,7 +85,7 @@ def grade_correctness(
         (number, text)
         for number, (found, texts) in enumerate(zip(by_rules, prose, strict=True))
         if not answers[number].item.expected_calls
-        and not (isinstance(found, Score) and found.values.get("correctness"))
+        and not (isinstance(found, Score) and found.values.get("correctness") == 1)
         for text in texts
     ]
     checks = [_checks(answers[number], answers[number].text, split_claims(text)) for number, text in pending]
@@ -117,8 +118,14 @@ def _grade_short(
     scores: list[Score | Failure] = [
         Score({"correctness": int(each.correct)}, each.reason) if each else Score({}) for each in verdicts
     ]
-    if isinstance(grader, ChatGrader):
-        unsure = [number for number, each in enumerate(verdicts) if each and each.unsure]
+    unsure = [number for number, each in enumerate(verdicts) if each and each.unsure]
+    if not isinstance(grader, ChatGrader):
+        for number in unsure:
+            if (verdict := verdicts[number]) and not verdict.correct:
+                scores[number] = Score(
+                    {"correctness": _partial_credit(answers[number], references[number])}, verdict.reason
+                )
+    else:
         checks = [
             _checks(answers[n], answers[n].text, [" OR ".join(map(matching.final_answer, references[n]))])
             for n in unsure
@@ -133,6 +140,12 @@ def _grade_short(
                 reason = f"the rules were unsure, and the grader {'accepts' if right else 'rejects'} it"
                 scores[number] = Score({"correctness": int(right)}, reason)
     return scores
+
+
+def _partial_credit(answer: Answer, references: Sequence[str]) -> float:
+    """For the share of a short reference's words that the answer has, as with half a list. It can't pass."""
+    finals = map(matching.final_answer, references)
+    return 0.9 * PASS_MARK * max(coverage(each, answer.text, answer.item.prompt.question) for each in finals)
 
 
 def _by_rules(answer: Answer, references: Sequence[str], cloze: bool) -> matching.Verdict | None:
