@@ -111,7 +111,10 @@ class ChatTemplate:
         ):
             return REASONING_FORMATS
         header = direct if direct and closing.endswith(direct) and closing != direct else ""
-        own = ReasoningFormat(opening.strip(), closing.removesuffix(header).strip(), header.strip())
+        # Such templates also put the closing marker between two tool calls.
+        own = ReasoningFormat(
+            opening.strip(), closing.removesuffix(header).strip(), header.strip(), reserved=False
+        )
         return (*REASONING_FORMATS, own)
 
     @cached_property
