@@ -92,10 +92,10 @@ def as_sequence(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     # A reply may repeat the items as they were given before it orders them.
     if places := [i for i, name in enumerate(names) if name in wanted][-len(wanted) :]:
         start, end = places[0], places[-1] + 1
-        near = range(start, end) if len(names) > len(places) + 1 else range(len(names))
-        added = [i for i in near if i not in places and reply.words[i].kind is Kind.CONTENT]
-        # One word more is an item too many. Several are remarks: "followed by".
-        same = [names[i] for i in places] == wanted and len(added) != 1
+        bare = len(reply.tokens.content) == len(names) and ":" not in reply.text
+        added = [i for i in reply.tokens.content if i not in places and (bare or start < i < end)]
+        # In a sentence, one word more is an item too many, and several are remarks: "followed by".
+        same = [names[i] for i in places] == wanted and not (added if bare else len(added) == 1)
         yield Mention(start, end, fault="" if same else "not the same items in the same order as")
 
 

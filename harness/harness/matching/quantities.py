@@ -29,7 +29,7 @@ _OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z
 _SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)(?:\S{1,4} ?)??(thousand|[mb]illion|[千万亿])")
 _UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
 _ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
-_LOSSES = frozenset(("decrease", "loss", "down"))
+_LOSSES, _SO = frozenset(("decrease", "loss", "down")), ("so", "therefore", "thus", "hence", "final")
 _KELVINS = {"°C": (1.0, 273.15), "°F": (5 / 9, 459.67), "K": (1.0, 0.0)}  # A degree's size, and 0 K below 0.
 _ROUNDING = 0.02  # The most that rounding may change a value, unless the question asks for it.
 _CONVERSION = 0.01  # 117.5 km is 73 miles.
@@ -234,10 +234,10 @@ def _offered(said: list[Amount], reply: ReplyContext, calculated: bool) -> list[
     given = {(each.value, each.dimension) for each in amounts(reply.prompt)}
     equals = {each.start for each in results if "=" in tokens.gaps[each.start]}
     new = [x for x in results if x.start in equals or not given & {(x.value, x.dimension), (x.value, "")}]
-    if not new or not (calculated or len(given) > 1):
+    so = [i for i, key in enumerate(reply.keys) if key in _SO and new and new[0].start < i < new[-1].start]
+    if not new or not (calculated or len(given) > 1 or (so and len(reply.words) < 30)):
         return new or results
     # A worked answer stands in the last sentence with a number, or in the first if nothing builds on it.
-    so = [i for i, key in enumerate(reply.keys[: new[-1].start]) if key in ("so", "therefore", "thus")]
     starts = [i for i in range(len(tokens.words)) if tokens.opens_sentence(i)]
     last = max(*(i for i in starts if i <= new[-1].start), *equals, *so, 0)
     first, uses = 0 if so else min([*starts[1:], *equals, last]), Counter(x.value for x in said if calculated)

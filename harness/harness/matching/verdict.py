@@ -30,7 +30,7 @@ _ASKS_ORDER = re.compile(
 )
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
 _VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
-_NEEDLESS = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|\$|\.$")
+_SPACING = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|[$`]|\.$")
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,8 @@ def _final(output: str, references: Sequence[str], question: str) -> str:
 def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdict]:
     """Verdicts by one reference, until one is right. There are none if the reply has nothing like it."""
     final, answers = reply.text, forms(reference)
-    same = len(final) < 3 * len(reference) and _NEEDLESS.sub("", final) == _NEEDLESS.sub("", reference) != ""
-    if same or (not answers and not is_cut_off(final) and code_pattern(reference).search(final)):  # >=
+    same = len(final) < 5 * len(reference) and _SPACING.sub("", final) == _SPACING.sub("", reference) != ""
+    if same or (reply.words and not (answers or is_cut_off(final)) and code_pattern(reference).search(final)):
         yield Verdict(True, f"says {quoted(reference)}")
     closed = (read(reference, output, reply) for read in (_yes_or_no, _choice) if not reply.cloze)
     if verdict := next(filter(None, closed), None):
