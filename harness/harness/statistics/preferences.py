@@ -10,7 +10,7 @@ from harness.metrics import Estimate, Metric
 from harness.statistics.intervals import estimates, rate
 from harness.statistics.paired import Verdict, change_of, p_values, verdict_of
 from harness.statistics.sample import sample_of
-from harness.store.pairs import Pair, Winner
+from harness.store.pairs import AnswerPair, Winner
 from harness.store.records import ScoredItem
 
 _RATES = [*map(Metric, ("b", "tie", "a", "longer_won")), Metric("first_won", formula="ratio")]
@@ -71,7 +71,7 @@ class Agreement:
     """Cohen's. None where both always gave the same one verdict, as chance alone would have it."""
 
 
-def opinion(name: str, choices: Sequence[Choice], pairs: Mapping[str, Pair]) -> Opinion:
+def opinion(name: str, choices: Sequence[Choice], pairs: Mapping[str, AnswerPair]) -> Opinion:
     """Items in one cluster count together, as in every other interval and test."""
     items = [_scored(choice, pairs.get(choice.item)) for choice in choices]
     rates = estimates(_RATES, items)
@@ -125,7 +125,7 @@ def cohens_kappa(verdicts: Sequence[tuple[Hashable, Hashable]]) -> float | None:
     return (n * agreed - by_chance) / (n * n - by_chance) if by_chance < n * n else None
 
 
-def _scored(choice: Choice, pair: Pair | None) -> ScoredItem:
+def _scored(choice: Choice, pair: AnswerPair | None) -> ScoredItem:
     scores = {each: float(choice.winner == each) for each in ("a", "b", "tie")}
     if pair and choice.winner != "tie" and len(pair.a) != len(pair.b):
         scores["longer_won"] = float((len(pair.a) > len(pair.b)) == (choice.winner == "a"))

@@ -53,9 +53,6 @@ class AnswerPair:
         return (self.a_turns, self.b_turns) if first == "a" else (self.b_turns, self.a_turns)
 
 
-Pair = AnswerPair
-
-
 def pairs_of(a: Run, b: Run) -> list[AnswerPair]:
     """The items that both finished runs answered, in the first one's order."""
     others = {item.id: item for item in b.items() if item.output is not None}
