@@ -17,7 +17,7 @@ from harness_plugins.corpus.store import CorpusStore, IndexSettings, StoredChunk
 
 log = logging.getLogger(__name__)
 
-# Enough parts for the embedder to batch those of like length, and few enough that a kill costs seconds.
+# Enough parts for the embedder to batch them by length, and few enough that an interruption costs seconds.
 _PARTS_AT_ONCE = 256
 _SAMPLE = 2000
 

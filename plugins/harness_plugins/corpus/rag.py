@@ -37,9 +37,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-"""The key in an item's data for those of its passages' sources that are the one its row names."""
-
-_SHOWN = 20
+_SHOWN_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -178,7 +176,7 @@ class Retriever:
         shown: dict[int, str] = {}
         known = defaultdict(set)
         for text_id, source, title, _ in self._documents:
-            # A text that stands in several documents is shown under the first one's name.
+            # A text that is in several documents is shown under the first one's name.
             first = shown.setdefault(text_id, source)
             for name in names_of(source, title):
                 known[name].add(first)
@@ -245,7 +243,7 @@ def support() -> Scorer:
         read = content_words("\n".join(sources))
         unsupported = [word for term, word in said.items() if term not in read]
         return Score(
-            {"support": 1 - len(unsupported) / len(said)}, details={"unsupported": unsupported[:_SHOWN]}
+            {"support": 1 - len(unsupported) / len(said)}, details={"unsupported": unsupported[:_SHOWN_WORDS]}
         )
 
     return Scorer.each(score, Metric("support"), needs_passages=True)

@@ -86,7 +86,7 @@ def _vectors(stored: Sequence[bytes], size: int) -> Vectors:
 
 
 def _cosines(vectors: Vectors, vector: Vectors) -> Vectors:
-    """Not by `@`: the threads of numpy's BLAS and of the embedder wait by spinning, and starve each other."""
+    """Avoids `@`: the threads of numpy's BLAS and of the embedder busy-wait, and starve each other."""
     found: Vectors = np.einsum("ij,j->i", vectors, vector)
     return found
 

@@ -115,6 +115,8 @@ def _print_questions(made: qa.QuestionSet) -> None:
     if made.training_file:
         _print_filters("Training rows", made.training_rows, made.training_dropped)
         print_line(f"Wrote {made.training_rows:,} training rows to {made.training_file}.")
+    if made.cost is not None:
+        print_line(f"The model's replies cost {made.cost:.4f}, counting those that were cached.")
     if made.failed:
         print_line("The same command with --overwrite asks again for those that failed.")
     print_line(f"Wrote {len(made.items):,} questions to {made.file}. Check each against its quote, then:")

@@ -86,7 +86,7 @@ def _decoded(path: Path, name: str) -> Iterator[Samples]:
 
 
 def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """Players pass over the tags and broken frames that spliced MP3 files hold, some milliseconds each."""
+    """Like a player, skips the tags and broken frames that spliced MP3 files hold, a few ms each."""
     good = bad = 0
     for packet in container.demux(container.streams.audio[0]):
         try:

@@ -69,7 +69,7 @@ def chinese_facts(sentence: str, topic: str) -> Iterator[Fact]:
 
 
 def _names(sentence: str) -> Iterator[tuple[tuple[int, int], AnswerKind]]:
-    """Those that stand whole: a noun on either side would make one a part of a longer name."""
+    """Whole names only: with a noun on either side, one is part of a longer name."""
     import rjieba
 
     tagged, start = [("", ""), *rjieba.tag(sentence), ("", "")], 0

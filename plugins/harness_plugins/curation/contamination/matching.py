@@ -48,7 +48,7 @@ _EXCERPT = 300
 @dataclass(frozen=True)
 class Alignment:
     share: float
-    """Of the piece's words, those that stand there in order."""
+    """The weighted share of the piece's words that were found."""
     exact: bool
     where: str
     words: Sequence[str]
@@ -136,7 +136,7 @@ class ItemPart:
     name: str
     text: str
     pieces: Sequence[Piece]
-    """A long text is sought in pieces, since training data may hold it cut up."""
+    """A long text is searched for in pieces, since training data may hold it in chunks."""
     distinctive: bool
     """Too long to occur by chance. Any other counts only where it is a whole cell or message."""
 
@@ -184,7 +184,7 @@ def _parts(item: Item, shared: set[str]) -> Iterator[ItemPart]:
     if not (question or item.prompt.answer_start):
         yield _part("text", answer)
     elif not choices:
-        # A short answer, such as a name, stands in any text on the subject.
+        # A short answer, such as a name, occurs in any text on the subject.
         yield from (_part("answer", text) for text in item.expected if _amount(text) >= 2)
 
 

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness import InputError
 from harness.files import fingerprint
@@ -13,6 +13,9 @@ from harness.store import DEFAULT_RUNS
 from harness.tables import write_table
 from harness_plugins.curation.arguments import check_table, open_runner
 from harness_plugins.curation.sentences import read_source
+
+if TYPE_CHECKING:
+    from harness_plugins.curation.qa.writer import Draft
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +40,11 @@ class QuestionSet:
     """How many questions each filter removed, in the filters' order."""
     failed: int
     """Requests to the writer or the grader that failed."""
-    training_file: Path | None = None
-    training_rows: int = 0
-    training_dropped: Mapping[str, int] = field(default_factory=dict)
+    cost: float | None
+    """Of the writing model's replies, if it was given prices."""
+    training_file: Path | None
+    training_rows: int
+    training_dropped: Mapping[str, int]
 
 
 def make_qa(
@@ -93,34 +98,29 @@ def make_qa(
         drafts, dropped = writer.questions(documents, limit, seed)
         if not drafts:
             raise _nothing_kept(source, dropped, writer.first_error)
-        items = [
-            # The letter keeps a spreadsheet from reading an id as a number.
-            WrittenQuestion(
-                f"q{fingerprint([d.titled, d.answer])[:10]}",
-                d.titled,
-                d.answer,
-                d.sentence.quote,
-                d.sentence.source,
-            )
-            for d in drafts
-        ]
+        items = [_row(each) for each in drafts]
         write_table(file, map(asdict, items))
-        made = QuestionSet(file, items, dropped, writer.failed)
-        if training_file:
-            reworded, dropped = writer.reworded(drafts)
-            if not reworded:
-                raise InputError(
-                    f"Wrote {file}, but no training row passed the filters ({_counted(dropped)}). "
-                    "Try a larger --model."
-                )
-            rows = [
-                {"prompt": d.titled, "completion": d.answer, "source": d.sentence.source} for d in reworded
-            ]
-            write_table(training_file, rows)
-            made = QuestionSet(file, items, made.dropped, writer.failed, training_file, len(rows), dropped)
+        rows, rows_dropped = writer.reworded(drafts) if training_file else ([], {})
+        cost = writer.cost
     if writer.first_error:
         log.warning("The first failure: %s", writer.first_error)
-    return made
+    if training_file and not rows:
+        raise InputError(
+            f"Wrote {file}, but no training row passed the filters ({_counted(rows_dropped)}). "
+            "Try a larger --model."
+        )
+    if training_file:
+        write_table(
+            training_file,
+            ({"prompt": row.titled, "completion": row.answer, "source": row.sentence.source} for row in rows),
+        )
+    return QuestionSet(file, items, dropped, writer.failed, cost, training_file, len(rows), rows_dropped)
+
+
+def _row(draft: "Draft") -> WrittenQuestion:
+    # The letter keeps a spreadsheet from reading an id as a number.
+    name = f"q{fingerprint([draft.titled, draft.answer])[:10]}"
+    return WrittenQuestion(name, draft.titled, draft.answer, draft.sentence.quote, draft.sentence.source)
 
 
 def _nothing_kept(source: str | Path, dropped: Mapping[str, int], error: str) -> InputError:

@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from harness import Failure, Generate, InputError, Item, Prompt
+from harness import Failure, Generate, InputError, Item, Output, Prompt, total_tokens
 from harness.grading import supports
 from harness.runner import CachedRunner
 from harness.text import words
@@ -47,12 +47,21 @@ class QuestionWriter:
     grader: str | None
     failed: int = 0
     first_error: str = ""
+    outputs: list[Output] = field(default_factory=list)
+
+    @property
+    def cost(self) -> float | None:
+        """Of the writing model's replies, cached ones included, if it has prices and counts tokens."""
+        prices = self.runner.open(self.model, "generate")[0].profile.prices
+        read = total_tokens(each.tokens_in for each in self.outputs)
+        written = total_tokens(each.tokens_out for each in self.outputs)
+        return None if prices is None or read is None or written is None else prices.cost(read, written)
 
     def check_grader(self) -> None:
         """A wrong --grader is reported before the slow part."""
         [verdict] = supports([("The shop opens at nine.", "There is a shop.")], self.grading, self.grader)
         if isinstance(verdict, Failure):
-            raise InputError(f"The grader failed: {verdict.error} Check --grader.")
+            raise InputError(f"The grader failed: {verdict.error}")
 
     def questions(
         self, documents: Sequence[CorpusDocument], limit: int, seed: int
@@ -105,7 +114,9 @@ class QuestionWriter:
 
     def _write(self, sentences: Sequence[SourceSentence], requests: Sequence[Generate]) -> list[Draft]:
         drafts = []
-        for sentence, result in zip(sentences, self.runner(self.model, requests), strict=True):
+        results = self.runner(self.model, requests)
+        self.outputs += [each for each in results if isinstance(each, Output)]
+        for sentence, result in zip(sentences, results, strict=True):
             if isinstance(result, Failure):
                 drafts.append(Draft(sentence, rejection=Rejection.REQUEST_FAILED))
                 self._note(result)

@@ -11,7 +11,7 @@ SOMEONE = "[user]"
 
 # Reddit escapes what people type, so an entity that they typed is escaped twice.
 _ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
-# Both start with a literal, which is sought many times faster than a choice of openings.
+# Both start with a literal, which a regex finds many times faster than a set of alternatives.
 _NAME = re.compile(r"/(?:(?<=[uU]/)|(?<=[uU]\\/)|(?<=/user/)|(?<=r/)u_)((?:[A-Za-z0-9_-]|\\[_-]){2,40})")
 _LINKED = re.compile(
     rf"\[(?:[^\[\]\n]|{re.escape(SOMEONE)}){{0,80}}\]\({re.escape(SOMEONE)}[^)\s]{{0,300}}\)"
@@ -50,7 +50,7 @@ def anonymize(texts: list[str], authors: Iterable[str], vocabulary: Container[by
     stripped = [without_mentions(text) for text in texts]
     texts = [text for text, _ in stripped]
     names = set(_words(" ".join([*authors, *(name for _, mentioned in stripped for name in mentioned)])))
-    # Few threads use any, so they are first sought in all of it at once.
+    # Few threads use any, so the whole thread is first searched at once.
     used = names.intersection(_words(" ".join(texts)))
     return [_without_names(text, used, vocabulary) for text in texts] if used else texts
 

@@ -102,7 +102,7 @@ class Threads:
             authors += msgpack.decode(names)
             for comment, score, created, text in msgpack.decode(answers):
                 rank = -score if score is not None and math.isfinite(score) else math.inf
-                # Of a comment that stands in several dumps, the last copy with a score counts.
+                # Of a comment that is in several dumps, the last copy with a score counts.
                 if rank != math.inf or comment not in latest or latest[comment][0] == math.inf:
                     latest[comment] = rank, math.inf if created is None else created, comment, text
         rows = sorted(latest.values())
