@@ -142,10 +142,11 @@ def _latex_cell(text: str, share: float) -> str:
 
 
 def _pieces(word: str, room: int) -> Iterator[str]:
-    for piece in re.split(r"(?<=[/_:=-])", word) if _width(word) > room else [word]:
+    for piece in re.split(r"(?<=[/_:=–-])", word) if _width(word) > room else [word]:
         yield from piece if _width(piece) > room else [piece]
 
 
 def _width(text: str) -> float:
-    """In average characters: capitals, m, w and Chinese characters are up to twice as wide."""
-    return len(text) + 0.8 * len(re.findall(r"[A-Zmw%@&#\u2e80-\uffff]", text))
+    """In average characters. Capitals and Chinese are up to twice as wide, and punctuation is narrow."""
+    wide, narrow = re.findall(r"[A-Zmw%@&#\u2e80-\uffff]", text), re.findall(r"[.,:()]", text)
+    return len(text) + 0.8 * len(wide) - 0.4 * len(narrow)

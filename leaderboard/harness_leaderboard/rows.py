@@ -118,26 +118,30 @@ class Relations:
         return self._by_run.get(run_id)
 
     def parent(self, row: BoardRow, column: BoardColumn) -> BoardRow | None:
-        """The model that it was fine-tuned from, if that has a complete run in the column."""
+        """The model that it was fine-tuned from, if that has a finished run in the column."""
         candidates = (each for each in self._rows if column in each.runs and _is_parent(each, row.model))
         return _closest(row, column, candidates) if row.model.profile.base else None
 
     def baselines(self, row: BoardRow, column: BoardColumn) -> list[BoardRow]:
-        """Its parent, itself without RAG, or `--base`. Without `--base`, also the baseline of its `eval`."""
+        """Its own base, and the first model of its `eval` command, unless it is that model's base."""
+        found = [self._base(row, column)]
+        first = self.row_of(row.runs[column].manifest.baseline)
+        if first and column in first.runs and row not in (first, self._base(first, column), *self._chosen):
+            found.append(first)
+        return [each for each in dict.fromkeys(found) if each]
+
+    def _base(self, row: BoardRow, column: BoardColumn) -> BoardRow | None:
+        """Its parent; else itself without its additions, such as RAG; else the model that `--base` names."""
         plain = [
             each
             for each in (self._rows if row.additions else ())
             if not each.additions and each.model.fingerprint == row.model.fingerprint
         ]
-        own = (
+        return (
             self.parent(row, column)
             or _closest(row, column, plain)
             or (None if row in self._chosen else _closest(row, column, self._chosen))
         )
-        first = None if self._chosen else self.row_of(row.runs[column].manifest.baseline)
-        return [
-            each for each in dict.fromkeys([first, own]) if each and each is not row and column in each.runs
-        ]
 
 
 def _identities(runs: Sequence[Run]) -> dict[Run, list[Any]]:

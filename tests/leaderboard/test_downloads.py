@@ -68,6 +68,7 @@ def test_the_latex_table_fits_the_line_of_an_article(store, build, right, tmp_pa
     command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "Overfull" in done.stdout) == (0, False), done.stdout
+    assert table.count(r"50.0\% (35.2--64.8)") == tasks
 
 
 def test_a_download_from_disk_is_saved_and_the_page_stays(store, build, right, page):

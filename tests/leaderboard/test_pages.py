@@ -421,3 +421,12 @@ def test_replies_cut_by_the_default_budget_decide_no_rank(store, build, right, p
     assert texts(page, ".rank") == ["1–2", "1–2"]
     page.locator(".forest").get_by_role("link", name="wordy").click()
     assert texts(page, ".flag, .verdict") == ["30 cut by the default max_tokens", "withheld"]
+
+
+def test_a_remembered_base_stands_beside_the_baseline_of_a_later_eval(two_answers, cli, page, tmp_path):
+    two_answers("short_qa", ["yes"] * 4, ["no"] * 4, ["yes"] * 4)
+    cli("eval", "--task", "short_qa", "--data", "q.csv", "--model", "reference")
+    cli("leaderboard", "--base", "reference")
+    two_answers("short_qa", ["yes"] * 4, ["no"] * 4, ["yes"] * 4)
+    opened(page, tmp_path, "model-tuned*")
+    assert texts(page, "[data-label=Base]") == ["reference", "base"]
