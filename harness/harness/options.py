@@ -57,8 +57,13 @@ def convert(name: str, value: Any, kind: Any) -> Any:
     choices = [str(choice) for each in kinds if get_origin(each) is Literal for choice in get_args(each)]
     if choices:
         raise unknown(name, str(value), choices)
+    if any(get_origin(each) in (dict, Mapping) for each in kinds):
+        # The value is not repeated, since a server's options may hold a key.
+        raise InputError(
+            f'The option {name} takes pairs such as a=b,c=d, or a JSON object such as {{"a": 1}}.'
+        )
     words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-    wanted = next((words[each] for each in kinds if each in words), "a list such as a,b or pairs such as a=b")
+    wanted = next((words[each] for each in kinds if each in words), "a list such as a,b")
     raise InputError(f'The option {name} takes {wanted}, not "{str(value)[:200]}".')
 
 
@@ -115,7 +120,8 @@ def _readings(value: Any) -> Iterator[Any]:
         # A stop may well be a comma or a space.
         yield parts if parts or not value else [value]
         pairs = [re.split("[=:]", part, maxsplit=1) for part in parts]
-        if all(len(pair) == 2 for pair in pairs):
+        # Text that opens as JSON and is not JSON is a mistake.
+        if all(len(pair) == 2 for pair in pairs) and not value.lstrip().startswith("{"):
             yield {key.strip(): each.strip() for key, each in pairs}
 
 

@@ -176,7 +176,7 @@ def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
     }
     with chdir(start if start.is_dir() else "."):
         try:
-            entries = find_tasks(task.spec or task.name)
+            entries = find_tasks(task.spec or task.name, options.get("encoding"))
         except InputError:
             log.warning(
                 "The task %s is not at hand, so run %s keeps its stored expected answers.", task.name, run.id

@@ -31,3 +31,10 @@ def test_an_option_is_read_as_it_was_meant(typed, kind, meant):
 def test_an_option_of_another_kind_is_refused(typed, kind):
     with pytest.raises(InputError, match="takes"):
         convert("option", typed, kind)
+
+
+@pytest.mark.parametrize("typed", ['{"api_key": "sk-secret"', "sk-secret"])
+def test_a_broken_mapping_is_refused_without_repeating_it(typed):
+    with pytest.raises(InputError) as refusal:
+        convert("extra", typed, dict[str, str])
+    assert "secret" not in str(refusal.value)

@@ -221,3 +221,14 @@ def test_a_file_past_a_limit_is_refused_in_one_line(cli, said):
     Path("s.yaml").write_text(TOO_MUCH[said] + SMALL)
     result = cli("study", "s.yaml", "--dry-run")
     assert (result.status, result.err.count("\n"), said in result.err) == (2, 1, True)
+
+
+def test_a_study_in_another_encoding_runs_with_the_option_that_its_error_names(cli):
+    Path("q.csv").write_text("question,answer\nOù est le café?,Orléans\n", "cp1252")
+    Path("a.csv").write_text("output\nOrléans\n", "cp1252")
+    Path("s.yaml").write_text(
+        "title: Été\ntasks: {Q: {task: short_qa, data: q.csv}}\ncontestants: {A: 'answers:a.csv'}", "cp1252"
+    )
+    assert "--encoding" in cli("study", "s.yaml").err
+    result = cli("study", "s.yaml", "--encoding", "cp1252", "--json")
+    assert (result.json["title"], accuracies(result)) == ("Été", {"A": 1})

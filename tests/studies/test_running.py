@@ -42,7 +42,7 @@ def test_a_killed_study_goes_on_to_the_same_weights_and_then_does_nothing(cli, w
     first = written("studies/s/models/first")
 
     resumed = cli(*arguments, "--json")
-    assert (resumed.status, "Going on from step" in resumed.err) == (0, True)
+    assert (resumed.status, "Resuming from step" in resumed.err) == (0, True)
     assert written("studies/s/models/first") == first
     options = {"batch_size": 2, "steps": 20, "checkpoints": 1}
     whole = harness.train("sft", "studies/s/models/first", "project/quiz.jsonl", "whole", **options)

@@ -126,7 +126,7 @@ def _build_tasks(
             build_task(entry, given, reserve_outputs), spec=str(name) if isinstance(name, str | Path) else ""
         )
         for name in names
-        for entry in find_tasks(name)
+        for entry in find_tasks(name, given.get("encoding"))
     ]
     _check_task_options(tasks, given)
     return tasks

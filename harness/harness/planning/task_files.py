@@ -14,7 +14,7 @@ MAX_DEPTH = 32
 MAX_CHARACTERS = 10_000_000
 
 
-def read_yaml(path: Path, *, as_typed: bool = False) -> dict[str, Any]:
+def read_yaml(path: Path, encoding: str | None = None, *, as_typed: bool = False) -> dict[str, Any]:
     """The keys and values of a user's YAML file.
 
     What a number or a flag would spell otherwise, such as `no`, `007` and `1.10`, stays that text.
@@ -38,7 +38,7 @@ def read_yaml(path: Path, *, as_typed: bool = False) -> dict[str, Any]:
 
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over 1 MiB. Keep rows in a table, and name that under `data`.")
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     try:
         _check_size(path, text)
         _refuse_repeats(path, yaml.compose(text, yaml.SafeLoader))
@@ -102,9 +102,11 @@ def _refuse_repeats(path: Path, root: Any) -> None:
             seen.add(key.value)
 
 
-def read_task_file(path: Path) -> tuple[str, Preset]:
+def read_task_file(path: Path, encoding: str | None = None) -> tuple[str, Preset]:
     """The task's name and preset. Its files are found from the YAML file's folder."""
-    options = {key: value for key, value in read_yaml(path, as_typed=True).items() if value is not None}
+    options = {
+        key: value for key, value in read_yaml(path, encoding, as_typed=True).items() if value is not None
+    }
     if "task" not in options:
         if misspelt := nearest("task", options):
             raise unknown("key", misspelt, ["task"], str(path))

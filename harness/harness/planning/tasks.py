@@ -98,7 +98,7 @@ class BuiltTask:
         return items_fingerprint(self.task.items)
 
 
-def find_tasks(name: TaskName) -> list[Entry]:
+def find_tasks(name: TaskName, encoding: str | None = None) -> list[Entry]:
     """What `--task` names: a registered task, whatever a plugin resolves, or a task file."""
     if isinstance(name, Entry):
         return [name]
@@ -117,7 +117,7 @@ def find_tasks(name: TaskName) -> list[Entry]:
         if resolved := registry().resolve_tasks(name):
             return resolved
         if name.lower().endswith((".yaml", ".yml")):
-            return [Entry(*read_task_file(Path(name)), Path(name).name)]
+            return [Entry(*read_task_file(Path(name), encoding), Path(name).name)]
         if Path(name).is_file():
             raise InputError(f"{name} is no task file. For a table, use: --task short_qa --data {name}")
     return [registry().entry("tasks", name)]

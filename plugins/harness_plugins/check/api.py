@@ -151,13 +151,10 @@ def _from_documents(
     if not source.exists():
         raise InputError(f"There is no {docs}. Give --docs a file, a folder or a corpus.")
     folder = shared["runs"] / "checks" / f"{source.stem}-{fingerprint([str(source), writer])[:8]}"
-    reading = {"encoding": shared["encoding"]} if shared["encoding"] else {}
-    steps = (
-        [] if is_corpus(source) else [DataStep("corpus", "corpus", [str(source)], reading, folder / "corpus")]
-    )
+    steps = [] if is_corpus(source) else [DataStep("corpus", "corpus", [str(source)], {}, folder / "corpus")]
     corpus = steps[0].out if steps else source
     if needs_items:
-        options = {**reading, **({"model": writer} if writer else {})}
+        options = {"model": writer} if writer else {}
         steps.append(
             DataStep(
                 "questions", "qa" if writer else "cloze", [str(source)], options, folder / "questions.csv"

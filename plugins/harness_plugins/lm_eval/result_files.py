@@ -11,7 +11,7 @@ import msgspec
 
 from harness import InputError
 from harness.errors import one_line
-from harness.tables import check_bytes, check_depth, read_text
+from harness.tables import check_bytes, check_depth, read_bytes
 
 _RESULTS_BYTES = 64 << 20
 _SAMPLES_BYTES = 2 << 30
@@ -92,7 +92,7 @@ def result_files(paths: Sequence[str | Path]) -> list[Path]:
 def read_results(path: Path) -> ResultsFile:
     try:
         # Only Python's reader takes the NaN that Python's writer gives.
-        found = json.loads(read_text(path, _RESULTS_BYTES))
+        found = json.loads(read_bytes(path, _RESULTS_BYTES))
         check_depth(found, str(path))
         results = msgspec.convert(found, ResultsFile)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness import InputError
 from harness.planning import MAX_BYTES, nodes_of
 from harness.tables import read_text
 
@@ -21,7 +22,7 @@ def is_task_file(name: str) -> bool:
 
     try:
         root = yaml.compose(read_text(path), yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError):
+    except (InputError, yaml.YAMLError, RecursionError):
         return False
     for _ in nodes_of(path, root):  # This holds their files to the limits of ours.
         pass

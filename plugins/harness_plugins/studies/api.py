@@ -64,6 +64,7 @@ def study(
     site: str | Path = "site",
     dry_run: bool = False,
     overwrite: bool = False,
+    encoding: str | None = None,
     dtype: str | None = None,
     device: str | None = None,
     base_url: str | None = None,
@@ -77,8 +78,8 @@ def study(
         overwrite: Replace data and models that were made with other settings.
     """
     file, runs, site = (Path(each).expanduser() for each in (file, runs, site))
-    read = read_study(file, variables, None if out is None else Path(out))
-    shared = {"dtype": dtype or read.dtype, "device": device, "base_url": base_url}
+    read = read_study(file, variables, None if out is None else Path(out), encoding)
+    shared = {"dtype": dtype or read.dtype, "device": device, "base_url": base_url, "encoding": encoding}
     check_site(site)
     if runs.is_file():
         raise InputError(f"{runs} is a file. Give --runs a folder.")

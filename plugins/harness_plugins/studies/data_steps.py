@@ -115,13 +115,12 @@ def _make(step: DataStep, shared: Mapping[str, Any]) -> int:
         _make_rounds(step)
         return 0
     if step.kind == "rows":
-        write_table(step.out, rows_behind(step))
+        write_table(step.out, rows_behind(step, shared.get("encoding")))
         return 0
     function = _function(step.kind)
     has_model = step.kind == "corpus" or step.options.keys() & {"smart_filter", "model"}
-    options = {
-        key: shared[key] for key in option_names(function) if has_model and shared.get(key) is not None
-    }
+    taken = [key for key in option_names(function) if has_model or key == "encoding"]
+    options = {key: shared[key] for key in taken if shared.get(key) is not None}
     options |= step.options
     if step.kind == "corpus":
         _drop_the_missing(step.out)
@@ -158,9 +157,12 @@ def _make_rounds(step: DataStep) -> None:
         file.unlink()
 
 
-def rows_behind(step: DataStep) -> list[Mapping[str, Any]]:
+def rows_behind(step: DataStep, encoding: str | None) -> list[Mapping[str, Any]]:
     """The rows whose id is named in the test items' column `source`."""
-    rows, items = Table(step.sources[0]).rows(), Table(step.options["behind"]).rows("source")
+    rows, items = (
+        Table(step.sources[0], encoding=encoding).rows(),
+        Table(step.options["behind"], encoding=encoding).rows("source"),
+    )
     known = sources_by_name({row.id: "" for row in rows})
     wanted = set()
     for item in items:

@@ -44,6 +44,7 @@ class Study:
     folder: Path
     """Where its data and models go."""
     unset: Sequence[str]
+    encoding: str | None
     title: str = ""
     text: str = ""
     dtype: str | None = None
@@ -59,8 +60,8 @@ class Study:
     comparisons: list[PlannedSection] = field(default_factory=list)
 
 
-def read_study(file: Path, given: Mapping[str, Any], out: Path | None) -> Study:
-    found = read_yaml(file)
+def read_study(file: Path, given: Mapping[str, Any], out: Path | None, encoding: str | None = None) -> Study:
+    found = read_yaml(file, encoding)
     with at(file.name):
         refuse_unknown(found, ["title", "text", "dtype", *_PARTS], "key", "a study")
         parts = {key: _named_entries(found.get(key), key) for key in _PARTS}
@@ -72,7 +73,7 @@ def read_study(file: Path, given: Mapping[str, Any], out: Path | None) -> Study:
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Give --out a folder.")
         name = file.stem if folder.name == file.stem else f"{file.stem} in {folder.name}"
-        study = _Reader(Study(name, folder, scope.unset), parts, scope).read()
+        study = _Reader(Study(name, folder, scope.unset, encoding), parts, scope).read()
         head = scope.resolve({key: found.get(key) for key in ("title", "text", "dtype")})
         dtype = convert("dtype", head.get("dtype"), str | None)
         return replace(
@@ -119,17 +120,22 @@ class _Reader:
             return None
         return dict(resolve(entry))
 
+    def _with_encoding(self, entry: dict[str, Any]) -> dict[str, Any]:
+        return {"encoding": self._study.encoding, **entry} if self._study.encoding else entry
+
     def _data(self, name: str, entry: dict[str, Any]) -> None:
         self._study.data.append(step := read_data_step(name, entry, self._study.folder / "data"))
         self._scope.define(name, step.out)
 
     def _task(self, name: str, entry: dict[str, Any]) -> None:
-        self._study.tasks[name] = read_task(name, entry)
+        self._study.tasks[name] = read_task(name, self._with_encoding(entry))
         self._task_names[name] = [name]
 
     def _stage(self, name: str, entry: dict[str, Any]) -> None:
         study = self._study
-        stages = read_stages(name, entry, study.folder / "models", study.data, study.tasks)
+        stages = read_stages(
+            name, self._with_encoding(entry), study.folder / "models", study.data, study.tasks
+        )
         self._scope.define(name, stages[-1].out)
         self._stages_by_output[str(stages[-1].out)] = stages
         study.stages += stages

@@ -79,7 +79,7 @@ def training_data(stage: Stage, tasks: Mapping[str, StudyTask]) -> dict[str, lis
 
 def _examples(part: TaskRows, task: StudyTask) -> list[Example]:
     """Rows worded as one of the study's tasks words its own, so that what is learnt is what is asked."""
-    table = Table(part.data, split="train")
+    table = Table(part.data, split="train", encoding=task.options.get("encoding"))
     if part.verbatim:
         prompt = replace(task.build(shots=0).task.items[0].prompt, context="")
         rows = read_texts(table, "expected", synonyms={"expected": ["label", *OUTPUT_HEADERS]})

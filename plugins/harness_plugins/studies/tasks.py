@@ -29,7 +29,7 @@ class StudyTask:
 def read_task(name: str, written: Mapping[str, Any]) -> StudyTask:
     parsed = parse(TaskEntry, written, "a task")
     entry = parsed.options
-    base, *others = find_tasks(parsed.task)
+    base, *others = find_tasks(parsed.task, entry.get("encoding"))
     if others:
         raise InputError(f"That is a group of {len(others) + 1} tasks. Give each an entry, as {base.name}.")
     factory = base.load()

@@ -33,7 +33,7 @@ def check_files(study: Study, later: Collection[str]) -> dict[str, str]:
     sizes, built_tasks = {}, {}
     for step in study.data:
         with at(f"data: {step.name}"):
-            _check_sources(step, later)
+            _check_sources(step, later, study.encoding)
     for name, task in study.tasks.items():
         if mentions([task.options.get("data"), task.options.get("shots_data")], later):
             continue
@@ -94,10 +94,10 @@ def _other_models(study: Study) -> Iterator[tuple[str, str, str, Mapping[str, An
             yield f"comparisons: {each.table.title}", str(each.judge["judge"]), "generate", each.judge
 
 
-def _check_sources(step: DataStep, later: Collection[str]) -> None:
+def _check_sources(step: DataStep, later: Collection[str], encoding: str | None) -> None:
     if step.kind == "rows":
         if not mentions([step.sources, step.options], later):
-            rows_behind(step)
+            rows_behind(step, encoding)
         return
     for source in step.sources:
         if not mentions(source, [*later, "http://", "https://"]) and not os.path.exists(source):  # noqa: PTH110
@@ -133,7 +133,7 @@ def _check_comparison(comparison: PlannedSection, built_tasks: Mapping[str, Buil
         spec, options = str(comparison.judge["judge"]), comparison.judge.get("model_options", {})
         _check_model_path(spec, study)
         refuse_unknown(options, model_option_names(spec, options), "model option", spec)
-        read_rubric(comparison.judge.get("rubric"))
+        read_rubric(comparison.judge.get("rubric"), study.encoding)
         if task := built_tasks.get(comparison.table.task):
             asked = task.task.requests(task.task.items[0], task.task.decoding)
             if not any(request.kind == "generate" for request in asked.values()):
