@@ -62,6 +62,7 @@ def test_working_that_ran_out_of_tokens_has_no_answer():
         ("The Man Who Would Be King and Other Stories", False),
         ("nausea, headache, dizziness, rash, fatigue, dry mouth and cough", False),
         ("git log --oneline --graph --all --decorate", False),
+        ("alder birch cedar down elm fir hazel larch oak pine", False),
         ("acute myeloid leukemia", False),
         ("国务院国有资产监督管理委员会", False),
     ],

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from harness.matching import lexicon
 from harness.matching.tokens import Kind, Token, Tokens, misspelt_name, same_word, tokenize
 
-_ASKS_WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
-_ASKS_PLACE = re.compile(r"\b(?:where|city|town|capital|country|state|river|island|mountain)\b", re.I)
+_ASKS_WHO = re.compile(r"(?i)\bwho(?:m|se)?\b")
+_ASKS_PLACE = re.compile(r"(?i)\b(?:where|city|town|capital|country|state|river|island|mountain)\b")
+_ASKS_NAME = re.compile(_ASKS_PLACE.pattern + r"|^$|\b(?:team|club|company|band|film|book|song|language)\b")
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
@@ -84,8 +85,9 @@ class ReplyContext:
 
     @cached_property
     def asks_who(self) -> bool:
-        subjects = [each for each in self.prompt.words[: 5 if self.question else None] if not each.capital]
-        role = any(each.kind is Kind.TITLE or each.key in lexicon.ROLES for each in subjects)
+        keys = [each.key if self.question else "which" for each in self.prompt.words]
+        subjects = [x for i, x in enumerate(self.prompt.words) if i < 5 or "which" in keys[i - 4 : i]]
+        role = any(not x.capital and (x.kind is Kind.TITLE or x.key in lexicon.ROLES) for x in subjects)
         return role or bool(_ASKS_WHO.search(self.question)) or self.answer_start.rstrip().endswith(" by")
 
     @cached_property
@@ -106,7 +108,7 @@ class ReplyContext:
             return False
         # A capital that opens an answer shows nothing, so there the question must ask for a name.
         proper = self.words[i].capital and not self.tokens.opens_sentence(i) and not self.tokens.short
-        return proper or self.cloze or not self.question or self.asks_who or self.asks_place
+        return proper or self.cloze or self.asks_who or bool(_ASKS_NAME.search(self.question))
 
     def places(self, expected: Token) -> list[int]:
         """Where the reply first says this word."""

@@ -50,7 +50,7 @@ TITLES = _words("""
 ROLES = _words("""
     person man woman actor actress singer author writer poet artist painter composer scientist inventor
     explorer philosopher founder director player architect monarch navigator physicist historian statesman
-    politician
+    politician character designer presenter host coach manager musician athlete comedian novelist star
 """)
 RELATIVES = _words("""
     son daughter grandson granddaughter father mother grandfather grandmother brother sister wife husband

@@ -32,7 +32,7 @@ def _meant(answer: Tokens, reply: ReplyContext, start: int) -> bool:
     wanted, said, alone = answer.words[0], reply.words[start], not reply.tokens.joined(start + 1)
     small = said.kind is Kind.FUNCTION or said.lower == "may" or len(said.lower) == 1
     if answer.words[1:] or not small or said.unspaced or said.style:
-        return bool(answer.words[1:]) or not (wanted.acronym and said.text.islower() and reply.new[1:])
+        return len(answer.words) > 1 or not (wanted.acronym and not said.capital and 1 < len(reply.new) < 5)
     if start == reply.begin and not wanted.acronym:
         return alone or said.lower == "may"
     marked = not reply.tokens.opens_sentence(start) if said.capital else alone
@@ -119,7 +119,7 @@ def reordered(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         frame, numbers = _frame(reply.words[start:end]), [i for i in found if reply.words[i].style]
         swapped = numbers != sorted(numbers) if numbers else found != sorted(found) and len(frame) > 2
         same_frame = frame == _frame(answer.words[places[0] : places[-1] + 1])
-        if swapped and same_frame and (not listed or (numbers and described)):
+        if swapped and same_frame and (numbers and described if listed else described or any(frame)):
             yield Mention(start, end, fault="in a different order from")
         elif listed or described or not others or all(map(reply.tokens.joined, range(start + 1, end))):
             yield Mention(start, end, "the same words as", unsure=bool(extra))

@@ -240,7 +240,7 @@ def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> boo
     if len(shapes) == 1 or edits == 2:
         return len(shapes) == 1 and a[-1] == b[-1] and length >= 5 + edits
     # A letter more or less is a slip; one consonant for another is a new name (Ireland, Iceland).
-    return length >= 9 or (length >= 6 and a[-1] == b[-1] and (len(a) != len(b) or sorted(a) == sorted(b)))
+    return length >= 9 or (a[-1] == b[-1] and (length >= 6 if len(a) != len(b) else sorted(a) == sorted(b)))
 
 
 def one_is_feminine(a: str, b: str) -> bool:

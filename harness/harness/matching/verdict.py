@@ -81,7 +81,7 @@ def is_prose(reference: str) -> bool:
     links = sum(each.kind is Kind.FUNCTION and each.key not in ("and", "or") for each in words)
     if verb or (text.endswith((".", "!")) and not text[0].islower() and text.count(",") <= links + 1):
         return len(words) >= 4 and ordinary >= (2 if verb else 4)
-    return ordinary >= 7 and links >= max(text.count(","), 1)
+    return ordinary >= 7 and links >= max(text.count(","), len(words) / 6)
 
 
 @lru_cache(maxsize=4096)
@@ -195,7 +195,7 @@ def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyCo
 def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: ReplyContext) -> Iterator[Mention]:
     """The mentions of a name, a term, a code, a list or a sentence, the surest first."""
     ordered = answer.words[1:] and _ASKS_ORDER.search(reply.question)
-    items = ordered and (answer.is_list or len(answer.content) == len(answer.words) or ":" in reply.question)
+    items = ordered and (answer.is_list or len(answer.content) > 2 or ":" in reply.question)
     if items or _ARROWS.search(reference):
         yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
         return
@@ -217,7 +217,7 @@ def _as_phrase(reference: str, answer: Tokens, reply: ReplyContext) -> Iterator[
     shared = answer.words[1:] and any(reply.places(answer.words[i]) for i in answer.content)
     if not (shared or reply.cloze or any(each.acronym for each in reply.words[:4])):
         return
-    prose, rivalled = len(answer.words) > 3 and is_prose(reference), False
+    prose, rivalled = len(answer.words) > 3 and not reference[0].islower() and is_prose(reference), False
     for find in () if prose else (phrases.person, phrases.shortened, phrases.reordered):
         for found in find(answer, reply):
             rivalled |= bool(found.fault)
