@@ -79,9 +79,9 @@ def is_prose(reference: str) -> bool:
         return max(map(len, re.split("[、；;]", text))) >= (12 if re.search("[，。]", text) else 20)
     ordinary = sum(not each.capital and not each.style for each in words)
     links = sum(each.kind is Kind.FUNCTION and each.key not in ("and", "or") for each in words)
-    if verb or (text.endswith((".", "!")) and not text[0].islower() and text.count(",") <= links + 1):
+    if not text[0].islower() and (verb or (text.endswith((".", "!")) and text.count(",") <= links + 1)):
         return len(words) >= 4 and ordinary >= (2 if verb else 4)
-    return ordinary >= 7 and links >= max(text.count(","), len(words) / 6)
+    return ordinary >= (4 if verb else 7) and links >= max(text.count(","), len(words) / 5)
 
 
 @lru_cache(maxsize=4096)
