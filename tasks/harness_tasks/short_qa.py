@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from harness import UNANSWERABLE, Decoding, Item, Table, Task
-from harness.matching import is_prose
+from harness.grading import needs_grader
 from harness.tables import Conversation, fold
 from harness_tasks.bundled import bundled
 from harness_tasks.open_qa import scorers_for
@@ -44,7 +44,7 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
 
     items = list(map(item, questions))
     scorers = scorers_for(items, "match", ["squad"])
-    if prose := any(each.expected and all(map(is_prose, each.expected)) for each in items):
+    if prose := any(needs_grader(each.expected) for each in items):
         scorers.insert(1, "correctness")
     stop = next_turn(wording.question_cues[0], wording.passage_cue)
     return Task(items, scorers, decoding=Decoding(max_tokens=256 if prose else 64, stop=stop))

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from harness.grading.chat import ChatGrader
 from harness.grading.claims import ClaimCheck, Grader
 from harness.grading.entailment import DEFAULT_GRADER, EntailmentGrader
+from harness.matching import is_prose
 from harness.requests import Failure
 from harness.scoring import Ask
 
-__all__ = ["DEFAULT_GRADER", "supports"]
+__all__ = ["DEFAULT_GRADER", "needs_grader", "supports"]
 
 GRADING_VERSION = 1
 """Raise it with any change that moves a score, so that old and new scores are not compared."""
+
+# In characters. It spares a large sheet of short answers the slower test.
+_SHORTEST_SENTENCE = 12
 
 
 def grader_for(spec: str | None) -> Grader:
@@ -19,6 +23,19 @@ def grader_for(spec: str | None) -> Grader:
     if not spec or spec == DEFAULT_GRADER or spec.startswith("classifier:"):
         return EntailmentGrader(spec or DEFAULT_GRADER)
     return ChatGrader(spec)
+
+
+def needs_grader(references: Sequence[str]) -> bool:
+    """Whether a right-or-wrong verdict needs the grader: only where every reference is a full sentence.
+
+    A clause cut from a passage, as in SQuAD, starts in lower case and has no full stop.
+    """
+    return bool(references) and all(
+        len(text) >= _SHORTEST_SENTENCE
+        and (text.endswith((".", "!")) or not text[0].islower())
+        and is_prose(text)
+        for text in references
+    )
 
 
 def supports(pairs: Sequence[tuple[str, str]], ask: Ask, grader: str | None = None) -> list[bool | Failure]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from harness.grading.claims import CONTRADICTED, MISSING, SUPPORTED, ClaimCheck, ClaimGrade
@@ -86,7 +86,7 @@ class ChatGrader:
         got a yes is also tried on a decoy, and its grades fail if the decoy gets a yes too.
         """
         grades = self._ask(question, checks, ask)
-        decoys = [ClaimCheck(check.text, question.decoy, check.question) for check in checks]
+        decoys = [replace(check, claim=question.decoy) for check in checks]
         tried = list(dict.fromkeys(d for d, grade in zip(decoys, grades, strict=True) if grade == SUPPORTED))
         outcomes = dict(zip(tried, self._ask(question, tried, ask), strict=True))
         swayed = Failure(

@@ -18,6 +18,8 @@ class ClaimCheck:
     text: str
     claim: str
     question: str = ""
+    is_reply: bool = True
+    """The text answers the question, so it may leave out what the question says. A passage does not."""
 
 
 @dataclass(frozen=True)

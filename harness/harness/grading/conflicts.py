@@ -74,7 +74,9 @@ def _details(text: str) -> list[_Detail]:
             add("date", date.start, date.end, date)
     for amount in amounts(tokens):
         number = amount.number
-        counts = number.style not in ("roman", "ordinal") and number.lower not in ("one", "once")
+        if number.style == "ordinal":  # "The first day" is a place in an order, and no amount.
+            continue
+        counts = number.style != "roman" and number.lower not in ("one", "once")
         list_mark = tokens.opens_sentence(amount.start) and tokens.gaps[amount.end][:1] in (".", ")")
         if amount.dimension or amount.period or number.style == "time":
             add(f"amount {amount.dimension}", amount.start, amount.end, amount)

@@ -61,8 +61,7 @@ class _Pending:
             overlap = coverage(claim, self.evidence, self.check.question)
             by_words = 0.9 * max(overlap - _LEAST_OVERLAP, 0) / (1 - _LEAST_OVERLAP) * (1 - contradiction)
             support += (1 - support) * by_words
-            # It also finds contradictions in loose paraphrases and in texts on another subject.
-            contradiction *= min(0.55 + 0.6 * coverage(claim, self.evidence), 1)
+            contradiction *= _trust(claim, self.evidence)
         return ClaimGrade(min(support / _CERTAIN, 1.0), contradiction)
 
 
@@ -113,6 +112,11 @@ class EntailmentGrader:
         return ClaimGrade(labels["entailment"], labels.get("contradiction", 0.0))
 
 
+def _trust(claim: str, evidence: str) -> float:
+    """A contradiction's weight. One found in a loose paraphrase or on another subject is often false."""
+    return min(0.55 + 0.6 * coverage(claim, evidence), 1)
+
+
 def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
     """Settle a claim by rule, or choose what the model will read."""
     claim = check.claim
@@ -124,7 +128,7 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
     lacking = unstated(claim, f"{check.text}\n\n{check.question}")
     # A long text has many details, so one that merely stands elsewhere in it proves no swap.
     if (short or lacking) and conflict(claim, evidence) and (why := conflict(claim, check.text)):
-        return _Pending(check, settled=replace(CONTRADICTED, reason=why))
+        return _Pending(check, settled=ClaimGrade(0.0, _trust(claim, evidence), why))
     # A name has too many other forms for its absence to count.
     pending = _Pending(
         check, evidence=evidence, absent=[each for each in lacking if any(map(str.isdigit, each))]
@@ -134,8 +138,13 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
         rest = text.without(copy)
         others = [rest.windows()] if coverage(claim, rest.evidence(claim)) >= 0.5 else []
         return replace(pending, rounds=[[copy], *others], evidence=copy, altered=True)
-    # With a longer answer, the model would take the question's own words for support.
-    if text.size <= FRAGMENT_WORDS and check.question:
-        return replace(pending, rounds=[[f"{check.question} {windows[0]}"]])
+    # A short reply leaves out the question's subject. With a longer one, or a claim that only repeats the
+    # question, the model would take the question itself for support.
+    if check.is_reply and check.question and short:
+        with_question = [f"{check.question} {windows[0]}"]
+        if text.size <= FRAGMENT_WORDS:
+            return replace(pending, rounds=[with_question])
+        if coverage(claim, check.question) < 0.8:
+            windows = with_question
     # Other sentences distract the model, so it reads the nearest ones first.
     return replace(pending, rounds=[[evidence]] if windows == [evidence] else [[evidence], windows])

@@ -178,7 +178,7 @@ def faithfulness(grader: str | None = None) -> Scorer:
                 "`context` column, or have your function return the passages that it retrieved."
             )
         checks = [
-            _checks(answer, text, _asserted(answer) if text else ())
+            _checks(answer, text, _asserted(answer) if text else (), is_reply=False)
             for answer, text in zip(answers, passages, strict=True)
         ]
         scores = [
@@ -299,8 +299,8 @@ def marked(
     ]
 
 
-def _checks(answer: Answer, text: str, claims: Iterable[str]) -> list[ClaimCheck]:
-    return [ClaimCheck(text.strip(), claim, answer.item.prompt.question) for claim in claims]
+def _checks(answer: Answer, text: str, claims: Iterable[str], is_reply: bool = True) -> list[ClaimCheck]:
+    return [ClaimCheck(text.strip(), claim, answer.item.prompt.question, is_reply) for claim in claims]
 
 
 def _grade_groups(

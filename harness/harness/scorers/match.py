@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness import matching
-from harness.grading import grader_for
+from harness.grading import grader_for, needs_grader
 from harness.grading.chat import ChatGrader
 from harness.grading.controls import why_unreliable
 from harness.metrics import Metric
@@ -20,8 +19,7 @@ def match(cloze: bool = False, grader: str | None = None) -> Scorer:
     model, metrics = grader_for(grader), [Metric("accuracy"), Metric("substring")]
 
     def prose_of(item: Item) -> Sequence[str]:
-        """One short reference among several is enough for the rules, so that no model is needed."""
-        return item.expected if not cloze and all(map(matching.is_prose, item.expected)) else ()
+        return item.expected if not cloze and needs_grader(item.expected) else ()
 
     def for_items(items: Sequence[Item]) -> Scorer:
         prose = [text for item in items for text in prose_of(item)]
