@@ -8,13 +8,13 @@ _TAG = re.compile(r"(?is)<(?:final_)?answer>((?:(?!<(?:final_)?answer>).)*?)(?:<
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\],;]|\\quad|\\text\{|\}|and|or)*")
 # GSM8K's marker. A Markdown heading has words, and text under it.
-_HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+) *$|(?!(?:final )?answer)([^#\n]+)\s*\Z)")
+_HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+)[ \r]*$|(?!(?:final )?answer)([^#\n]+)\s*\Z)")
 _NOUNS = "option|choice|label|class|category|sentiment|classification|verdict|intent|diagnosis"
 _JSON_FIELD = re.compile(rf"""(?i)["'](?:final[_ ]?)?(?:(answer|答案)|result|{_NOUNS})["']\s*:\s*""")
 _STATEMENT = re.compile(
     rf"""(?ix) (?: \b(?P<final>final\ )?(?P<right>(?:correct|right|best)\ )?(?:(?P<answer>answers?)|{_NOUNS})
         (?:\ (?:here|to\ (?:this|the|your)\ question))?
-        (?: \ (?:is|are|(?:would|should|must|seems\ to)\ be)\b | [*_ ]*[:：=] | (?P<title>(?=[*_ ]*\n)) )
+        (?: \ (?:is|are|(?:would|should|must|seems\ to)\ be)\b | [*_ ]*[:：=] | (?P<title>(?=[*_ \r]*\n)) )
       | \bI(?:\ would|\ will|'d|'ll)?\ (?:choose|pick|select|go\ with|(?:classify|label)\ \w+\ as)\b
       | (?:标签|类别|分类|结论)\W{{0,4}}(?:应该?)?[是为:：]
       | (?P<other> (?:答案|正确选项)[*】\]\ ]*(?:应该?)?[是为:：选】] | (?:故|因此|所以|本题|应该?)，?应?选择?

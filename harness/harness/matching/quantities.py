@@ -26,7 +26,7 @@ _OPERATOR_BEFORE = re.compile(
     r"(?:(?:[\w)%] ?[+*×÷^]|(?:[\d) ]|\b\w)/) ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$"
 )
 _OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z]|[π√])|[,:]\d|[xyz]\b")
-_SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)(?:\S{1,4} ?)??(thousand|[mb]illion|[千万亿])")
+_SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)\S{,4}? ?(dozen|thousand|[mb]illion|[千万亿])")
 _UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
 _ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
 _LOSSES, _SO = frozenset(("decrease", "loss", "down")), ("so", "therefore", "thus", "hence", "final")

@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
-    ("&", "&", " and "),
+    *((sign, sign, same) for sign, same in (("&", " and "), (" equals ", " = "))),
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),
