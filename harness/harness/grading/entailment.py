@@ -146,5 +146,7 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
             return replace(pending, rounds=[with_question])
         if coverage(claim, check.question) < 0.8:
             windows = with_question
+    if windows == [evidence] or (short and coverage(claim, evidence) < 0.3):
+        return replace(pending, rounds=[windows])
     # Other sentences distract the model, so it reads the nearest ones first.
-    return replace(pending, rounds=[[evidence]] if windows == [evidence] else [[evidence], windows])
+    return replace(pending, rounds=[[evidence], windows])
