@@ -93,7 +93,7 @@ def test_faithfulness_is_refused_without_passages(ask):
 
 
 def test_a_rubric_on_content_is_graded_and_one_on_tone_gives_no_verdict(ask):
-    criteria = ["States that nobody may dive", "Mentions towels", "Does not say that children may swim alone"]
+    criteria = ["States that children need an adult with them", "Mentions towels", "Does not say that entry is free"]
     [found] = score(rubric(criteria), ask, RULES)
     assert verdicts(found, "criteria") == ["met", "unmet", "met"] and not found.metrics
     [found] = score(rubric("Is polite"), ask, RULES)

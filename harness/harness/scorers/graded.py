@@ -1,5 +1,6 @@
 """The scorers that ask a grader model: correctness, faithfulness and rubric."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -36,6 +37,10 @@ from harness.text import words
 PASS_MARK = 0.5
 VERSIONS = {"rules": matching.RULES_VERSION, "grading": GRADING_VERSION}
 
+_FILE_NAME = re.compile(r"[^\n]*\.(?:txt|md)|\S+\.[a-z]{3,5}", re.IGNORECASE)
+# A Markdown heading, or a list item's mark.
+_NO_CRITERION = re.compile(r"^(?:#+ .*|(?:[-*•]|\d+[.)])\s+)")
+
 _Grades = dict[str, ClaimGrade]
 _GradeAll = Callable[[Sequence[ClaimCheck], Ask], list[ClaimGrade | Failure]]
 
@@ -50,20 +55,23 @@ def correctness(grader: str | None = None) -> Scorer:
                 "The scorer correctness needs expected answers, and the data has none. "
                 "Add an `expected` column, or use the scorer rubric or faithfulness."
             )
-        prose = [text for item in items for text in item.expected if matching.is_prose(text)]
+        return Scorer(
+            metrics, score, models=models_for(model, map(_prose_references, items)), identity=VERSIONS
+        )
 
-        def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-            scores = grade_correctness(answers, _prose_references, model, ask)
-            return marked(scores, metrics, why_unreliable(model, prose, ask))
+    def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+        return marked(*grade_correctness(answers, _prose_references, model, ask), metrics)
 
-        models = {model.spec: model.kind} if prose or isinstance(model, ChatGrader) else {}
-        return Scorer(metrics, score, models=models, identity=VERSIONS)
-
-    return on_its_items(metrics, for_items)
+    return Scorer(metrics, score, for_items=for_items)
 
 
 def _prose_references(item: Item) -> list[str]:
     return list(filter(matching.is_prose, item.expected))
+
+
+def models_for(grader: Grader, prose: Iterable[Sequence[str]]) -> dict[str, str]:
+    """Short references need no model, unless a chat model was named to review them."""
+    return {grader.spec: grader.kind} if isinstance(grader, ChatGrader) or any(prose) else {}
 
 
 def grade_correctness(
@@ -72,33 +80,47 @@ def grade_correctness(
     grader: Grader,
     ask: Ask,
     cloze: bool = False,
-) -> list[Score | Failure]:
-    """Each answer's "correctness" by its best reference. The rules decide those that are not prose."""
-    prose = [prose_of(answer.item) for answer in answers]
-    short = [
-        [text for text in each.expected if text not in texts]
-        for each, texts in zip(answers, prose, strict=True)
-    ]
-    by_rules = _grade_short(answers, short, grader, ask, cloze)
-    # A reference that the rules accept leaves nothing for the grader to improve on.
-    pending = [
-        (number, text)
-        for number, (found, texts) in enumerate(zip(by_rules, prose, strict=True))
-        if not answers[number].item.expected_calls
-        and not (isinstance(found, Score) and found.values.get("correctness") == 1)
-        for text in texts
-    ]
-    checks = [_checks(answers[number], answers[number].text, split_claims(text)) for number, text in pending]
+) -> tuple[list[Score | Failure], str]:
+    """Each answer's "correctness" by its best reference, and why the grader is unreliable if it is.
+
+    The rules decide the references that are not prose. A chat model reviews what they are unsure of.
+    """
     candidates: list[list[Score | Failure]] = [[] for _ in answers]
-    for (number, _), grades in zip(pending, _grade_groups(grader.grade_claims, checks, ask), strict=True):
-        candidates[number].append(grades if isinstance(grades, Failure) else _correctness_of(grades))
-    return [_best([*graded, found]) for graded, found in zip(candidates, by_rules, strict=True)]
+    prose: list[tuple[int, str]] = []
+    unsure: list[tuple[int, str]] = []
+    for number, answer in enumerate(answers):
+        sentences = () if answer.item.expected_calls else prose_of(answer.item)
+        short = [text for text in answer.expected if text not in sentences]
+        verdict = _by_rules(answer, short, cloze)
+        if verdict and verdict.unsure and isinstance(grader, ChatGrader):
+            unsure.append((number, " OR ".join(map(matching.final_answer, short))))
+        elif verdict:
+            value = (
+                _partial_credit(answer, short)
+                if verdict.unsure and not verdict.correct
+                else int(verdict.correct)
+            )
+            candidates[number].append(Score({"correctness": value}, verdict.reason))
+        if not (verdict and verdict.correct):
+            prose += ((number, text) for text in sentences)
+
+    checks = [_checks(answers[number], split_claims(text)) for number, text in prose]
+    for (number, _), grades in zip(prose, _grade_groups(grader.grade_claims, checks, ask), strict=True):
+        candidates[number].insert(0, grades if isinstance(grades, Failure) else _correctness_of(grades))
+    if isinstance(grader, ChatGrader):
+        checks = [_checks(answers[number], [text]) for number, text in unsure]
+        reviews = _grade_groups(grader.grade_short_answers, checks, ask)
+        for (number, _), grades in zip(unsure, reviews, strict=True):
+            candidates[number].append(grades if isinstance(grades, Failure) else _review_of(grades))
+    return list(map(_best, candidates)), why_unreliable(grader, (text for _, text in prose + unsure), ask)
 
 
 def _best(scores: Sequence[Score | Failure]) -> Score | Failure:
     """A failure on one reference hides what might have been the best, so the item fails."""
     return max(
-        scores, key=lambda each: 2 if isinstance(each, Failure) else each.values.get("correctness", -1)
+        scores,
+        key=lambda each: 2 if isinstance(each, Failure) else each.values["correctness"],
+        default=Score({}),
     )
 
 
@@ -110,36 +132,10 @@ def _correctness_of(grades: _Grades) -> Score:
     return Score({"correctness": value}, _tally(grades, "claims"), details={"claims": _listed(grades)})
 
 
-def _grade_short(
-    answers: Sequence[Answer], references: Sequence[Sequence[str]], grader: Grader, ask: Ask, cloze: bool
-) -> list[Score | Failure]:
-    """A chat model reviews the verdicts that the rules are unsure of."""
-    verdicts = [_by_rules(answer, texts, cloze) for answer, texts in zip(answers, references, strict=True)]
-    scores: list[Score | Failure] = [
-        Score({"correctness": int(each.correct)}, each.reason) if each else Score({}) for each in verdicts
-    ]
-    unsure = [number for number, each in enumerate(verdicts) if each and each.unsure]
-    if not isinstance(grader, ChatGrader):
-        for number in unsure:
-            if (verdict := verdicts[number]) and not verdict.correct:
-                scores[number] = Score(
-                    {"correctness": _partial_credit(answers[number], references[number])}, verdict.reason
-                )
-    else:
-        checks = [
-            _checks(answers[n], answers[n].text, [" OR ".join(map(matching.final_answer, references[n]))])
-            for n in unsure
-        ]
-        for number, grades in zip(
-            unsure, _grade_groups(grader.grade_short_answers, checks, ask), strict=True
-        ):
-            if isinstance(grades, Failure):
-                scores[number] = grades
-            else:
-                right = all(grade.verdict == "supported" for grade in grades.values())
-                reason = f"the rules were unsure, and the grader {'accepts' if right else 'rejects'} it"
-                scores[number] = Score({"correctness": int(right)}, reason)
-    return scores
+def _review_of(grades: _Grades) -> Score:
+    right = all(grade.verdict == "supported" for grade in grades.values())
+    reason = f"the rules were unsure, and the grader {'accepts' if right else 'rejects'} it"
+    return Score({"correctness": int(right)}, reason)
 
 
 def _partial_credit(answer: Answer, references: Sequence[str]) -> float:
@@ -178,14 +174,18 @@ def faithfulness(grader: str | None = None) -> Scorer:
                 "`context` column, or have your function return the passages that it retrieved."
             )
         checks = [
-            _checks(answer, text, _asserted(answer) if text else (), is_reply=False)
+            [
+                ClaimCheck(text, claim, answer.item.prompt.question, is_reply=False)
+                for claim in _asserted(answer)
+                if text
+            ]
             for answer, text in zip(answers, passages, strict=True)
         ]
         scores = [
             grades if isinstance(grades, Failure) else _faithfulness_of(grades, bool(text))
             for grades, text in zip(_grade_groups(model.grade_claims, checks, ask), passages, strict=True)
         ]
-        return marked(scores, metrics, why_unreliable(model, filter(None, passages), ask))
+        return marked(scores, why_unreliable(model, filter(None, passages), ask), metrics)
 
     return Scorer(metrics, score, models={model.spec: model.kind}, identity=VERSIONS, needs_passages=True)
 
@@ -199,7 +199,7 @@ def _asserted(answer: Answer) -> list[str]:
     """A bare "Lima" or "Yes" asserts something only together with its question."""
     claims = answer_claims(f"{answer.item.prompt.answer_start} {answer.text}" if answer.text.strip() else "")
     if len(claims) == 1 and len(words(claims[0])) <= FRAGMENT_WORDS:
-        return [f"{answer.item.prompt.question} {claims[0]}"]
+        return [" ".join([*split_claims(answer.item.prompt.question)[-1:], *claims])]
     return claims
 
 
@@ -223,51 +223,49 @@ def rubric(rubric: Any = None, grader: str | None = None, encoding: str | None =
     def criteria_of(item: Item) -> list[str]:
         return [*item.rubric, *shared]
 
+    def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+        checks = [_checks(answer, criteria_of(answer.item)) for answer in answers]
+        scores = [
+            grades if isinstance(grades, Failure) else _rubric_of(grades)
+            for grades in _grade_groups(model.grade_criteria, checks, ask)
+        ]
+        criteria = {check.claim for group in checks for check in group}
+        if not isinstance(model, ChatGrader) and (count := sum(map(is_about_form, criteria))):
+            unreliable = (
+                f"An entailment model checks what an answer says, but {count} of the {len(criteria)} "
+                "criteria concern tone, length, format or quality, so name a chat model with --grader."
+            )
+        else:
+            unreliable = why_unreliable(model, criteria, ask)
+        return marked(scores, unreliable, metrics)
+
     def for_items(items: Sequence[Item]) -> Scorer:
-        criteria = {criterion for item in items for criterion in criteria_of(item)}
-        if not criteria:
+        if not any(map(criteria_of, items)):
             raise InputError(
                 "The scorer rubric has no criteria. Add a `rubric` column, or -T rubric=FILE with one a line."
             )
-
-        def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-            checks = [_checks(answer, answer.text, criteria_of(answer.item)) for answer in answers]
-            scores = [
-                grades if isinstance(grades, Failure) else _rubric_of(grades)
-                for grades in _grade_groups(model.grade_criteria, checks, ask)
-            ]
-            if not isinstance(model, ChatGrader) and (count := sum(map(is_about_form, criteria))):
-                return marked(
-                    scores,
-                    metrics,
-                    (
-                        f"An entailment model checks what an answer says, but {count} of the "
-                        f"{len(criteria)} criteria "
-                        "concern tone, length, format or quality, so name a chat model with --grader."
-                    ),
-                )
-            return marked(scores, metrics, why_unreliable(model, criteria, ask))
-
         return Scorer(
             metrics, score, models={model.spec: model.kind}, identity={**VERSIONS, "rubric": shared}
         )
 
-    return on_its_items(metrics, for_items)
+    return Scorer(metrics, score, for_items=for_items)
 
 
 def _read_criteria(given: Any, encoding: str | None) -> list[str]:
     """A list, or text or a text file with one criterion a line. A comma separates nothing."""
-    if isinstance(given, Path) or (isinstance(given, str) and given.lower().endswith((".txt", ".md"))):
+    if isinstance(given, Path) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
+        if Path(given).suffix.lower() not in (".txt", ".md", ".json"):
+            raise InputError(
+                f"The rubric {given} is no text file. Give a .txt file with one criterion a line."
+            )
         given = read_text(Path(given).expanduser(), encoding=encoding)
     if isinstance(given, str):
-        given = listed if isinstance(listed := literal(given), list) else given.splitlines()
+        given = parsed if isinstance(parsed := literal(given), list | dict) else given.splitlines()
     if given is not None and not (isinstance(given, list | tuple) and all(isinstance(c, str) for c in given)):
         raise InputError(
             "The option rubric takes a criterion, a list of them, or a .txt file with one a line."
         )
-    return [
-        criterion for each in given or () if (criterion := each.strip().removeprefix("- ").removeprefix("* "))
-    ]
+    return [criterion for each in given or () if (criterion := _NO_CRITERION.sub("", each.strip()))]
 
 
 def _rubric_of(grades: _Grades) -> Score:
@@ -280,17 +278,8 @@ def _rubric_of(grades: _Grades) -> Score:
     )
 
 
-def on_its_items(metrics: Sequence[Metric], for_items: Callable[[Sequence[Item]], Scorer]) -> Scorer:
-    """A scorer that depends on the data. Called directly, it takes the answers' own items for the data."""
-
-    def score(answers: Sequence[Answer], ask: Ask) -> Iterable[Score | Failure]:
-        return for_items([answer.item for answer in answers]).score(answers, ask)
-
-    return Scorer(metrics, score, for_items=for_items)
-
-
 def marked(
-    scores: Iterable[Score | Failure], metrics: Sequence[Metric], unreliable: str
+    scores: Iterable[Score | Failure], unreliable: str, metrics: Sequence[Metric]
 ) -> list[Score | Failure]:
     """The scores, saying why no verdict may rest on the first metric if there is a reason."""
     metrics = [replace(metrics[0], unreliable=unreliable), *metrics[1:]]
@@ -299,8 +288,8 @@ def marked(
     ]
 
 
-def _checks(answer: Answer, text: str, claims: Iterable[str], is_reply: bool = True) -> list[ClaimCheck]:
-    return [ClaimCheck(text.strip(), claim, answer.item.prompt.question, is_reply) for claim in claims]
+def _checks(answer: Answer, claims: Iterable[str]) -> list[ClaimCheck]:
+    return [ClaimCheck(answer.text.strip(), claim, answer.item.prompt.question) for claim in claims]
 
 
 def _grade_groups(

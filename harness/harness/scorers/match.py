@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.grading import grader_for, needs_grader
-from harness.grading.chat import ChatGrader
-from harness.grading.controls import why_unreliable
 from harness.metrics import Metric
 from harness.requests import Failure
-from harness.scorers.graded import PASS_MARK, VERSIONS, grade_correctness, marked, on_its_items
+from harness.scorers.graded import PASS_MARK, VERSIONS, grade_correctness, marked, models_for
 from harness.scorers.references import NO_REFERENCE
 from harness.scoring import Answer, Ask, Score, Scorer
 from harness.tasks import Item
@@ -21,23 +19,20 @@ def match(cloze: bool = False, grader: str | None = None) -> Scorer:
     def prose_of(item: Item) -> Sequence[str]:
         return item.expected if not cloze and needs_grader(item.expected) else ()
 
+    def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+        scores, unreliable = grade_correctness(answers, prose_of, model, ask, cloze)
+        return marked(map(_as_accuracy, answers, scores), unreliable, metrics)
+
     def for_items(items: Sequence[Item]) -> Scorer:
-        prose = [text for item in items for text in prose_of(item)]
-        reviews = isinstance(model, ChatGrader)
-
-        def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-            scores = map(_as_accuracy, answers, grade_correctness(answers, prose_of, model, ask, cloze))
-            return marked(scores, metrics, why_unreliable(model, prose, ask))
-
         return Scorer(
             metrics,
             score,
-            models={model.spec: model.kind} if prose or reviews else {},
+            models=models_for(model, map(prose_of, items)),
             needs_expected=not any(item.expected_calls for item in items),
             identity={**VERSIONS, "cloze": cloze},
         )
 
-    return on_its_items(metrics, for_items)
+    return Scorer(metrics, score, for_items=for_items)
 
 
 def _as_accuracy(answer: Answer, graded: Score | Failure) -> Score | Failure:
