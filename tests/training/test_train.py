@@ -78,7 +78,7 @@ def test_the_four_methods_chain_and_still_load_after_a_move(cli, data, tiny_mode
     for method in first:
         expected = PeftModel.from_pretrained(expected, moved / method).merge_and_unload()
     torch.testing.assert_close(
-        harness.open_model("moved/kto", device="cpu", dtype="float32").load_network().state_dict(),
+        harness.open_model("moved/kto", device="cpu", dtype="float32").load_hf_model().state_dict(),
         expected.state_dict(),
     )
 
