@@ -33,14 +33,15 @@ class FunctionModel:
         self._function: Callable[..., Any] = function or _imported(name)
         self._concurrency, self._version = concurrency, version
         try:
-            self._parameters = list(inspect.signature(self._function).parameters)
+            self._parameters = dict(inspect.signature(self._function).parameters)
         except ValueError:  # Some built-in functions have no signature.
-            self._parameters = ["prompt"]
+            self._parameters = {"prompt": inspect.Parameter("prompt", inspect.Parameter.POSITIONAL_ONLY)}
         if not self._parameters:
             raise InputError(f"The function {name} takes no argument. Make it take the prompt's text.")
         # A function may read files, indexes and services that no hash of its code covers. So its outputs
         # are reused only where the user names a version, and so vouches for those.
-        self._identity = {"code": code_fingerprint(self._function), "version": version or uuid4().hex}
+        code = code_fingerprint(self._function, state=True) if version else uuid4().hex
+        self._identity = {"code": code, "version": version}
 
     def identity(self) -> Mapping[str, Any]:
         return self._identity
@@ -75,8 +76,11 @@ class FunctionModel:
                 yield _first_done(waiting, requests)
 
     def _call(self, prompt: Prompt) -> Any:
-        asked = prompt.as_messages() if self._parameters[0] == "messages" else _as_text(prompt)
-        return self._function(asked, **({"tools": list(prompt.tools)} if "tools" in self._parameters else {}))
+        asked = prompt.as_messages() if next(iter(self._parameters)) == "messages" else _as_text(prompt)
+        tools = self._parameters.get("tools")
+        if tools and (prompt.tools or tools.default is tools.empty):
+            return self._function(asked, tools=list(prompt.tools))
+        return self._function(asked)
 
 
 def _imported(name: str) -> Any:

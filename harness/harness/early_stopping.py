@@ -88,6 +88,17 @@ class _SequentialTest:
             side.items += side.job_run.scored_items(self._round)
         base, *others = self.sides
         job = base.job_run.job
+        low, high = job.primary.bounds
+        scores = (item.scores.get(job.primary.source) for side in self.sides for item in side.items)
+        if (
+            low is not None
+            and high is not None
+            and any(s is not None and not low <= s <= high for s in scores)
+        ):
+            raise InputError(
+                f"--until-verdict needs bounded scores, and {job.primary.name} left the range "
+                f"from {low:g} to {high:g}. Scale it, or leave the flag out."
+            )
         others = [
             side
             for side in others

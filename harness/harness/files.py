@@ -3,12 +3,13 @@
 import hashlib
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from time import time_ns
-from types import CodeType
+from types import CellType, CodeType
 from typing import IO, Any
 
 import msgspec
@@ -16,6 +17,9 @@ import msgspec
 _WORTH_REMEMBERING = 1 << 22
 # A file written this recently could change again within one tick of a coarse file clock.
 _SETTLED_NS = 2 * 10**9
+
+# How far a function's hash follows what it refers to, which may be a whole library or index.
+_DEEPEST, _MOST_PARTS = 3, 100
 
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
@@ -25,29 +29,43 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(_canonical(value)).hexdigest()[:32]
 
 
-def code_fingerprint(target: Any) -> str:
-    """A hash of a function's or class's own code, with the plain values that it is bound to."""
+def code_fingerprint(target: Any, *, state: bool = False) -> str:
+    """A hash of a callable's code and of the constants that it is bound to.
 
-    def parts(value: Any, depth: int = 0) -> Any:
+    With `state`, its lists, dicts and attributes count too, which may change while it runs.
+    """
+
+    def parts(value: Any, depth: int) -> Any:
+        inner: Iterable[Any] = ()
+        if isinstance(value, str | bytes | int | float | Path | None):
+            return repr(value)
         if isinstance(value, CodeType):
             return [value.co_code.hex(), value.co_names, [parts(each, depth) for each in value.co_consts]]
-        if isinstance(value, frozenset | set):
+        if isinstance(value, frozenset):
             return sorted(map(repr, value))
-        if inspect.isfunction(value) and depth < 4:
-            cells = inspect.getclosurevars(value)
-            bound = {**cells.globals, **cells.nonlocals, **(value.__kwdefaults__ or {})}
-            values = [*(value.__defaults__ or ()), *(bound[name] for name in sorted(bound))]
-            return [parts(value.__code__, depth), [parts(each, depth + 1) for each in values]]
-        if isinstance(value, partial):
-            return [parts(each, depth) for each in (value.func, *value.args, *value.keywords.values())]
-        if isinstance(value, str | bytes | int | float | None):
-            return repr(value)
         if isinstance(value, tuple):
             return [parts(each, depth) for each in value]
-        kind = value if isinstance(value, type) else type(value)
-        return [] if depth else [parts(each, 1) for each in vars(kind).values() if inspect.isfunction(each)]
+        if inspect.isfunction(value):
+            named = (value.__globals__.get(name) for name in value.__code__.co_names)
+            defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+            inner = [value.__code__, *defaults, *named, *(value.__closure__ or ())]
+        elif isinstance(value, CellType):
+            with suppress(ValueError):  # A variable that is not assigned yet.
+                return parts(value.cell_contents, depth)
+        elif inspect.ismethod(value):
+            inner = [value.__func__, value.__self__]
+        elif isinstance(value, partial):
+            inner = [value.func, *value.args, *value.keywords.items()]
+        elif isinstance(value, dict | list):
+            inner = (value.items() if isinstance(value, dict) else value) if state else ()
+        elif not inspect.ismodule(value):
+            is_class = isinstance(value, type)
+            methods = filter(inspect.isfunction, vars(value if is_class else type(value)).values())
+            attributes = getattr(value, "__dict__", {}).items() if state and not is_class else ()
+            inner = [*(methods if depth < 2 else ()), *attributes]
+        return [parts(each, depth + 1) for each in islice(inner, _MOST_PARTS)] if depth < _DEEPEST else []
 
-    return fingerprint(parts(getattr(target, "__func__", target)))
+    return fingerprint(parts(target, 0))
 
 
 def digest(path: Path) -> str:

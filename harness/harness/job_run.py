@@ -38,7 +38,9 @@ class JobRun:
         task = replace(job.task, scorers=[each.record for each in self.scorers])
         # A command that compares nothing leaves the run with the baseline that it had.
         compared = stored if stored and not job.compared else job
-        self._manifest = Manifest(job.run.folder.name, now(), task, model, compared.baseline, compared.margin)
+        self._manifest = Manifest(
+            job.run.folder.name, now(), task, model, compared.baseline, compared.margin, job.asked
+        )
 
     def answer(self, inputs: Sequence[Input]) -> None:
         """Get the model's outputs for these items."""

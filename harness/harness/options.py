@@ -83,6 +83,16 @@ def one_or_more(names: Any, what: str) -> list[Any]:
     return found
 
 
+def text_or_file(value: str | Path, encoding: str | None = None) -> str:
+    """An option's text as it is typed, or the contents of the file that it names."""
+    from harness.tables import read_text
+
+    is_name = isinstance(value, Path) or re.fullmatch(r"\S+\.(?:txt|md)", str(value), re.IGNORECASE)
+    if is_name or os.path.isfile(str(value)):  # noqa: PTH113 (Path's raises on a long text)
+        return read_text(Path(value).expanduser(), encoding=encoding).strip()
+    return str(value)
+
+
 def refuse_unknown(given: Collection[str], known: Collection[str], kind: str, owner: str) -> None:
     for name in given:
         if name not in known:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal, TypeVar
 
+from harness.errors import InputError
+
 Tokens = TypeVar("Tokens", bound=Sized)
 
 
@@ -88,6 +90,16 @@ class Prompt:
     """The tool calls and results after it."""
     tools: tuple[Mapping[str, Any], ...] = ()
     """The tools that the model may call, in OpenAI's JSON form."""
+
+    def __post_init__(self) -> None:
+        for name in ("question", "answer_start", "instruction", "context", "system"):
+            if not isinstance(value := getattr(self, name), str):
+                raise InputError(f"A prompt's {name} is {value!r:.80}. Give a string.")
+        for name, kind in (("history", Message), ("tool_turns", Message), ("passages", Passage)):
+            if (values := getattr(self, name)) and not all(isinstance(each, kind) for each in values):
+                raise InputError(
+                    f"A prompt's {name} is {values!r:.80}. Give a tuple of harness.{kind.__name__}."
+                )
 
     @classmethod
     def raw(cls, text: str, answer_start: str = "") -> "Prompt":

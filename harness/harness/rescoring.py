@@ -1,6 +1,7 @@
 """Scoring a run again from its folder alone, and correcting its verdicts."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, closing
 from dataclasses import replace
@@ -23,7 +24,17 @@ from harness.tasks import Item
 
 log = logging.getLogger(__name__)
 
-_REFERENCES = ("expected", "group", "tags", "right", "fields", "unanswerable", "rubric", "expected_calls")
+_REFERENCES = (
+    "expected",
+    "group",
+    "tags",
+    "right",
+    "labels",
+    "fields",
+    "unanswerable",
+    "rubric",
+    "expected_calls",
+)
 
 
 def rescore(
@@ -129,13 +140,20 @@ def _with_current_references(
     """The stored items with what their rows now expect. An output holds only for the question that it had."""
     task = run.manifest.task
     rows = [] if inputs[0].item.identity else _current_items(run, given)
-    by_id = {(item.id, _asked(item)): item for item in rows}
-    # Rows that have no ids are numbered, so one new row renumbers those below it.
-    by_question = {_asked(item): item for item in rows}
+    # Rows that have no ids are numbered, so one new row renumbers those below it. The question decides.
+    by_question: dict[tuple[Any, ...], list[Item]] = {}
+    for item in rows:
+        by_question.setdefault(_asked(item), []).append(item)
+    counts = Counter(_asked(each.item) for each in inputs)
+    seen = Counter[tuple[Any, ...]]()
     updated, gone = [], 0
     for each in inputs if rows else ():
-        asked = _asked(each.item)
-        row = by_id.get((each.item.id, asked)) or by_question.get(asked)
+        same = by_question.get(asked := _asked(each.item), [])
+        if len(same) == counts[asked]:
+            row: Item | None = same[seen[asked]]
+        else:  # The run has only some of a repeated question's rows, so their ids must say which.
+            row = next((one for one in same if (one.id, one.group) == (each.item.id, each.item.group)), None)
+        seen[asked] += 1
         gone += row is None
         references = {name: getattr(row, name) for name in _REFERENCES} if row else {}
         updated.append(replace(each, item=replace(each.item, **references)))

@@ -56,6 +56,7 @@ def scored_item(
         system=item.prompt.system,
         history=item.prompt.history,
         tool_turns=item.prompt.tool_turns,
+        expected_calls=item.expected_calls,
         **found,
     )
 

@@ -63,8 +63,6 @@ class Item:
         for name, kind, wanted in _SINGLE_FIELDS:
             if not isinstance(value := getattr(self, name), kind):
                 raise self._wrong_type(name, value, wanted)
-        if not isinstance(self.prompt.question, str):
-            raise self._wrong_type("question", self.prompt.question, "a string")
         for name in _TEXT_LISTS:
             if (value := getattr(self, name)) != ():
                 texts = (value,) if isinstance(value, str) else value
@@ -82,6 +80,10 @@ class Item:
 _SINGLE_FIELDS = (
     *((name, str, "a string") for name in ("id", "group", "cluster", "shot_answer")),
     ("prompt", Prompt, "a string or a harness.Prompt"),
+    ("unanswerable", bool, "True or False"),
+    ("right", tuple | list, "a tuple of positions"),
+    ("fields", dict | None, "a dict"),
+    ("expected_calls", tuple | list, "a tuple of harness.ToolCall"),
     ("data", dict | Mapping, "a dict"),
 )
 _TEXT_LISTS = ("expected", "tags", "choices", "labels", "rubric", "turns")

@@ -52,8 +52,9 @@ def test_two_system_prompts_on_one_model_end_with_a_verdict(cli):
         "def bot(messages):\n    return 'yes' if 'Agree' in messages[0]['content'] else 'no'"
     )
     Path("q.csv").write_text("question,answer\n" + "".join(f"Is {n} a number?,yes\n" for n in range(10)))
+    Path("agree.txt").write_text("Agree.\n")
     command = ["eval", "--task", "short_qa", "--data", "q.csv", "--model", "python:bot_app:bot", "--json"]
-    first = cli(*command, "--system", "Doubt.", "--system", "Agree.").json["comparisons"][0]
+    first = cli(*command, "--system", "Doubt.", "--system", "agree.txt").json["comparisons"][0]
     assert (first["verdict"], first["difference"]) == ("better", 1)
 
 

@@ -140,6 +140,12 @@ def test_a_string_is_one_expected_answer():
         functools.partial(harness.Item, "1", "Year?", [1945]),
         functools.partial(harness.Item, "1", "Year?", None),
         functools.partial(harness.Item, "1", "Year?", {"a": "b"}),
+        functools.partial(harness.Item, "1", "Year?", unanswerable="no"),
+        functools.partial(harness.Prompt, "Year?", history=[{"role": "user", "content": "Hello"}]),
+        functools.partial(harness.evaluate, QUIZ, "reference", task_options=None),
+        functools.partial(
+            harness.evaluate, QUIZ, "reference", task_options={"scorers": [lambda a: 0, lambda a: 1]}
+        ),
         functools.partial(harness.Task, [{"question": "Year?"}]),
         functools.partial(harness.evaluate, QUIZ, 7),
         functools.partial(harness.evaluate, 7, "reference"),
@@ -206,3 +212,16 @@ def test_running_a_notebooks_cell_again_replaces_its_task(monkeypatch):
     for answer in ("Quito", "Lima"):
         harness.task(name="cell")(lambda answer=answer: harness.Task([harness.Item("1", "Peru?", answer)]))
     assert accuracy(lambda prompt: "Lima", "cell") == 1
+
+
+class Atlas:
+    def __init__(self, pages):
+        self.pages = pages
+
+    def ask(self, prompt, tools=("atlas",)):
+        return self.pages.get(prompt, "") if tools else ""
+
+
+def test_two_objects_of_one_class_and_version_keep_their_own_outputs_and_tools():
+    scores = [accuracy(Atlas(pages).ask, model_options={"version": "1"}) for pages in ({}, CAPITALS)]
+    assert scores == [0, 1]

@@ -264,3 +264,26 @@ def test_a_server_that_now_serves_another_model_never_adds_to_the_old_outputs(cl
     evaluate("base.gguf", 1)
     with pytest.raises(harness.InputError, match=r"base\.gguf"):
         evaluate("tuned.gguf", 2)
+
+
+def test_rescoring_keeps_the_references_of_a_repeated_question_apart_when_rows_move(cli):
+    rows = "Next?,alpha\nNext?,beta"
+    Path("q.csv").write_text(f"question,answer\n{rows}")
+    Path("a.csv").write_text("output\nalpha\nbeta")
+    [run] = harness.evaluate("short_qa", "answers:a.csv", data="q.csv")
+    Path("q.csv").write_text(f"question,answer\nFirst?,zero\n{rows}")
+    assert [item.expected[0] for item in harness.rescore(run).items()] == ["alpha", "beta"]
+
+
+def test_evaluating_after_rescoring_new_aliases_makes_no_second_run(parrot, cli, quiz):
+    name = parrot().run["id"]
+    quiz.write_text(quiz.read_text().replace("101,nothing", "101,nothing|101"))
+    cli("rescore", name)
+    assert (parrot().run["id"], len(harness.list_runs())) == (name, 1)
+
+
+def test_a_models_name_is_not_taken_for_the_start_of_another_runs_id(cli):
+    task = harness.Task([harness.Item("1", "?", "a")])
+    [first] = harness.evaluate(task, "reference")
+    [second] = harness.evaluate(task, {first.id[:2]: "reference"})
+    assert harness.find_run(first.id[:2]).id == second.id

@@ -86,7 +86,9 @@ def _print_item(item: ScoredItem, run: Run) -> None:
         if item.output is None
         else item.output.strip() or ("" if item.tool_calls else "(empty)"),
         "Tool calls": "\n".join(call.as_text() for call in item.tool_calls),
-        "Expected": " | ".join(item.expected),
+        "Expected": "\n".join(
+            filter(None, [" | ".join(item.expected), *(call.as_text() for call in item.expected_calls)])
+        ),
         "Reason": item.reason,
         **{title: "\n".join(map(_finding, item.details.get(key, ()))) for key, title in _FINDINGS.items()},
         "Error": item.error,

@@ -3,6 +3,7 @@
 import os.path
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from harness.requests import Decoding, Generate, Logprobs, Request
 from harness.runner import CachedRunner, describe_model
 from harness.store.outputs import request_key
 from harness.store.records import Input, TaskRecord
-from harness.store.run import Run, run_name
+from harness.store.run import Run, readable_runs, run_folders, run_name
 from harness.tasks import Task
 
 _ABILITIES = {"generate": "generate text", "logprobs": "give log-probabilities"}
@@ -36,6 +37,8 @@ class Job:
     inputs: Sequence[Input]
     requests: Mapping[str, Request]
     """The distinct requests, by the keys that `inputs` name."""
+    asked: str
+    """A hash of the model and of its requests."""
     decoding: Decoding
     recorded: bool
     """The answers exist already, and go by the item and not by the prompt."""
@@ -93,16 +96,41 @@ class JobBuilder:
         )
         record = replace(record, max_tokens_chosen=not by_default)
         _check_abilities(contestant, model, record, scorers, inputs)
-        identity: list[Any] = [
-            record.fingerprint,
-            record.primary,
-            [each.fingerprint for each in record.scorers],
-        ]
-        identity += [contestant.fingerprint, as_json(contestant.additions), [each.keys for each in inputs]]
-        run = Run(self._runner.folder / run_name(fingerprint(identity), record.name, contestant.name))
-        return Job(
-            record, contestant, model, executor, scorers, inputs, requests, task.decoding, recorded, run
+        asked = fingerprint(
+            [contestant.fingerprint, as_json(contestant.additions), [each.keys for each in inputs]]
         )
+        run = self._run(record, contestant.name, asked)
+        return Job(
+            record,
+            contestant,
+            model,
+            executor,
+            scorers,
+            inputs,
+            requests,
+            asked,
+            task.decoding,
+            recorded,
+            run,
+        )
+
+    def _run(self, task: TaskRecord, model: str, asked: str) -> Run:
+        """The run that a job's identity names, or one that `rescore` has brought up to that identity."""
+
+        def identity(task: TaskRecord) -> list[Any]:
+            return [task.name, task.fingerprint, task.primary, [each.fingerprint for each in task.scorers]]
+
+        own = identity(task)
+        run = Run(self._runner.folder / run_name(fingerprint([own, asked]), task.name, model))
+        for other in () if run.folder.exists() else self._stored_runs:
+            stored = other.manifest
+            if (stored.requests, stored.model.name) == (asked, model) and identity(stored.task) == own:
+                return Run(other.folder)
+        return run
+
+    @cached_property
+    def _stored_runs(self) -> list[Run]:
+        return readable_runs(run_folders(self._runner.folder))
 
     def _record(self, built: BuiltTask, scorers: Sequence[BuiltScorer], primary: str) -> TaskRecord:
         known = built.known.union(*(scorer.record.options for scorer in scorers))

@@ -1,5 +1,6 @@
 """Everything that `eval` is to do, checked before any model loads."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from harness.errors import InputError
 from harness.garbage_collection import without_full_collections
 from harness.hooks import EvalOptions
 from harness.models import Contestant, Recorded
-from harness.options import bind, one_or_more, option_names, refuse_unknown
+from harness.options import bind, one_or_more, option_names, refuse_unknown, text_or_file
 from harness.planning.contestants import ModelName, read_contestants, share_options, with_system_prompts
 from harness.planning.jobs import Job, JobBuilder, with_baselines
 from harness.planning.scorers import scorer_factory
@@ -64,17 +65,25 @@ def plan(
         limit: Use a fixed sample of this many items, spread over groups and labels.
         first: Use only the first N items.
         shots: How many few-shot examples stand before each question.
-        system: A system prompt, in place of the data's own. Give it twice to compare two.
+        system: A system prompt or a file that holds one, in place of the data's own. Give it twice to
+            compare two.
         grader: A chat model that grades prose answers, in place of the local entailment model.
         margin: The largest difference that does not matter, in the metric's unit: 0.02 or 2% for a rate.
             It allows the verdict "equivalent".
         until_verdict: Take the items in a random order, and stop once every verdict is settled.
     """
+    for name, value in {"task_options": task_options, "model_options": model_options}.items():
+        if not isinstance(value, Mapping):
+            raise InputError(f"{name} is of type {type(value).__name__}. Give a dict.")
+    if not isinstance(runs, str | os.PathLike):
+        raise InputError(f"runs is of type {type(runs).__name__}. Give the path of a folder.")
     if Path(runs).exists() and not Path(runs).is_dir():
         raise InputError(f"{runs} is a file. Give --runs a folder.")
     contestants: Sequence[Contestant] = read_contestants(model)
     extensions = _extensions(extension_options, {name for each in contestants for name in each.additions})
-    systems = [] if system is None else one_or_more(system, "system")
+    systems = (
+        [] if system is None else [text_or_file(each, encoding) for each in one_or_more(system, "system")]
+    )
     flags = {"data": data, "limit": limit, "first": first, "shots": shots, "grader": grader}
     flags |= {"encoding": encoding, "system": systems[0] if len(systems) == 1 else None}
     given = {**task_options, **{name: value for name, value in flags.items() if value is not None}}
@@ -84,6 +93,8 @@ def plan(
     for extension in extensions:
         contestants = extension.contestants(contestants)
     opened = [open_contestant(contestant, shared) for contestant in contestants]
+
+    _check_functions_differ([contestant for contestant, _ in opened])
 
     runner = CachedRunner(Path(runs), {"device": device, "base_url": base_url}, fresh)
     builder = JobBuilder(given, extensions, runner)
@@ -130,6 +141,18 @@ def _build_tasks(
     ]
     _check_task_options(tasks, given)
     return tasks
+
+
+def _check_functions_differ(contestants: Sequence[Contestant]) -> None:
+    """Two objects may differ in what no hash sees, and would then share their outputs."""
+    seen: dict[str, Any] = {}
+    for each in contestants:
+        if (function := each.options.get("function")) and seen.setdefault(
+            each.fingerprint, function
+        ) != function:
+            raise InputError(
+                f"{each.name} has the code and version of another model. Give each its own version."
+            )
 
 
 def _check_comparisons(jobs: Sequence[Job], margin: str | float | None, until_verdict: bool) -> None:

@@ -144,10 +144,12 @@ def check_scorers(
             )
         for metric in built.scorer.metrics:
             registry().entry("formulas", metric.formula)
-            if owners.setdefault(metric.name, name) != name:
+            if metric.name in owners:
                 raise InputError(
-                    f"The scorers {owners[metric.name]} and {name} both give {metric.name}. Keep one."
+                    f"The scorers {owners[metric.name]} and {name} both give {metric.name}. "
+                    "Keep one, or rename it."
                 )
+            owners[metric.name] = name
     if not owners:
         raise InputError(f"The task {task} has no scorer. Name one with -T scorers=NAME.")
     if primary and primary not in owners:

@@ -164,7 +164,10 @@ def build_task(
 
 def items_fingerprint(items: Sequence[Item]) -> str:
     """Equal when items and references are, in any order, however they are put to the model."""
-    return fingerprint([identity_of(item) for item in sorted(items, key=lambda item: item.id)])
+    try:
+        return fingerprint([identity_of(item) for item in sorted(items, key=lambda item: item.id)])
+    except TypeError as error:
+        raise InputError(f"An item's data can't be stored ({error}). Give only what JSON can hold.") from None
 
 
 def scorer_list(options: Mapping[str, Any], key: str) -> list[Any]:

@@ -81,6 +81,11 @@ def _create(contestant: Contestant, shared: Mapping[str, Any], kind: str) -> tup
     options = {key: value for key, value in shared.items() if key in known and value is not None}
     options |= contestant.options
     arguments = {key: literal(value) for key, value in options.items()}
+    if next(iter(inspect.signature(factory).parameters), "") in ("prompt", "messages"):
+        raise InputError(
+            f"The adapter {backend.name} takes a prompt, where it should take a name and return a model. "
+            "Pass a plain function as the model itself, or name it as python:MODULE:FUNCTION."
+        )
     model = factory(name, **arguments | bind(factory, options, contestant.spec, skip=1))
     for member in ("supports", "identity", "answer"):
         if inspect.getattr_static(model, member, None) is None and not hasattr(model, member):

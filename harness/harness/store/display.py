@@ -27,7 +27,9 @@ def data_frame(run: "Run") -> Any:
     }
     # A failed item has no score, which pandas shows as NaN.
     for metric in dict.fromkeys(name for item in items for name in item.scores):
-        columns[metric] = [item.scores.get(metric) for item in items]
+        columns[f"{metric}_score" if metric in columns else metric] = [
+            item.scores.get(metric) for item in items
+        ]
     return pandas.DataFrame(columns)
 
 

@@ -19,7 +19,7 @@ from harness.files import fingerprint
 from harness.requests import Output, Request
 from harness.store.jsonfiles import UNREADABLE, appending, read_log, write_lines
 from harness.store.records import FORMAT, StoredOutput
-from harness.store.run import Run, run_folders
+from harness.store.run import Run, readable_runs, run_folders
 
 
 class _Line(msgspec.Struct):
@@ -118,13 +118,10 @@ def _epoch_of(log: Path) -> int | None:
 
 
 def _runs_of(folder: Path, model: str) -> list[Run]:
-    """The latest first. A damaged run has nothing to lend, and is no reason to stop another."""
-    found = []
-    for run in map(Run, run_folders(folder)):
-        with suppress(InputError, OSError):
-            if run.manifest.model.fingerprint == model:
-                found.append(run)
-    return sorted(found, key=lambda run: (run.manifest.created, run.id), reverse=True)
+    """The latest first."""
+    return [
+        run for run in readable_runs(run_folders(folder))[::-1] if run.manifest.model.fingerprint == model
+    ]
 
 
 def _is_complete(run: Run) -> bool:

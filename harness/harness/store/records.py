@@ -65,6 +65,8 @@ class Manifest:
     """The id of the run that `eval` compared this one with."""
     margin: str | float | None = None
     """The `--margin` of that comparison."""
+    requests: str = ""
+    """A hash of the model and of what it was asked."""
     format: int = FORMAT
 
 
@@ -125,6 +127,7 @@ class ScoredItem:
     history: Sequence[Message] = ()
     """The turns before the question, with the model's own replies where it gave them."""
     tool_turns: Sequence[Message] = ()
+    expected_calls: Sequence[ToolCall] = ()
 
 
 @dataclass(frozen=True)

@@ -245,22 +245,32 @@ def find_run(name: RunName, runs: str | Path = DEFAULT_RUNS) -> Run:
     folders = run_folders(runs)
     if not folders:
         raise InputError(f'There is no run "{name}": {runs} holds no runs. Name their folder with --runs.')
-    found: Sequence[Path] = [folder for folder in folders if folder.name.startswith(str(name))]
-    if not found:
-        return _run_of_model(str(name), runs)
-    if len(found) > 1:
-        names = ", ".join(folder.name for folder in found[:6])
-        raise InputError(f'"{name}" starts {len(found)} run ids ({names}). Type more of the id.')
-    return Run(found[0])
+    # A short name such as "b" or "7b" may also start another run's id, so the model's name comes first.
+    if found := _runs_of_model(str(name), folders):
+        if len(found) > 1:
+            ids = ", ".join(run.id for run in found[-6:])
+            raise InputError(f'The model "{name}" has {len(found)} runs ({ids}). Name one by its id.')
+        return found[0]
+    started = [folder for folder in folders if folder.name.startswith(str(name))]
+    if not started:
+        raise unknown(
+            "run", str(name), {each for run in list_runs(runs) for each in (run.id, run.model)}, str(runs)
+        )
+    if len(started) > 1:
+        names = ", ".join(folder.name for folder in started[:6])
+        raise InputError(f'"{name}" starts {len(started)} run ids ({names}). Type more of the id.')
+    return Run(started[0])
 
 
-def _run_of_model(name: str, runs: str | Path) -> Run:
-    stored = list_runs(runs)
+def _runs_of_model(name: str, folders: Sequence[Path]) -> list[Run]:
     # A base that --with-base added is named by its whole path.
-    found = [run for run in stored if Path(run.model).absolute() == Path(name).absolute()]
-    if not found:
-        raise unknown("run", name, {each for run in stored for each in (run.id, run.model)}, str(runs))
-    if len(found) > 1:
-        ids = ", ".join(run.id for run in found[-6:])
-        raise InputError(f'The model "{name}" has {len(found)} runs ({ids}). Name one by its id.')
-    return found[0]
+    return [run for run in readable_runs(folders) if Path(run.model).absolute() == Path(name).absolute()]
+
+
+def readable_runs(folders: Iterable[Path]) -> list[Run]:
+    """The runs whose manifests can be read, oldest first. A damaged one is no reason to stop another."""
+    found = []
+    for run in map(Run, folders):
+        with suppress(InputError, OSError):
+            found.append((run.manifest.created, run.id, run))
+    return [run for *_, run in sorted(found, key=lambda each: each[:2])]
