@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from harness import InputError, Item, Message, Prompt, Row, Table
 from harness.documents import formatted_document, read_documents
 from harness.files import fingerprint
-from harness.options import refuse_unknown
+from harness.options import refuse_unknown, text_or_file
 from harness.planning import build_task, find_tasks
 from harness.tables import Conversation, clean_text, read_examples, read_pairs
 from harness_plugins.training.rows import Completion, Document, Example, Pair
@@ -31,7 +31,7 @@ class PromptOptions:
     Args:
         columns: Which column serves which role, such as prompt=Q,completion=A.
         template: A Jinja template over a row's cells, which makes its prompt.
-        system: A system prompt for every row.
+        system: A system prompt for every row, or a file that holds one.
         instruction: Text that stands before every prompt.
         chat: Use the model's chat template, where it has one.
         task: Read the tables as this task does, and learn its prompts and expected answers.
@@ -48,6 +48,7 @@ class PromptOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task_options", self.task_options or None)
+        object.__setattr__(self, "system", text_or_file(self.system, self.encoding))
         if self.task_options and not self.task:
             raise InputError("-T sets options of --task, and no task is named. Name one, or leave -T out.")
 
