@@ -121,7 +121,7 @@ UNITS = """
     workday: 1 business_day working_day workday 个工作日; %: 0.01 % percent per_cent pct;
     $: 1 $ USD dollar US_dollar 美元, 0.01 cent; €: 1 € EUR euro 欧元; ¥: 1 ¥ CNY RMB yuan JPY yen 元;
     bit: 1 b* bit*, 8 B* byte*, 1e3 Kb, 8e3 KB, 8192 KiB, 8388608 MiB, 8589934592 GiB; bit s^-1: 1 bps*;
-    %: 0.01 percentage_point, 0.0001 bp bps basis_point;
+    %: 0.01 percentage_point, 0.0001 bp bps basis_point; N m: 1 Nm newton_meter newton_metre;
     m s^-1: 0.44704 mph, 0.277778 kph; Hz: 1 Hz* hertz*; W: 1 W* watt*, 745.7 hp horsepower;
     J: 1 J* joule*, 3600 Wh*, 4.184 cal* calorie*, 1.602177e-19 eV*, 1055.06 Btu; V: 1 V* volt*;
     A: 1 A* amp* ampere*; ohm: 1 Ω* ohm*; N: 1 N* newton*; farad: 1 F* farad*; mol: 1 mol* mole*;

@@ -22,10 +22,10 @@ _PASSES_NEGATION_ON = re.compile(
 )
 _UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
 _RETRACTED = re.compile(
-    r"(?i)[*_\")\s]*(?:(?:is|was|are|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely| irrelevant"
-    r"| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
+    r"(?i)[*_\")\s]*(?:(?:is|was|are|seems|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely"
+    r"| irrelevant| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
     r"|[-?:(]+ ?[*_]*(?:no|wrong|incorrect)(?=\s*(?:[,.!)\n]|$))(?!\.? ?\d)"
-    r"|选?项?是?(?:错误|不对|不正确)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
+    r"|选?项?是?(?:错误|不对|不正确|干扰)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
 )
 _MISCONCEPTION = re.compile(
     r"(?i)\b(?:mistaken for|confused with|tempting|common (?:mistake|misconception|wrong)"

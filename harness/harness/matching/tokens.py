@@ -44,11 +44,10 @@ _LONGEST_GAP, _SHORT_TEXT = 80, 7
 _PLURAL = re.compile(r"(?<=...)ies$|(?:(?<=[cs]h|ss|.x)e|(?<=..[^sui]))s$")
 _SPELLINGS = re.compile("|".join(sorted(lexicon.SOUNDS, key=len, reverse=True)))
 _SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
-_CLASSICAL_ENDING = re.compile(r"(?:ae|al|a|i|um|us|is|ic|ory|(?<=ri|en)on|(?<=t)e)$")
+_CLASSICAL_ENDING = re.compile(r"(?:ae|al|a|i|um|us|is|ic|ory|(?<=ri|en)on|(?<=t)e)$")  # Bacterium, bacteria.
 _KOREAN_PARTICLES = re.compile(
     "(?:에서|에게|으로|부터|까지|[은는이가을를의에로와과도만시])*(?:.{0,2}니다|[예에]요|라고|[다요야며고])?"
 )
-_FEMININE = re.compile("(?:ah?|lle|ine|ette)$")
 
 
 class Kind(Enum):
@@ -217,7 +216,8 @@ def same_word(expected: Token, said: Token) -> bool:
         close = len(said.stem) > 5 and abs(len(expected.key) - len(said.key)) <= 3
         return expected.stem == said.stem and close and not one_is_feminine(expected.key, said.key)
     roots = {_CLASSICAL_ENDING.sub("", x.key) for x in (expected, said) if expected.key[:6] == said.key[:6]}
-    return expected.stem == said.stem or len(roots) == 1  # Bacterium, bacteria.
+    valence = {expected.key[-2:], said.key[-2:]} == {"ic", "us"}  # Sulfuric is not sulfurous.
+    return (expected.stem == said.stem or len(roots) == 1) and not valence
 
 
 def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> bool:
@@ -245,4 +245,4 @@ def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> boo
 
 def one_is_feminine(a: str, b: str) -> bool:
     """Whether just one of two lower-case names ends as a woman's does: Julia, Julian; Paul, Pauline."""
-    return bool(_FEMININE.search(a)) != bool(_FEMININE.search(b))
+    return len({name.endswith(("a", "ah", "lle", "ine", "ette")) for name in (a, b)}) == 2
