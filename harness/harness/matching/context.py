@@ -48,13 +48,13 @@ def forms(expected: str) -> tuple[Tokens, ...]:
 
 
 class ReplyContext:
-    """The model's own words are those of `tokens` from `begin` on. Those before it end the cloze."""
+    """`text` is the final answer in the whole `output`. In `tokens`, those before `begin` end the cloze."""
 
     def __init__(
-        self, text: str, expected: Sequence[str], question: str, answer_start: str, cloze: bool
+        self, text: str, output: str, expected: Sequence[str], question: str, answer_start: str, cloze: bool
     ) -> None:
         self.expected, self.question, self.answer_start, self.cloze = expected, question, answer_start, cloze
-        self.text, self.tokens, self.begin = text, tokenize(text), 0
+        self.text, self.output, self.tokens, self.begin = text, output, tokenize(text), 0
         if cloze and (start := tokenize(answer_start)[-_OVERLAP:]).words:
             gaps = [*start.gaps[:-1], " ", *self.tokens.gaps[1:]]
             self.tokens, self.begin = Tokens(start.words + self.tokens.words, gaps), len(start.words)

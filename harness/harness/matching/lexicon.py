@@ -50,7 +50,7 @@ TITLES = _words("""
 ROLES = _words("""
     person man woman actor actress singer author writer poet artist painter composer scientist inventor
     explorer philosopher founder director player architect monarch navigator physicist historian statesman
-    politician character designer presenter host coach manager musician athlete comedian novelist star
+    politician character designer presenter host coach manager musician athlete priest novelist star
 """)
 RELATIVES = _words("""
     son daughter grandson granddaughter father mother grandfather grandmother brother sister wife husband
@@ -163,11 +163,11 @@ ABBREVIATIONS = _words("mr mrs ms ca approx") | {x for x, y in WORD_VARIANTS.ite
 # Forms of a given name that are not simply its beginning.
 GIVEN_NAMES = _variants("""
     william = bill = billy = wilhelm = guillaume; robert = bob = bobby; richard = dick = rick;
-    edward = ted = eddie; theodore = teddy; james = jim = jimmy; john = jack = johnny = jon;
+    edward = ted = ned = eddie; theodore = teddy; james = jim = jimmy; john = jack = johnny = jon;
     joseph = joe = iosif; michael = mike; thomas = tom = tommy; andrew = andy = drew; anthony = tony;
     stephen = steve = steven; david = dave; nicholas = nick = nikolai = nicolaus; charles = karl = carl;
     henry = harry = henri = heinrich; peter = pyotr = piotr; frederick = friedrich; philip = felipe;
-    ferdinand = fernando; margaret = maggie = peggy; elizabeth = liz = beth = betty;
+    ferdinand = fernando; francis = frank = franz; margaret = maggie = peggy; elizabeth = liz = beth = betty;
     katherine = catherine = kate = katie = ekaterina
 """)
 

@@ -9,6 +9,7 @@ from harness.matching.context import Mention, ReplyContext
 from harness.matching.tokens import Kind, Token, Tokens, misspelt_name, one_is_feminine, same_word, token
 
 _ASKS_ALL = re.compile(r"(?i)\b(?:two|three|four|five|both|all)\b")
+_ASKS_OCCUPATION = re.compile(r"(?i)\bwhich (?:\S+ ){0,3}\w{3,}(?:(?<!ord)er|or|ist|ian|man|ess)\b")
 _DESCRIPTIONS = lexicon.ROLES | lexicon.ADJECTIVES | lexicon.RELATIVES
 _EPITHET_LINKS = ("of", "in", "at", "from", "on", "during", "near", "by", "with", "as")
 _PEOPLE_OF = {a.lower(): b.lower() for pair in lexicon.PEOPLES for a, b in (pair, pair[::-1])}
@@ -101,8 +102,7 @@ def as_sequence(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
 
 def reordered(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     """All the words close together: "Second World War", "Zedong Mao", a list in another order."""
-    places, listed = answer.content, answer.is_list
-    wanted = [answer.words[i] for i in places]
+    places, listed, wanted = answer.content, answer.is_list, [answer.words[i] for i in answer.content]
     if not 1 < len(wanted) <= _MOST_WORDS or (wanted[0].unspaced and not listed):
         return
     described = not reply.cloze and not all(each.capital or each.style for each in wanted)
@@ -189,9 +189,9 @@ def _telling(answer: Tokens, found: list[int], name: bool, reply: ReplyContext) 
 
 
 def _is_person(answer: Tokens, reply: ReplyContext) -> bool:
-    first = answer.words[0]
-    titled = first.kind is Kind.TITLE and first.key != "saint"
-    return titled or reply.asks_who or first.lower in lexicon.GIVEN_NAMES or first.lower in lexicon.GO_FIRST
+    first, asked = answer.words[0], reply.asks_who or bool(_ASKS_OCCUPATION.search(reply.question))
+    known = first.lower in lexicon.GIVEN_NAMES or first.lower in lexicon.GO_FIRST
+    return asked or known or (first.kind is Kind.TITLE and first.key != "saint")
 
 
 def person(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:

@@ -27,6 +27,7 @@ _OPERATOR_BEFORE = re.compile(
 )
 _OPERATOR_AFTER = re.compile(r"[)}]* ?(?:[-+*/×÷^x] ?[($]*\d|[+*×÷^] |\\[a-z]|[π√])|[,:]\d|[xyz]\b")
 _SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)\S{,4}? ?(dozen|thousand|[mb]illion|[千万亿])")
+_DIVIDES = re.compile(r"[\d)] ?/ ?[\d($]|÷|≈|\\frac|\\approx")
 _UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
 _ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
 _LOSSES, _SO = frozenset(("decrease", "loss", "down")), ("so", "therefore", "thus", "hence", "final")
@@ -34,7 +35,7 @@ _KELVINS = {"°C": (1.0, 273.15), "°F": (5 / 9, 459.67), "K": (1.0, 0.0)}  # A 
 _ROUNDING = 0.02  # The most that rounding may change a value, unless the question asks for it.
 _CONVERSION = 0.01  # 117.5 km is 73 miles.
 _MEASUREMENT = 0.001  # Everest is 8,848 m high, or 8,850.
-_CALCULATION = 0.005  # What rounding in the steps of a calculation may add up to.
+_CALCULATION = 0.005  # What rounding may add up to in the steps of a working that divides.
 _ABOVE_A_BOUND = 1.15  # 2,634 is "more than 2,500"; a million is too, but is no answer.
 
 
@@ -126,7 +127,7 @@ def amounts(tokens: Tokens) -> list[Amount]:
     return found
 
 
-def same_amount(wanted: Amount, said: Amount, question: str = "", *, calculated: bool = False) -> bool:
+def same_amount(wanted: Amount, said: Amount, question: str = "", working: str = "") -> bool:
     """Whether two amounts are equal, in any units and but for rounding. An unsaid unit is no difference."""
     styles = {wanted.number.style, said.number.style}
     if wanted.bound * said.bound < 0 or (styles & {"time", "clock"} and styles - {"time", "clock"}):
@@ -135,12 +136,12 @@ def same_amount(wanted: Amount, said: Amount, question: str = "", *, calculated:
         return (wanted.value - said.value) % (720 if "clock" in styles else 1440) == 0
     if styles == {"fraction"} and wanted.dimension and wanted.value > 1:  # 120/80 mmHg is no ratio.
         return wanted.number.text == said.number.text and said.dimension in ("", wanted.dimension)
-    measured = wanted.dimension not in ("", "$", "€", "¥")
+    measured, sized = wanted.dimension not in ("", "$", "€", "¥"), wanted.dimension.startswith(("m", "g"))
     # A count or a year must be exact.
     rounds = measured or wanted.step > 1.5 or not wanted.value.is_integer() or _SCALE_ASKED.search(question)
     digits = len(f"{wanted.value / (wanted.step or math.inf):.0f}".strip("-0"))
-    leeway = _CALCULATION if calculated and digits >= 3 and wanted.step < 0.5 else 1e-13
-    leeway = max(leeway, _MEASUREMENT * (digits >= 4 and wanted.dimension.startswith(("m", "g"))))
+    inexact = digits >= 3 and (measured or wanted.step < 0.5) and "=" in working and _DIVIDES.search(working)
+    leeway = _CALCULATION if inexact else _MEASUREMENT if digits > 3 and sized else 1e-13
     for factor, shift in _conversions(wanted, said, question):
         factor *= wanted.period / said.period if wanted.period and said.period else 1
         value, step = said.value * factor + shift, said.step * factor
@@ -205,8 +206,7 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
         if not brief and each.number.style in ("ordinal", "roman") and wanted.number.style != "ordinal":
             continue
         above = wanted.bound > 0 <= each.bound and 1 < each.value / (wanted.value or 1) < _ABOVE_A_BOUND
-        same = same_amount(wanted, each, reply.question, calculated=calculated)
-        if not (same or (above and not each.dimension)):
+        if not (same_amount(wanted, each, reply.question, reply.output) or (above and not each.dimension)):
             near = math.isclose(wanted.value, each.value, rel_tol=_CONVERSION) and not each.value.is_integer()
             yield Mention(start, end, fault="a different amount from", unsure=near)
         elif tokens.key(end) == "bc" and "bc" not in reply.given:
@@ -254,7 +254,7 @@ def same_amounts(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     places = [reply.places(each)[0] for each in words if reply.places(each)]
     others = [i for i in reply.new if not any(x.start <= i < x.end for x in said) and reply.keys[i][1:]]
     worded = all(reply.places(each) or each.stem in reply.given for each in words)
-    same = all(same_amount(a, b, reply.question) for a, b in zip(wanted, said, strict=True))
+    same = all(same_amount(a, b, reply.question, reply.output) for a, b in zip(wanted, said, strict=True))
     if same and places == sorted(places) and (worded or (wanted[1:] and not others)):
         yield Mention(said[0].start, said[-1].end, "the same amounts as")
 

@@ -25,8 +25,8 @@ _LETTERS = re.compile(r"\(?([A-Z](?:[,、]? ?[A-Z]){0,5})[).]?")
 _OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z](?=[.):、]| [^\0-~])|[a-h](?=[.)]))[.):、]? ?")
 _POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
 _ASKS_ORDER = re.compile(
-    r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|the|in) (?:\w+ )?order(?! to| of the)|sequence|arrange|rank"
-    r"|alphabetical|chronological)(?:ly)?\b|^order\b|排序|顺序|排列"
+    r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|in(?: \w+)?|correct|right) order(?! to)|order of|sequence"
+    r"|arrange|rank|alphabetical|chronological)(?:ly)?\b|^(?:order|reverse)\b|排序|顺序|排列"
 )
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
 _VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
@@ -56,10 +56,10 @@ def match(
     references = [_reference(each) for each in expected if each]
     final = output if cloze else _final(output, references, question)
     lower = final.lower()
-    reply, verdicts = ReplyContext(final, references, question, answer_start, cloze), []
+    reply, verdicts = ReplyContext(final, output, references, question, answer_start, cloze), []
     # The alternative that the reply spells out is likeliest to settle it, and makes the plainest reason.
     for reference in sorted(references, key=lambda text: text.lower() not in lower):
-        for verdict in _by_type(reference, output, reply):
+        for verdict in _by_type(reference, reply):
             if verdict.correct and not verdict.unsure:
                 return verdict
             verdicts.append(verdict)
@@ -102,13 +102,13 @@ def _final(output: str, references: Sequence[str], question: str) -> str:
     return (spans or stated or [text])[0]
 
 
-def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdict]:
+def _by_type(reference: str, reply: ReplyContext) -> Iterator[Verdict]:
     """Verdicts by one reference, until one is right. There are none if the reply has nothing like it."""
     final, answers = reply.text, forms(reference)
     same = len(final) < 5 * len(reference) and _SPACING.sub("", final) == _SPACING.sub("", reference) != ""
     if same or (reply.words and not (answers or is_cut_off(final)) and code_pattern(reference).search(final)):
         yield Verdict(True, f"says {quoted(reference)}")
-    closed = (read(reference, output, reply) for read in (_yes_or_no, _choice) if not reply.cloze)
+    closed = (read(reference, reply) for read in (_yes_or_no, _choice) if not reply.cloze)
     if verdict := next(filter(None, closed), None):
         yield verdict
         return
@@ -135,13 +135,13 @@ def _by_type(reference: str, output: str, reply: ReplyContext) -> Iterator[Verdi
         yield from _judged(found, rivals, reference, answer, reply)
 
 
-def _yes_or_no(reference: str, output: str, reply: ReplyContext) -> Verdict | None:
+def _yes_or_no(reference: str, reply: ReplyContext) -> Verdict | None:
     wanted = reference.lower().strip(".。! ")
     if wanted not in _POLAR or (wanted in ("t", "f") and _options(reply.question)):
         return None
-    said = {_POLAR[number] in lexicon.YES for number in labels_named(output, _POLAR)}
+    said = {_POLAR[number] in lexicon.YES for number in labels_named(reply.output, _POLAR)}
     # "Aspirin is not safe" answers in the question's own words.
-    if not (said or reply.new or "not" in reply.given or {"?", *lexicon.HEDGES} & {*output, *reply.keys}):
+    if not (said or reply.new or "not" in reply.given or {"?", *lexicon.HEDGES} & {*reply.text, *reply.keys}):
         said = {{"not", "no", "never", "不"}.isdisjoint(reply.keys)} if len(reply.words) > 2 else set()
     if len(said) != 1:
         return Verdict(False, "says neither yes nor no", not said) if wanted[2:] or wanted == "no" else None
@@ -149,14 +149,14 @@ def _yes_or_no(reference: str, output: str, reply: ReplyContext) -> Verdict | No
     return Verdict(right, f"says {'' if right else 'the opposite of '}{quoted(reference)}")
 
 
-def _choice(reference: str, output: str, reply: ReplyContext) -> Verdict | None:
+def _choice(reference: str, reply: ReplyContext) -> Verdict | None:
     """A reference that is a choice's letter, or the text of one of the question's options."""
     letters = _LETTERS.fullmatch(reference)
     options = _options(reply.question) or [""] * len(LETTERS) * bool(letters and reference[0] == "(")
     wanted = sorted({LETTERS.index(each) for each in letters[1] if each.isalpha()}) if letters else []
     if not wanted or wanted[-1] >= len(options):
         wanted = [number for number, text in enumerate(options) if text.lower() == reference.lower()][:1]
-    if not wanted or not (named := choices_named(output, options, several=len(wanted) > 1)):
+    if not wanted or not (named := choices_named(reply.output, options, several=len(wanted) > 1)):
         return Verdict(False, "names no choice") if wanted and letters else None
     reason = f"picks {quoted(', '.join(LETTERS[number] for number in named))}"
     return Verdict(named == wanted, reason if named == wanted else f"{reason}, not {quoted(reference)}")
