@@ -23,8 +23,9 @@ def _verdicts(rows: list[Row]) -> list[bool]:
 
 
 def _agreement(name: str) -> str:
-    """A hash of the question holds out about 40% of each file. No rule was written against those rows."""
-    rows = [row for row in public_rows(name) if zlib.crc32(row["question"].encode()) % 5 >= 3]
+    """A hash of the question holds out a fifth of EVOUNA and two fifths of the rest. No rule saw those."""
+    first = 4 if name in _TRIVIA else 3
+    rows = [row for row in public_rows(name) if zlib.crc32(row["question"].encode()) % 5 >= first]
     if name.startswith("grading/"):  # The grader takes the rest.
         rows = [row for row in rows if row.get("numeric", not all(map(is_prose, _references(row))))]
     pairs = [(row["correct"], verdict) for row, verdict in zip(rows, _verdicts(rows), strict=True)]

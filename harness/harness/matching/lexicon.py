@@ -37,7 +37,7 @@ FUNCTION_WORDS = (NEGATIONS | CONJUNCTIONS | HEDGES | CLAUSE_OPENERS | RENAMINGS
     no yes usually typically mainly mostly primarily generally actually certainly definitely indeed course
     well sure answer correct think believe however according later now ago today about around approximately
     approx roughly nearly almost circa ca estimated 约 大约 左右 或 或者 或是 还是
-    should can 的 了 是 在 于 为 由 第 个 次 位 名 答案 应该 当时 今天 目前 此前 从前
+    should can beneath 的 了 是 在 于 为 由 第 个 次 位 名 答案 应该 当时 今天 目前 此前 从前
 """)
 
 TITLES = _words("""

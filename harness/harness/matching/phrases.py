@@ -142,10 +142,11 @@ def in_part(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     if not telling or binding or any(_replaced(answer, i, reply) for i in unsaid):
         return
     name = all(words[i].capital or words[i].style or answer.gaps[i] == "-" for i in content)
+    items = answer.is_list and (any(x.capital for x in missing) or not any(words[i].capital for i in found))
     if all(any(reply.says(words[i], j) for i in found) for j in reply.new):
         enough = not missing or _telling(answer, found, name, reply)
     else:
-        enough = not name and len(missing) <= len(found) * (0 if answer.is_list else _MOST_MISSING)
+        enough = not name and len(missing) <= len(found) * (0 if items else _MOST_MISSING)
     # A description may lose its adjectives, as a term may not: "an elaborate hoax", "myocardial infarction".
     described = answer.gaps[0].lower() in ("a ", "an ") or content[0] > 0
     if described and found == [len(words) - 1] and len(missing) < 3 and not (name or answer.is_list):
@@ -162,7 +163,8 @@ def _replaced(answer: Tokens, i: int, reply: ReplyContext) -> bool:
     for neighbour in content[max(at - 1, 0) : at] + content[at + 1 : at + 2]:
         slots = [place + i - neighbour for place in reply.places(answer.words[neighbour])]
         filled = [j for j in slots if j in reply.new and reply.foreign(j)]
-        if slots and filled == slots and all(reply.tokens.joined(j + (i < neighbour)) for j in slots):
+        gaps = [k + 1 for j in filled for k in range(*sorted((j, j + neighbour - i)))]
+        if slots and filled == slots and all(map(reply.tokens.joined, gaps)):
             return True
     return False
 
@@ -239,7 +241,9 @@ def _personal_name(answer: Tokens) -> list[Token]:
     cased = any(each.capital for each in answer.words)
     for i, each in enumerate(answer.words):
         particle = name and each.lower in lexicon.NAME_PARTICLES and i < len(answer.words) - 1
-        if (each.kind is Kind.TITLE and not name) or each.key in ("junior", "senior") or particle:
+        title = each.kind is Kind.TITLE and (not name or i < len(answer.words) - 2)  # US President John Doe
+        if title or particle or each.key in ("junior", "senior"):
+            name = [] if title else name
             continue
         plain = each.kind not in (Kind.FUNCTION, Kind.NUMBER) and each.capital == cased
         initial = len(each.lower) == 1 and each.capital and i < len(answer.words) - 1

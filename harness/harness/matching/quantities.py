@@ -30,7 +30,7 @@ _SCALE_ASKED = re.compile(r"(?i)(?:\b(?:in|many) |\(|多少|单位)\S{,4}? ?(doz
 _DIVIDES = re.compile(r"[\d)] ?/ ?[\d($]|÷|≈|\\frac|\\approx")
 _UNIT_ASKED = re.compile(r"(?i)\b(?:in|many)(?= )|多少")
 _ASKS_ROUNDING = re.compile(r"(?i)\bround|\bdecimal|\bnearest\b|\bsignificant\b|保留")
-_LOSSES, _SO = frozenset(("decrease", "loss", "down")), ("so", "therefore", "thus", "hence", "final")
+_LOSSES, _SO = frozenset(("decrease", "loss", "down")), ("so", "therefore", "thus", "hence")
 _KELVINS = {"°C": (1.0, 273.15), "°F": (5 / 9, 459.67), "K": (1.0, 0.0)}  # A degree's size, and 0 K below 0.
 _ROUNDING = 0.02  # The most that rounding may change a value, unless the question asks for it.
 _CONVERSION = 0.01  # 117.5 km is 73 miles.
@@ -196,7 +196,7 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
     said = [each for each in amounts(tokens) if each.end > reply.begin]
     calculated = "=" in reply.text and any(_is_operand(each, tokens) for each in said)
     # What the number counts must be said too, unless the question says it or the reply says nothing else.
-    counted = [x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key != "old"]
+    counted = [x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key[:3] != "old"]
     unsaid = counted and not any(each.stem in reply.given or reply.places(each) for each in counted)
     for each in _offered(said, reply, calculated):
         start, end = each.start, each.end

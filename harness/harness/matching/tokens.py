@@ -1,6 +1,8 @@
 """Splits a text into words and numbers, and says when two words are the same."""
 
+import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -9,11 +11,54 @@ from rapidfuzz.distance import OSA
 from Stemmer import Stemmer
 
 from harness.matching import lexicon
-from harness.matching.numerals import NUMBER, read_number
+from harness.matching.lexicon import CHINESE_DIGITS, NUMBER_WORDS, ORDINAL_WORDS, SCALES
 from harness.text import is_unspaced, without_markup
 
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_TEENS = "ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+_DECADES = {name[:-1] + "ies": NUMBER_WORDS[name] for name in _TENS.split("|")}
+_PARTS = {"half": 2, "quarter": 4} | {name: n for name, n in ORDINAL_WORDS.items() if 2 < n <= 10}
+_WORD_VALUES = NUMBER_WORDS | ORDINAL_WORDS | _DECADES | SCALES | {"half": 0.5, "¼": 0.25}
+_ORDINALS = "|".join(ORDINAL_WORDS)
+_SCALE = rf"(?:[ -]?(?i:{'|'.join(SCALES)})(?![a-z克米卡瓦]))"
+_BELOW_100 = rf"(?:(?:{_TENS})(?:[- ](?:{_ORDINALS}|{_UNITS})\b)?|{_TEENS}|{_UNITS}|zero)\b"
+_AND_A_PART = r"(?:\ and\ a\ (?:half|quarter))?"
+_FRACTION = r"(?<![\d/.])\d{1,3}/[1-9]\d{0,2}(?![\d/]|[.,]\d)"
+_EXPONENT = r"(?:[eE][-+]?\d{1,3}\b|\ ?[x×*]\ ?10\^[{(]?[-+]?\d{1,3}[})]?)"
+# One token of a text, in verbose syntax. "A third" is a fraction only where it is no rank: a third term.
+_NUMBER = rf"""
+    (?=[-.\d]) (?: (?:(?<=[$£€])|(?<=USD\ ))-?\d[\d,]{{0,9}}(?:\.\d+)?\ ?(?i:mm|[mb])\b
+      | (?<![\d:])\d\d?(?: (?::[0-5]\d)?\ ?(?i:[ap]\.?m\b) | :[0-5]\d(?![\d:]) )
+      | (?:(?<![A-Za-z\d)\]%+.-])(?<![\d)]\ )-)?
+        (?: (?:\d{{1,3}}\ )?{_FRACTION}
+          | (?: (?:\d{{1,3}}(?:(?:\ \d{{3}}){{2,6}}|(?:,\d{{3}}|,?\ 0\d\d){{1,6}})(?!\d)|\d+)
+            (?:(?<!\.\d)(?<!\.\d\d)\.\d+(?!\.?\d))?
+              | (?<![A-Za-z\d.)])\.\d+ ) {_EXPONENT}? )
+        (?: (?i:st|nd|rd|th)\b | (?:(?<=\d{{3}}0)|(?<=e\ \d0)|(?<='\d0))'?s\b
+          | {_SCALE}+ | (?:[kKM]|(?i:\ ?[mb]n)|m(?=\ people))\b )? )
+    | \b(?=(?i:a\ [htq]|half|hun|one|ten|tw|thre|thir|fo[ur][rt]|fi[fv]|six|sev|nin|eig|ele))(?i:
+        (?:{_UNITS})(?:-|\ |\ -\ )(?:{"|".join(_PARTS)})s?\b | a\ (?:third|quarter|half)(?=\ of\b|[.,]|$)
+      | half\ a{_SCALE} | (?:{_TEENS}|twenty)\ (?:oh\ (?:{_UNITS})|{"|".join(_DECADES)}
+        | (?={_TENS}|{_TEENS}){_BELOW_100})
+      | (?:{_BELOW_100}|hundred){_AND_A_PART}(?:\ point(?:\ (?:{_UNITS}|zero))+)?
+        (?:{_SCALE}(?:(?:\ and)?\ {_BELOW_100})?){{0,8}} )
+      (?![a-z])
+    | [{CHINESE_DIGITS}]{{1,24}}(?:点[{CHINESE_DIGITS}]{{1,9}})?
+"""
+_DIGITS = re.compile(
+    r"(-?)(?:(\d+) (?=\d+/))?([\d,. ]*\d)(?:/(\d+))?(?:(?:e|.{1,3}10\^\W??)([-+]?\d+)\W?)?[ -]?(.*)"
+)
+_TIME = re.compile(r"(\d\d?)(?::(\d\d))? ?(?:([ap])\.?m)?")
+_LETTER_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+# Single letters other than I, V and X are initials, and the pairs left out (DC, MD, CV) are abbreviations.
+_ROMAN = re.compile(
+    r"(?=[IVX]+$|[ivx]+$|L[IVX]|[A-Z]{3})(?i:M{0,3}(C[MD]|D?C{0,3})(X[CL]|L?X{0,3})(I[XV]|V?I{0,3}))"
+)
+_ROMAN_VALUES = dict(zip("ivxlcdm", (1, 5, 10, 50, 100, 500, 1000), strict=True))
+
 _TOKEN = re.compile(
-    rf"""(?=[^\ ,])( {NUMBER} | [a-z]{{2,}}+(?!') | [%°$£€¥]
+    rf"""(?=[^\ ,])( {_NUMBER} | [a-z]{{2,}}+(?!') | [%°$£€¥]
     | [A-Za-z](?: (?:\.[A-Za-z]){{1,6}}\b | (?:\.\ [A-Za-z](?=\.)){{1,6}} )                  # U.S., U. S.
     | (?: [b-z][A-Z][A-Za-z]* | [a-z]+ | (?:Ma?c|D[eiu]|L[ae])?[A-Z][a-z]+ | [A-Z]+(?![a-z]) | [A-Z]+ )
       (?:'[A-Za-z]+|(?<=\b[A-Z])(?:\+\+|\#))?                    # iPhone, McCallum; byNick is two
@@ -27,7 +72,7 @@ _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),
-    ("百分之", rf"百分之([\d.点{lexicon.CHINESE_DIGITS}]{{1,12}})", r"\1%"),
+    ("百分之", rf"百分之([\d.点{CHINESE_DIGITS}]{{1,12}})", r"\1%"),
     ("'", r"""\b(\d)' ?(\d\d?)\"""", r"\1 ft \2 in"),
     *((sign, r"(?i)\bW\.?W\.?[ -]?(?=I{1,3}\b|[123]\b)", "World War ") for sign in ("ww", "w.w")),
     *((f"1{sign} ", r"(?<!\S)\d{1,2}[.)](?=\s+\S)", ";") for sign in ".)"),  # A list's numbers.
@@ -68,7 +113,7 @@ class Token:
     kind: Kind
     capital: bool
     value: float = 0.0
-    style: str = ""  # How a number is written; see `numerals.read_number`.
+    style: str = ""  # How a number is written; see `_read_number`.
 
     @property
     def acronym(self) -> bool:
@@ -186,7 +231,7 @@ def token(text: str) -> Token:
     lower = "not" if lower.endswith("n't") or lower == "cannot" else lower.removesuffix("'s")
     if lower in lexicon.FUNCTION_WORDS and text not in ("US", "WHO", "I", "i"):
         return Token(text, lower, lower, lower, lower, Kind.FUNCTION, capital)
-    if number := read_number(text if text[0].isdigit() else text.removesuffix("'s")):
+    if number := _read_number(text if text[0].isdigit() else text.removesuffix("'s")):
         key = f"{number[0]:.15g}" + {"decade": "s", "time": "min", "clock": "min"}.get(number[1], "")
         return Token(text, lower, key, key, "#", Kind.NUMBER, capital, *number)
     lower = lower if lower.isalpha() else re.sub("['. ]", "", lower)
@@ -246,3 +291,74 @@ def misspelt_name(expected: Token, said: Token, *, vouched: bool = False) -> boo
 def one_is_feminine(a: str, b: str) -> bool:
     """Whether just one of two lower-case names ends as a woman's does: Julia, Julian; Paul, Pauline."""
     return len({name.endswith(("a", "ah", "lle", "ine", "ette")) for name in (a, b)}) == 2
+
+
+def _read_number(text: str) -> tuple[float, str] | None:
+    """A token's value, and its style: digits, word, roman, ordinal, fraction, decade, time or clock.
+
+    The last two count minutes since midnight. A clock's reading, such as 4:30, may be am or pm.
+    """
+    lower = text.lower()
+    if text.isalpha() and text.isascii() and lower not in _WORD_VALUES and lower.strip("ivxlcdm"):
+        return None
+    if (time := _TIME.fullmatch(lower)) and (time[2] or time[3]):
+        hour = int(time[1]) % 12 + 12 * (time[3] == "p") if time[3] else int(time[1])
+        return 60.0 * hour + int(time[2] or 0), "time" if time[3] or hour > 12 else "clock"
+    if found := _DIGITS.fullmatch(lower):
+        return _in_digits(*found.groups(""))
+    if text[0] in CHINESE_DIGITS and not text.strip(CHINESE_DIGITS + "点"):
+        return _in_chinese(text), "word"
+    if _ROMAN.fullmatch(text):
+        values = [_ROMAN_VALUES[letter] for letter in lower]
+        return float(sum(-a if a < b else a for a, b in zip(values, [*values[1:], 0], strict=True))), "roman"
+    return _in_words(lower)
+
+
+def _in_digits(sign: str, whole: str, digits: str, below: str, power: str, suffix: str) -> tuple[float, str]:
+    value = float(whole or 0) + float(f"{re.sub('[, ]', '', digits)}e{power or 0}") / float(below or 1)
+    value *= math.prod(SCALES[scale] for scale in re.findall("|".join(SCALES), suffix))
+    ending = "decade" if suffix in ("s", "'s") else "ordinal" if suffix in ("st", "nd", "rd", "th") else ""
+    style = "fraction" if below else ending or "digits"
+    return (-value if sign else value) * _LETTER_SCALES.get(suffix, 1) + 0.0, style
+
+
+def _in_words(lower: str) -> tuple[float, str] | None:
+    words = re.split("[- ]+", lower)
+    first, last = words[0], words[-1]
+    if len(words) == 2 and last.removesuffix("s") in _PARTS and _WORD_VALUES.get(first, 1) < 10:
+        return _WORD_VALUES.get(first, 1) / _PARTS[last.removesuffix("s")], "fraction"
+    if first not in _WORD_VALUES:
+        return None
+    parts = lower.replace("a quarter", "¼").partition(" point ")[::2]
+    whole, rest = ([_WORD_VALUES[x] for x in re.split("[- ]", part) if x in _WORD_VALUES] for part in parts)
+    if len(whole) > 1 and 10 <= whole[0] <= 20 and (words[1] == "oh" or 10 <= whole[1] < 100):
+        whole.insert(1, 100)  # A year: nineteen forty-five.
+    style = "decade" if last in _DECADES else "ordinal" if last in ORDINAL_WORDS else "word"
+    return _with_decimals(_combined(whole, 100), rest), "fraction" if lower == "half" else style
+
+
+def _in_chinese(text: str) -> float:
+    parts = text.replace("两", "二").replace("廿", "二十").partition("点")[::2]
+    whole, rest = ([unicodedata.numeric(each) for each in part] for part in parts)
+    if max(whole) < 10:  # Digit by digit, as years are read.
+        return _with_decimals(float("".join(str(int(each)) for each in whole)), rest)
+    if len(whole) > 2 and whole[-1] < 10 and whole[-2] >= 100:  # 三万五 is 35,000.
+        whole.append(whole[-2] / 10)
+    return _with_decimals(_combined(whole, 10), rest)
+
+
+def _with_decimals(whole: float, rest: list[float]) -> float:
+    """`rest` follows the decimal point: digits, and perhaps a scale."""
+    decimals = "".join(str(int(each)) for each in rest if each < 10)
+    return (whole + float(f"0.{decimals}")) * math.prod(each for each in rest if each >= 10)
+
+
+def _combined(values: list[float], least_scale: float) -> float:
+    """Each scale multiplies the smaller numbers before it, and the rest add up."""
+    parts: list[float] = []
+    for value in values:
+        count = 0.0
+        while value >= least_scale and parts and parts[-1] < value:
+            count += parts.pop()
+        parts.append(value * (count or 1))
+    return sum(parts)

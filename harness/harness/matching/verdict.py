@@ -195,7 +195,7 @@ def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyCo
 def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: ReplyContext) -> Iterator[Mention]:
     """The mentions of a name, a term, a code, a list or a sentence, the surest first."""
     ordered = answer.words[1:] and _ASKS_ORDER.search(reply.question)
-    items = ordered and (answer.is_list or len(answer.content) > 2 or ":" in reply.question)
+    items = ordered and (answer.is_list or ":" in reply.question or answer.gaps[:3] == ["", " ", " "])
     if items or _ARROWS.search(reference):
         yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
         return
@@ -222,7 +222,7 @@ def _as_phrase(reference: str, answer: Tokens, reply: ReplyContext) -> Iterator[
         for found in find(answer, reply):
             rivalled |= bool(found.fault)
             yield found
-    if not rivalled and (answer.short or not prose):
+    if not (rivalled or codes(reference)) and (answer.short or not prose):
         yield from phrases.in_part(answer, reply)
 
 
@@ -237,7 +237,7 @@ def _judged(
         if found.fault:
             yield Verdict(False, f"{said} is {found.fault} {wanted}", found.unsure)
         elif why := objection(found, answer, reply, rivals):
-            reply.refused.update(range(found.start, found.end))
+            reply.refused.update(range(found.start, min(found.end, found.start + len(answer.words))))
             yield Verdict(False, said.join(why.rsplit("{}", 1)), why == LATE and not reply.cloze)
         elif said.lower() == plain(wanted).lower():  # Tokens have lost their accents.
             yield Verdict(True, f"says {said if wanted.isascii() else wanted}", found.unsure)
