@@ -174,6 +174,7 @@ def write_gguf(folder, file):
     merges = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["merges"]
     writer.add_token_merges([" ".join(pair) for pair in merges])
     writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_add_bos_token(True)
     writer.add_eos_token_id(tokenizer.eos_token_id)
     names, kind = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), gguf.GGMLQuantizationType.Q8_0
     for name, weight in hf_model.state_dict().items():
@@ -216,6 +217,8 @@ def test_a_gguf_file_runs_with_its_own_tokenizer_and_rope_scaling(logprobs, plai
     folder = copy_of(scaled, name="original", hidden_size=64, intermediate_size=128, head_dim=16)
     expected = plain_logprobs(*write_gguf(folder, file))
     model = open_model(file)
+    [raw] = model.preview([Generate("", Prompt.raw("?"))])
+    assert raw.tokens_in == 2
     assert model.engine.shares_prefixes
     assert logprobs(model) == pytest.approx(expected, abs=2e-3)
 
@@ -413,6 +416,22 @@ def test_a_mixture_of_experts_stays_in_16_bits_too(
         isinstance(each, UpcastWeight) for each in model.engine._hf_model.parameters() if each.ndim > 1
     )
     assert logprobs(model) == pytest.approx(plain_logprobs(reference.hf_model, reference.tokenizer), abs=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["qwen3_5", "gemma3"])
+def test_a_multimodal_model_with_some_float32_weights_stays_in_16_bits(
+    large, lora, logprobs, tiny_model, tmp_path, kind
+):
+    base = multimodal(kind, tiny_model, tmp_path / "base")
+    file = base / "model.safetensors"
+    save_file(
+        {name: each.bfloat16() if each.ndim > 1 else each + 1e-3 for name, each in load_file(file).items()},
+        file,
+    )
+    adapter = lora(base=base, on=AutoModelForImageTextToText.from_pretrained(base, dtype="float32"))
+    model = open_model(adapter.folder, device="cpu")
+    assert isinstance(model.engine._hf_model.get_input_embeddings().weight, UpcastWeight)
+    assert logprobs(model) == pytest.approx(adapter.expected, abs=2e-3)
 
 
 def add_token(hf_model, tokenizer):

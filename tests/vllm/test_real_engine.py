@@ -128,6 +128,7 @@ def test_an_adapter_that_vllm_does_not_know_is_merged_first(tiny_model, lora, lo
 
 
 def test_a_multimodal_wrapper_starts_without_its_processor(tiny_model, tmp_path, logprobs):
+    pytest.importorskip("torchvision", reason="vLLM imports it for every multimodal model")
     from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
     sizes = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 1}

@@ -59,7 +59,7 @@ class Generation:
         while len(tokens) < limit:
             (result,) = yield [self.job(tokens, limit, self._stopped)]
             tokens += result.tokens
-            if self._stopped(tokens):
+            if self._stopped(tokens) or not (self.opened or self.text(tokens).strip()):
                 break
             start = self._answer_index(tokens)
             limit = self._limit(self._more(tokens) if start is None else start + max_tokens)

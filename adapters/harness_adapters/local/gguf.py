@@ -3,17 +3,21 @@
 Without that scaling a model still runs, but worse, and the export would get the blame.
 """
 
+import copy
 import io
 import tempfile
 from contextlib import redirect_stderr
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from transformers import AutoConfig
 from transformers.integrations.gguf import read_gguf_metadata
 
 from harness import InputError
 from harness.errors import require_extra
+from harness.files import digest
 
 
 def from_pretrained(auto_class: Any, file: Path, **options: Any) -> Any:
@@ -24,7 +28,19 @@ def from_pretrained(auto_class: Any, file: Path, **options: Any) -> Any:
         return auto_class.from_pretrained(empty, gguf_file=str(file.absolute()), **options)
 
 
-def restore_rope_scaling(config: Any, file: Path) -> None:
+def load_config(file: Path) -> Any:
+    return copy.deepcopy(_load_config(file, digest(file)))
+
+
+@lru_cache(maxsize=4)
+def _load_config(file: Path, _contents: str) -> Any:
+    """Reading it takes seconds, and both the tokenizer and the model need it."""
+    config = from_pretrained(AutoConfig, file)
+    _restore_rope_scaling(config, file)
+    return config
+
+
+def _restore_rope_scaling(config: Any, file: Path) -> None:
     """Linear scaling, as in Gemma 3, and YaRN. Any other kind is refused."""
     metadata, tensors = read_gguf_metadata(str(file))
     prefix = f"{metadata['general.architecture']}.rope.scaling."

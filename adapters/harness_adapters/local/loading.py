@@ -51,7 +51,9 @@ def load_tokenizer(
 def load_hf_tokenizer(path: Path, trust_remote_code: bool = False) -> Any:
     tekken, processor_template = path / "tekken.json", path / "chat_template.json"
     with checkpoint.explain_load_errors(path):
-        if tekken.is_file() and not (path / "tokenizer.json").is_file():
+        if checkpoint.is_gguf(path):
+            hf_tokenizer = gguf.from_pretrained(transformers.TokenizersBackend, path)
+        elif tekken.is_file() and not (path / "tokenizer.json").is_file():
             from transformers.integrations.mistral import convert_tekken_tokenizer
 
             hf_tokenizer = convert_tekken_tokenizer(str(tekken))
@@ -59,8 +61,8 @@ def load_hf_tokenizer(path: Path, trust_remote_code: bool = False) -> Any:
             hf_tokenizer.add_bos_token = True
         else:
             # With mistral-common installed, transformers would give its tokenizer, which takes no template.
-            hf_tokenizer = _from_pretrained(
-                AutoTokenizer, path, trust_remote_code=trust_remote_code, mistral_format=False
+            hf_tokenizer = AutoTokenizer.from_pretrained(
+                path, trust_remote_code=trust_remote_code, mistral_format=False
             )
         # Older multimodal checkpoints keep their template with the processor.
         if not hf_tokenizer.chat_template and processor_template.is_file():
@@ -163,10 +165,11 @@ def _from_pretrained(auto: Any, path: Path, **options: Any) -> Any:
 
 
 def _config(path: Path, trust_remote_code: bool) -> Any:
-    config = _from_pretrained(AutoConfig, path, trust_remote_code=trust_remote_code)
-    refuse_other_models(config, path)
     if checkpoint.is_gguf(path):
-        gguf.restore_rope_scaling(config, path)
+        config = gguf.load_config(path)
+    else:
+        config = AutoConfig.from_pretrained(path, trust_remote_code=trust_remote_code)
+    refuse_other_models(config, path)
     return config
 
 
