@@ -22,14 +22,30 @@ def open_qa(data: Table = BUNDLED, rubric: Any = None, references: bool = True) 
     scorers = scorers_for(items, "correctness", ["similarity", "overlap"], has_rubric=bool(rubric))
     if not scorers and any(item.prompt.context for item in items):
         scorers = ["faithfulness"]
-    elif not scorers:
+    elif not rubric and (count := sum(not _is_gradable(item) for item in items)):
         log.info(
-            "%s has no references, so only style is measured. To grade the answers, add -T rubric=FILE, "
-            "or compare two runs with `harness judge`.",
-            data.name,
+            "%d of the %d rows of %s have no reference, so only their style is measured. To grade them, add "
+            "-T rubric=FILE, or compare two runs with `harness judge`.",
+            *(count, len(items), data.name),
         )
-    decoding = Decoding(stop=next_turn(items[0].prompt.cues[0]))
-    return Task(items, scorers or ["style"], primary="" if scorers else "sentence_length", decoding=decoding)
+        scorers.append("style")
+    return Task(
+        items,
+        scorers,
+        scorer_options=sparse_options(items),
+        primary="sentence_length" if scorers == ["style"] else "",
+        decoding=Decoding(stop=next_turn(items[0].prompt.cues[0])),
+    )
+
+
+def sparse_options(items: Sequence[Item]) -> dict[str, bool]:
+    """Where rows differ in their kind of reference, --limit may leave a scorer none, which is no mistake."""
+    kinds = {(bool(item.expected), bool(item.expected_calls), bool(item.rubric)) for item in items}
+    return {"sparse": True} if len(kinds) > 1 else {}
+
+
+def _is_gradable(item: Item) -> bool:
+    return bool(item.expected or item.expected_calls or item.rubric)
 
 
 def scorers_for(
@@ -51,7 +67,7 @@ def scorers_for(
 def _questions(data: Table, needs_references: bool) -> list[Item]:
     """A table may lack references, but not if a blank cell or a misnamed column is the likely cause."""
     items = open_questions(data, "optional")
-    if not needs_references or all(item.expected or item.expected_calls or item.rubric for item in items):
+    if not needs_references or all(map(_is_gradable, items)):
         return items
     if any(item.turns for item in items) or not (
         any(item.expected for item in items) or data.unused_columns()

@@ -7,7 +7,7 @@ from harness import UNANSWERABLE, Decoding, Item, Table, Task
 from harness.grading import needs_grader
 from harness.tables import Conversation, fold
 from harness_tasks.bundled import bundled
-from harness_tasks.open_qa import scorers_for
+from harness_tasks.open_qa import scorers_for, sparse_options
 from harness_tasks.questions import question_item, read_questions
 from harness_tasks.wording import next_turn, wording_for
 
@@ -47,4 +47,6 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
     if prose := any(needs_grader(each.expected) for each in items):
         scorers.insert(1, "correctness")
     stop = next_turn(wording.question_cues[0], wording.passage_cue)
-    return Task(items, scorers, decoding=Decoding(max_tokens=256 if prose else 64, stop=stop))
+    return Task(
+        items, scorers, sparse_options(items), decoding=Decoding(max_tokens=256 if prose else 64, stop=stop)
+    )

@@ -51,6 +51,12 @@ def test_a_paraphrase_beats_a_part_which_beats_a_copy_with_a_changed_fact(ask):
     assert accuracy == [1, 0, 0, 0, 0, 0]
 
 
+def test_a_copy_scores_1_and_a_changed_sign_does_not(ask):
+    expected = "No. The freezer is kept at -18 degrees; its door locks by itself."
+    copy, changed = score(correctness(), ask, expected, expected.replace("-", ""), expected=expected)
+    assert copy.values["correctness"] == 1 > 0.5 > changed.values["correctness"]
+
+
 def test_chinese_is_graded(ask):
     expected = "会员购物可以免运费。非会员需要支付运费。"
     replies = "会员买东西包邮，不是会员的话要自己付运费。", expected.replace("需要", "不需要")
@@ -93,7 +99,11 @@ def test_faithfulness_is_refused_without_passages(ask):
 
 
 def test_a_rubric_on_content_is_graded_and_one_on_tone_gives_no_verdict(ask):
-    criteria = ["States that children need an adult with them", "Mentions towels", "Does not say that entry is free"]
+    criteria = [
+        "States that children need an adult with them",
+        "Mentions towels",
+        "Does not say that entry is free",
+    ]
     [found] = score(rubric(criteria), ask, RULES)
     assert verdicts(found, "criteria") == ["met", "unmet", "met"] and not found.metrics
     [found] = score(rubric("Is polite"), ask, RULES)

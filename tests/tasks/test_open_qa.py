@@ -143,6 +143,15 @@ def test_the_scorers_follow_from_the_data(tmp_path, task, rows, scorers):
     assert [each.record.name for each in job.scorers] == scorers
 
 
+def test_a_sample_may_hold_none_of_the_rows_that_have_a_reference(run):
+    rows = [
+        {"turns": ["Write a poem.", "Shorten it."]},
+        {"turns": ["1+1?", "And 1?"], "reference": ["2", "3"]},
+    ]
+    assert "correctness" not in run("open_qa", rows, ["A poem.", "3"], first=1).metrics
+    assert run("open_qa", rows, ["A poem.", "3"]).metrics["correctness"] == 1
+
+
 def test_tool_calls_and_text_references_share_one_primary_metric(run):
     answers = {"role": "assistant", "content": "Yes"}
     rows = [{"messages": [ASKS, CALL]}, {"messages": [ASKS, answers]}]

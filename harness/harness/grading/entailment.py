@@ -11,7 +11,6 @@ from harness.grading.criteria import as_claim
 from harness.grading.evidence import SearchableText, coverage
 from harness.requests import Classify, Failure, Result
 from harness.scoring import Ask
-from harness.text import words
 
 DEFAULT_GRADER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
@@ -122,7 +121,7 @@ def _plan(check: ClaimCheck, text: SearchableText) -> _Pending:
     claim = check.claim
     if not text.size:
         return _Pending(check, settled=MISSING)
-    if words(claim) in text.words:
+    if text.has_claim(claim):
         return _Pending(check, settled=SUPPORTED)
     evidence, windows, short = text.evidence(claim), text.windows(), text.size <= _SHORT_TEXT_WORDS
     lacking = unstated(claim, f"{check.text}\n\n{check.question}")

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from harness.grading.claims import parts_of
-from harness.text import sentences, words
+from harness.grading.claims import parts_of, split_claims
+from harness.text import label_key, sentences, words
 
 _LONGEST_SENTENCE = 100
 # With a claim, this many words fit the 512 tokens of an entailment model.
@@ -24,6 +24,11 @@ class SearchableText:
         self.words = [words(sentence) for sentence in self.sentences]
         self.terms = [terms(sentence) for sentence in self.sentences]
         self.size = sum(map(len, self.words))
+        self._claims = set(map(label_key, split_claims(text)))
+
+    def has_claim(self, claim: str) -> bool:
+        """Whether one of the text's own claims is this one, word for word."""
+        return label_key(claim) in self._claims
 
     def evidence(self, claim: str) -> str:
         """The few sentences that together hold most of the claim's words, in the text's order."""

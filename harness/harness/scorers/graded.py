@@ -45,12 +45,15 @@ _Grades = dict[str, ClaimGrade]
 _GradeAll = Callable[[Sequence[ClaimCheck], Ask], list[ClaimGrade | Failure]]
 
 
-def correctness(grader: str | None = None) -> Scorer:
-    """How much of the reference the answer states, from 0 to 1. Contradicting any of it scores near 0."""
+def correctness(grader: str | None = None, sparse: bool = False) -> Scorer:
+    """How much of the reference the answer states, from 0 to 1. Contradicting any of it scores near 0.
+
+    With `sparse`, only some rows have a reference, so a sample that has none is not refused.
+    """
     model, metrics = grader_for(grader), [Metric("correctness", pass_mark=PASS_MARK)]
 
     def for_items(items: Sequence[Item]) -> Scorer:
-        if not any(item.expected or item.expected_calls for item in items):
+        if not sparse and not any(item.expected or item.expected_calls for item in items):
             raise InputError(
                 "The scorer correctness needs expected answers, and the data has none. "
                 "Add an `expected` column, or use the scorer rubric or faithfulness."
@@ -215,7 +218,9 @@ def _faithfulness_of(grades: _Grades, has_passages: bool) -> Score:
     )
 
 
-def rubric(rubric: Any = None, grader: str | None = None, encoding: str | None = None) -> Scorer:
+def rubric(
+    rubric: Any = None, grader: str | None = None, encoding: str | None = None, sparse: bool = False
+) -> Scorer:
     """The share of criteria that the answer meets: its row's own, and the `rubric` for all rows."""
     model, metrics = grader_for(grader), [Metric("rubric", pass_mark=1.0)]
     shared = _read_criteria(rubric, encoding)
@@ -240,7 +245,7 @@ def rubric(rubric: Any = None, grader: str | None = None, encoding: str | None =
         return marked(scores, unreliable, metrics)
 
     def for_items(items: Sequence[Item]) -> Scorer:
-        if not any(map(criteria_of, items)):
+        if not sparse and not any(map(criteria_of, items)):
             raise InputError(
                 "The scorer rubric has no criteria. Add a `rubric` column, or -T rubric=FILE with one a line."
             )

@@ -28,7 +28,7 @@ def match(cloze: bool = False, grader: str | None = None) -> Scorer:
             metrics,
             score,
             models=models_for(model, map(prose_of, items)),
-            needs_expected=not any(item.expected_calls for item in items),
+            needs_expected=not any(item.expected_calls or item.rubric for item in items),
             identity={**VERSIONS, "cloze": cloze},
         )
 

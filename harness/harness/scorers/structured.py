@@ -83,7 +83,7 @@ def _parse_reply(text: str, code_fence: bool) -> Any:
         raise ValueError("it is nested too deeply to parse") from None
 
 
-def tool_call() -> Scorer:
+def tool_call(sparse: bool = False) -> Scorer:
     """Whether the reply makes the expected tool calls: by name and arguments, and by name alone."""
 
     def score(answer: Answer) -> Score:
@@ -98,7 +98,9 @@ def tool_call() -> Scorer:
         return Score({"tool_call": not mistake, "tool_name": sorted(made) == sorted(expected)}, mistake)
 
     def for_items(items: Sequence[Item]) -> Scorer:
-        if not any(item.expected_calls or (item.prompt.tools and item.expected) for item in items):
+        if not sparse and not any(
+            item.expected_calls or (item.prompt.tools and item.expected) for item in items
+        ):
             raise InputError(
                 "The scorer tool_call needs conversations that end with the assistant's tool call. "
                 "Add a `messages` column that has some, or leave the scorer out."
