@@ -129,6 +129,14 @@ def test_runs_scored_otherwise_are_refused_with_the_difference_named(stored, com
     assert comparable_key(a) != comparable_key(b)
 
 
+def test_a_refusal_names_rescore_after_an_edit_and_first_for_an_old_limit(evaluated, command):
+    a, edited, sampled = evaluated(5), evaluated(6, first_year=1800), evaluated(7, limit=8)
+    assert "harness rescore" in command(a.id, edited.id)[2]
+    assert "harness rescore" not in command(a.id, sampled.id)[2]
+    a.save_manifest(replace(a.manifest, format=1, task=replace(a.manifest.task, options={"limit": 20})))
+    assert "--first 20" in command(a.id, sampled.id)[2]
+
+
 def test_a_scorer_that_only_one_run_has_is_no_obstacle(stored):
     scorers = [ScorerRecord("extra", {}, "x", ["other"]), ScorerRecord("scorer", {}, "same", ["m"])]
     a, b = stored("a", SCORES), stored("b", SCORES, scorers=scorers)

@@ -130,7 +130,7 @@ def _differences(a: Run, b: Run) -> Iterator[str]:
     if not same_items(a, b):
         if first.name != second.name:
             yield f"their tasks differ ({first.name} and {second.name}). Evaluate both models on one task."
-        yield f"{_item_difference(a.items(), b.items())}. Evaluate both with the same --data, --limit and -T."
+        yield f"{_item_difference(a.items(), b.items())}. {_advice_on_items(a, b)}"
     if a.summary.method != b.summary.method:
         yield (
             f"their scoring methods differ ({a.summary.method} and {b.summary.method}). "
@@ -140,6 +140,25 @@ def _differences(a: Run, b: Run) -> Iterator[str]:
         for other in second.scorers:
             if difference := _scorer_difference(one, other, display_names(a, b)):
                 yield f"{difference}. Give both the same settings with `harness rescore`."
+
+
+def _advice_on_items(a: Run, b: Run) -> str:
+    first, second = a.manifest.task, b.manifest.task
+    for old, new in ((a, b), (b, a)):
+        if old.manifest.format == 1 < new.manifest.format and (
+            limit := old.manifest.task.options.get("limit")
+        ):
+            return (
+                f"Release 0.1.0's --limit took the first rows, so evaluate {new.model} with --first {limit}."
+            )
+    advice = "Evaluate both with the same --data, --limit and -T."
+    if first.data == second.data and _questions(a) == _questions(b):
+        return f"{advice} If you edited the answers, `harness rescore` on both runs is enough."
+    return advice
+
+
+def _questions(run: Run) -> dict[str, str]:
+    return {item.id: item.question for item in run.items()}
 
 
 def _scorer_difference(one: ScorerRecord, other: ScorerRecord, names: tuple[str, str]) -> str | None:
