@@ -168,11 +168,12 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
 
 def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterator[tuple[str, int, int]]:
     """The rival answers that are listed on one side of a mention: each one's link, start and end."""
-    tokens, near, brief = reply.tokens, edge, reply.tokens.short or reply.cloze
+    tokens, near = reply.tokens, edge
 
-    def named(i: int) -> bool:
+    def named(i: int, link: re.Match[str]) -> bool:
         # In prose, "or" between common nouns mostly joins synonyms: "a hoax or fraud".
         word = reply.words[i] if reply.begin <= i < len(reply.words) else token("of")
+        brief = bool(link["or"]) if reply.cloze else tokens.short
         return word.kind is not Kind.FUNCTION and (word.capital or word.unspaced or brief)
 
     for _ in range(2 * _REACH):
@@ -182,7 +183,7 @@ def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterat
             return
         link = _LINK.fullmatch(tokens.text(min(edge, near), max(edge, near)))
         far = rivals.get((near, step), near) if rivals else near
-        while link and rivals is None and named(far - (step < 0)) and abs(far - near) <= _LONGEST_ITEM:
+        while link and rivals is None and named(far - (step < 0), link) and abs(far - near) <= _LONGEST_ITEM:
             far += step
             if not tokens.joined(far):
                 break
