@@ -1,7 +1,6 @@
 """Scoring a run again from its folder alone, and correcting its verdicts."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, closing
 from dataclasses import replace
@@ -141,25 +140,18 @@ def _with_current_references(
     task = run.manifest.task
     rows = [] if inputs[0].item.identity else _current_items(run, given)
     # Rows that have no ids are numbered, so one new row renumbers those below it. The question decides.
-    by_question: dict[tuple[Any, ...], list[Item]] = {}
+    by_question: dict[str, list[Item]] = {}
     for item in rows:
         by_question.setdefault(_asked(item), []).append(item)
-    counts = Counter(_asked(each.item) for each in inputs)
-    seen = Counter[tuple[Any, ...]]()
     updated, gone = [], 0
     for each in inputs if rows else ():
-        same = by_question.get(asked := _asked(each.item), [])
-        if len(same) == counts[asked]:
-            row: Item | None = same[seen[asked]]
-        else:  # The run has only some of a repeated question's rows, so their ids must say which.
-            row = next((one for one in same if (one.id, one.group) == (each.item.id, each.item.group)), None)
-        seen[asked] += 1
+        row = _own_row(each.item, by_question.get(_asked(each.item), []))
         gone += row is None
         references = {name: getattr(row, name) for name in _REFERENCES} if row else {}
         updated.append(replace(each, item=replace(each.item, **references)))
     if gone:
         log.warning(
-            "The data no longer asks %d questions of run %s, so those keep their stored expected answers. "
+            "%d questions of run %s match no one row of the data, so they keep their stored answers. "
             "`harness eval` asks the new ones.",
             gone,
             run.id,
@@ -192,6 +184,7 @@ def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
         "first": None,
         **{name: given[name] for name in ["encoding"] if name in given},
     }
+    options |= {key: text for key, text in run.manifest.model.additions.items() if key == "system"}
     with chdir(start if start.is_dir() else "."):
         try:
             entries = find_tasks(task.spec or task.name, options.get("encoding"))
@@ -206,15 +199,20 @@ def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
         ).task.items
 
 
-def _asked(item: Item) -> tuple[Any, ...]:
-    prompt = item.prompt
-    return (
-        prompt.question,
-        prompt.answer_start,
-        prompt.context,
-        fingerprint(prompt.history),
-        item.choices,
-        item.sample,
+def _own_row(stored: Item, rows: Sequence[Item]) -> Item | None:
+    """Of the rows that put an item's question, its own: the only one, or one that kept its answers."""
+    if len(rows) > 1:
+        rows = [
+            row for row in rows if set(stored.expected) <= set(row.expected) and row.group == stored.group
+        ]
+        rows = [row for row in rows if row.id == stored.id] or rows
+    return rows[0] if len({row.expected for row in rows}) == 1 else None
+
+
+def _asked(item: Item) -> str:
+    """Equal for two items that put the same question, whatever passages retrieval added."""
+    return fingerprint(
+        [replace(item.prompt, passages=(), instruction=""), item.turns, item.choices, item.sample]
     )
 
 

@@ -287,3 +287,12 @@ def test_a_models_name_is_not_taken_for_the_start_of_another_runs_id(cli):
     [first] = harness.evaluate(task, "reference")
     [second] = harness.evaluate(task, {first.id[:2]: "reference"})
     assert harness.find_run(first.id[:2]).id == second.id
+
+
+def test_rescoring_tells_rows_apart_by_their_earlier_turns_and_system_prompts(cli):
+    rows = [{"turns": [f"Code {n}", "Repeat it"], "answer": f"a{n}"} for n in range(2)]
+    rows += [{"system": f"Shop {n}", "turns": ["Which shop?"], "answer": f"b{n}"} for n in range(2)]
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    [run] = harness.evaluate("short_qa", "reference", data="q.jsonl")
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, rows[::-1])))
+    assert harness.rescore(run).metrics["accuracy"].value == 1

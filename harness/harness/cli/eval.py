@@ -59,12 +59,13 @@ def command(
 
     comparisons = against_baseline(runs, margin=options.get("margin"))
     status = report(runs, json, comparisons)
+    gate = finish(comparisons, fail_if_worse, summary)
     compared = {each.b for each in comparisons}
     if fail_if_worse and (left := [run for run in runs if run.manifest.baseline and run.id not in compared]):
         raise InputError(
             f"--fail-if-worse has no verdict on {left[0].model}, for the reason above. Mend that."
         )
-    return finish(comparisons, fail_if_worse, summary) or status
+    return gate or status
 
 
 def _print_previews(previews: Sequence[Preview]) -> None:

@@ -15,6 +15,8 @@ from harness.runner import model_option_names
 ModelName = Any
 """A spec, `NAME=SPEC`, a path, a `Contestant`, a function, or a transformers or peft model."""
 
+_PLAIN = str | int | float | list | tuple | dict | Path | None
+
 
 def read_contestants(models: Any) -> list[Contestant]:
     if isinstance(models, Mapping):
@@ -63,6 +65,13 @@ def share_options(contestants: Sequence[Contestant], options: Mapping[str, Any])
         if name in options and name not in anywhere:
             raise InputError(f"{name} is an option of the task. Give it with -T in place of -M.")
     refuse_unknown(options, anywhere, "model option", ", ".join(each.spec for each in contestants))
+    # A Python object, such as a tokenizer, is for the models that were given as objects.
+    objects = {name for name, value in options.items() if not isinstance(value, _PLAIN)}
+    if any(each.spec.startswith("memory:") for each in contestants):
+        known = [
+            names if each.spec.startswith("memory:") else names - objects
+            for each, names in zip(contestants, known, strict=True)
+        ]
     return [
         replace(each, options={name: options[name] for name in options if name in names} | dict(each.options))
         for each, names in zip(contestants, known, strict=True)

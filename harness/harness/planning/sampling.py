@@ -46,7 +46,9 @@ def with_shots(items: Sequence[Item], examples: Sequence[Item], count: int, by_g
     """Each item with the first `count` examples that don't repeat it, so that most share one prefix."""
     pools: defaultdict[str, dict[tuple[str, ...], Shot]] = defaultdict(dict)
     for example in examples:
-        if answer := example.shot_answer or _label(example):
+        # An example is one exchange, which would not make sense without its earlier turns.
+        stands_alone = not (example.prompt.history or example.prompt.tool_turns or example.turns)
+        if stands_alone and (answer := example.shot_answer or _label(example)):
             parts = example.prompt
             shot = Shot(parts.question, answer, parts.answer_start, parts.context)
             pools[example.group if by_group else ""].setdefault(_duplicate_key(example), shot)
@@ -56,7 +58,7 @@ def with_shots(items: Sequence[Item], examples: Sequence[Item], count: int, by_g
         shots = tuple(islice((shot for key, shot in pool.items() if key != own), count))
         if len(shots) < count:
             raise InputError(
-                f"Item {item.id} has {len(shots)} other answered examples for {count} shots. "
+                f"Item {item.id} has {len(shots)} other answered single-turn examples for {count} shots. "
                 "Lower --shots, or give more with -T shots_data=FILE."
             )
         shown.append(replace(item, prompt=replace(item.prompt, shots=shots)))

@@ -130,6 +130,8 @@ def check(
 def _models(model: str | Path, base: str | Path | None, options: Mapping[str, Any]) -> tuple[list[Any], bool]:
     """The models to name to `evaluate`, and whether all of them give log-probabilities."""
     specs = [str(each) for each in (base, model) if each is not None]
+    if len(set(specs)) < len(specs):
+        raise InputError(f"--base is {base} too. Name the model that it was fine-tuned from.")
     given = options["model_options"]
     opened = [
         open_contestant(
