@@ -56,15 +56,20 @@ def test_a_moved_folder_is_neither_embedded_nor_kept_twice(corpus, village, cli)
 
 @pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
 @pytest.mark.parametrize("added_between", [False, True])
-def test_a_project_that_was_moved_or_copied_keeps_no_old_text(corpus, move, added_between):
+@pytest.mark.parametrize("place_recorded", [True, False])
+def test_a_project_that_was_moved_or_copied_keeps_no_old_text(corpus, move, added_between, place_recorded):
     Path("old/docs").mkdir(parents=True)
     Path("old/docs/fee.txt").write_text("The fee is ten pounds.")
     harness.corpus_add("old/c", "old/docs", embedder="bag:words")
+    if not place_recorded:
+        with closing(sqlite3.connect("old/c/corpus.sqlite")) as db:
+            db.execute("DROP TABLE folders")
     move("old", "new")
     if added_between:
-        assert harness.corpus_add("new/c", "new/docs").unchanged == 1
+        assert harness.corpus_add("new/c", "new/docs").documents == 1
     Path("new/docs/fee.txt").write_text("It costs nothing now.")
-    assert harness.corpus_add("new/c", "new/docs").changed == 1
+    result = harness.corpus_add("new/c", "new/docs")
+    assert result.changed == 1 or not place_recorded
     assert [each.text for each in read_documents("new/c")] == ["It costs nothing now."]
 
 

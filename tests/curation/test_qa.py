@@ -118,6 +118,12 @@ def test_the_examples_suit_the_language_and_are_a_prefix_that_all_requests_share
     assert "滞纳金" in shots(CHINESE)[0].question and "¿" in shots(SPANISH)[0].answer
 
 
+def test_a_heading_is_shown_as_context_unless_it_asks_yes_or_no():
+    for heading, shown in [("What do lessons cost?", True), ("Are there lessons?", False)]:
+        request = question_request(sentence_of(f"## {heading}\nA lesson costs six pounds."))
+        assert (heading in request.prompt.question) == shown
+
+
 @pytest.mark.parametrize(
     "text",
     [

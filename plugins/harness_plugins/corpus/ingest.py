@@ -1,9 +1,8 @@
 """`harness corpus add`: reads the files and feed episodes that are new or changed into a corpus."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -17,6 +16,8 @@ from harness.tables import SUFFIXES as TABLES
 from harness.tables import data_path, suffix_of
 from harness_plugins.corpus.chunking import MIN_CHUNK_TOKENS
 from harness_plugins.corpus.document import CorpusDocument
+from harness_plugins.corpus.moves import MoveTracker
+from harness_plugins.corpus.moves import is_gone as is_gone
 from harness_plugins.corpus.readers import (
     AUDIO_SUFFIXES,
     DOCUMENT_SUFFIXES,
@@ -142,11 +143,11 @@ def add(
                 ingester.add_file(path, name)
             elif suffix_of(name) not in AUDIO_SUFFIXES:
                 ingester.skip(name, f"It is not audio, {KINDS}.")
-        ingester.drop_moved_files()
+        ingester.moves.drop_moved_and_edited()
         index()
         for path, name in audio:
             ingester.add_file(path, name)
-            ingester.drop_moved_files()
+            ingester.moves.drop_moved_and_edited()
             index()
         for feed in feeds:
             _follow(feed, ingester, latest, (max_megabytes, max_seconds), index)
@@ -248,17 +249,14 @@ class Ingester:
     device: str | None
     result: IngestResult = field(default_factory=IngestResult)
     _committed: float = field(default_factory=monotonic)
-    _present: dict[str, str] = field(default_factory=dict)
-    """The locations of the files that this command has read or found unchanged, by name."""
-    _moves: set[tuple[str, str]] = field(default_factory=set)
-    """Old and new folders, as shown by unchanged files that were found in a new place."""
-
-    def __post_init__(self) -> None:
-        self._earlier_folders = self.store.earlier_folders()
 
     @cached_property
     def known(self) -> dict[str, Origin]:
         return self.store.origins()
+
+    @cached_property
+    def moves(self) -> MoveTracker:
+        return MoveTracker(self.store, self.known)
 
     @property
     def scratch(self) -> Path:
@@ -273,7 +271,7 @@ class Ingester:
                 raise InputError("It is a broken link or no ordinary file.")
             suffix, stat = suffix_of(path.name), path.stat()
             location = path.resolve().as_uri()
-            self._follow_corpus_move(path, location)
+            self.moves.follow_project(path, name)
             reading = [suffix, self.text_column if suffix in TABLES else None]
             if self.encoding and suffix not in AUDIO_SUFFIXES:
                 reading.append(self.encoding)
@@ -286,28 +284,7 @@ class Ingester:
                 contents = fingerprint([digest(path), reading])
                 origin = Origin(location, known.name if known else name, stamp, contents)
                 self.add_origin(origin, lambda: self._read(path, origin))
-            self._present[name] = location
-
-    def earlier_paths(self, path: Path) -> list[Path]:
-        """Where a file was before, if it was moved or copied together with the corpus."""
-        with suppress(ValueError):  # On Windows, paths on different drives have no relative path.
-            relative = self._earlier_folders and os.path.relpath(path.resolve(), self.store.folder.resolve())
-            return [Path(os.path.normpath(f"{folder}/{relative}")) for folder in self._earlier_folders]
-        return []
-
-    def drop_moved_files(self) -> None:
-        """Remove the old text of files that were edited after their folder was moved or renamed."""
-        present = set(self._present.values())
-        for old in [each for each in self.known.values() if each.location not in present]:
-            renamed = {
-                new + old.location[len(was) :] for was, new in self._moves if old.location.startswith(was)
-            }
-            folder = old.location.rpartition("/")[0]
-            if (renamed & present and is_gone(old.location)) or (
-                old.name in self._present and is_gone(folder)
-            ):
-                log.info("%s has moved, so its earlier text was replaced.", old.name)
-                self.store.remove(self.known.pop(old.location))
+            self.moves.note_present(name, location)
 
     def is_current(self, location: str, stamp: str) -> bool:
         """Whether an origin is as it was, which counts it as unchanged."""
@@ -328,9 +305,7 @@ class Ingester:
         ]
         self.store.put(origin, documents)
         self.known[origin.location] = origin
-        for moved in filter(is_gone, twins):
-            self.store.remove(self.known.pop(moved))
-            self._moves.add(_differing_folders(moved, origin.location))
+        self.moves.drop_moved_copies(origin.location, twins)
         if not documents:
             self.skip(origin.name, "It holds no text.")
         elif earlier is None:
@@ -370,26 +345,3 @@ class Ingester:
         if suffix_of(path.name) in AUDIO_SUFFIXES:
             return [replace(self.transcribe(path, origin), date=date_of(path))]
         return read_file(path, origin.name, self.text_column, self.encoding)
-
-    def _follow_corpus_move(self, path: Path, location: str) -> None:
-        for earlier in (each.as_uri() for each in self.earlier_paths(path)):
-            if earlier in self.known and location not in self.known:
-                self.store.relocate(earlier, location)
-                self.known[location] = replace(self.known.pop(earlier), location=location)
-
-
-def _differing_folders(old: str, new: str) -> tuple[str, str]:
-    """Two locations' folders, without the subfolders that both end with."""
-    was, now = old.split("/")[:-1], new.split("/")[:-1]
-    while was and now and was[-1] == now[-1]:
-        del was[-1], now[-1]
-    return "/".join([*was, ""]), "/".join([*now, ""])
-
-
-def is_gone(location: str) -> bool:
-    """Whether a location is that of a file which is no longer there."""
-    from urllib.request import url2pathname
-
-    return (
-        location.startswith("file://") and not Path(url2pathname(location.removeprefix("file://"))).exists()
-    )

@@ -146,13 +146,18 @@ class CorpusStore:
         rows = self._db.execute("SELECT location, name, stamp, digest FROM origins ORDER BY id")
         return {row[0]: Origin(*row) for row in rows}
 
-    def earlier_folders(self) -> list[Path]:
-        """Record where the corpus is now, and return the other places where it has been, latest first."""
-        # Older corpora lack this table, and releases that don't know it ignore it.
+    def earlier_folders(self) -> list[Path | None]:
+        """Record where the corpus is now, and return the other places where it has been, latest first.
+
+        None stands for the unknown places of a corpus that was filled before they were recorded.
+        """
+        # Releases that don't know this table ignore it.
         self._db.execute("CREATE TABLE IF NOT EXISTS folders (path BLOB UNIQUE)")
+        if self.count("origins") and not self.count("folders"):
+            self._db.execute("INSERT INTO folders VALUES (NULL)")
         self._db.execute("REPLACE INTO folders VALUES (?)", [os.fsencode(self.folder.resolve())])
         rows = self._db.execute("SELECT path FROM folders ORDER BY rowid DESC").fetchall()
-        return [Path(os.fsdecode(path)) for (path,) in rows[1:]]
+        return [path and Path(os.fsdecode(path)) for (path,) in rows[1:]]
 
     def relocate(self, old: str, new: str) -> None:
         self._db.execute("UPDATE origins SET location = ? WHERE location = ?", [new, old])

@@ -41,7 +41,7 @@ class PodcastFeed:
         self._downloader, self._file = Downloader(), ingester.scratch / "download"
         self._bytes_left = MAX_MARKUP_BYTES
         if isinstance(source, Path):
-            addresses = [str(each) for each in (source.resolve(), *ingester.earlier_paths(source))]
+            addresses = [str(each) for each in (source.resolve(), *ingester.moves.earlier_paths(source))]
             first = self._parse(source, "", source.name)
         else:
             addresses, first = [source], self._download_page(source, from_user=True)

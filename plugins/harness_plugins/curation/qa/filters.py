@@ -36,7 +36,7 @@ _MOST_ANSWER_WORDS = 12
 # The share of a question's words that may be one run of the source's.
 _MOST_COPIED = 0.7
 _ENGLISH_QUESTION_WORDS = {"what", "which", "who", "where", "when", "why", "how", "does", "the"}
-_YES_OR_NO = re.compile(
+YES_OR_NO_QUESTION = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|will|would|has|have|should|must)\b(?!.*\bor\b)|吗|是否",
     re.IGNORECASE,
 )
@@ -61,7 +61,7 @@ def question_problem(question: str, answer: str, sentence: SourceSentence) -> Re
     quote = sentence.quote
     if _is_other_language(question, quote, sentence.language == "english"):
         return Rejection.OTHER_LANGUAGE
-    if _YES_OR_NO.search(question) or _YES_OR_NO_ANSWER.match(answer):
+    if YES_OR_NO_QUESTION.search(question) or _YES_OR_NO_ANSWER.match(answer):
         return Rejection.YES_OR_NO
     # A bar would split the answer into aliases.
     if len(words(answer)) > _MOST_ANSWER_WORDS * (1 if is_in_latin_script(answer) else 2) or "|" in answer:

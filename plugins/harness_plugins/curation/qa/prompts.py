@@ -7,6 +7,7 @@ instruction and examples come first, so all requests in one language share their
 import re
 
 from harness import Decoding, Generate, Output, Prompt, Shot
+from harness_plugins.curation.qa.filters import YES_OR_NO_QUESTION
 from harness_plugins.curation.sentences import Language, SourceSentence, unformatted
 
 _WRITE = (
@@ -108,7 +109,9 @@ _FIELD = re.compile(
 
 def question_request(sentence: SourceSentence) -> Generate:
     shots = (Shot(_about(*each[:3]), _reply(*each[3:5])) for each in _EXAMPLES[sentence.language])
-    context = f"{sentence.heading} {unformatted(sentence.lead)}".strip()
+    # Shown an FAQ's yes or no question, a small model asks that again.
+    heading = "" if YES_OR_NO_QUESTION.search(sentence.heading) else sentence.heading
+    context = f"{heading} {unformatted(sentence.lead)}".strip()
     return _request(_about(sentence.title, context, sentence.text), _WRITE, tuple(shots))
 
 
