@@ -35,6 +35,9 @@ class RayOptions(EvalOptions):
                 "--ray-workers, --ray-cpus and --ray-gpus size a Ray cluster's workers. Add --ray."
             )
         require_extra("ray", "ray")
+        if contestant.adapter in ("python", "memory"):
+            log.info("%s is an object of this process, so it runs here without Ray.", contestant.name)
+            return model
         # Each copy of a client would keep its own pace and its own spending limit.
         if "base_url" in model_option_names(contestant.spec, ()):
             log.info("%s is a server, so this machine asks it without Ray.", contestant.spec)
