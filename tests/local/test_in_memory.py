@@ -99,6 +99,31 @@ def test_a_model_that_cannot_run_is_refused_with_the_cause(tiny_model):
     loaded = AutoModelForCausalLM.from_pretrained(tiny_model())
     with pytest.raises(InputError, match="no language-model head"):
         open_model(loaded.model, tokenizer=AutoTokenizer.from_pretrained(tiny_model()))
+    with pytest.raises(InputError, match="in memory in float32"):
+        open_model(loaded, dtype="bfloat16")
     loaded.config.name_or_path = ""
     with pytest.raises(InputError, match="needs its tokenizer"):
         open_model(loaded)
+
+
+def test_outputs_of_a_model_with_the_callers_hook_are_never_reused(tiny_model):
+    model = AutoModelForCausalLM.from_pretrained(tiny_model())
+    model.enable_input_require_grads()
+    unhooked = open_model(model).identity()
+    assert open_model(model).identity() == unhooked
+    model.model.norm.register_forward_hook(lambda _, __, hidden: -hidden)
+    assert unhooked != open_model(model).identity() != open_model(model).identity()
+
+
+def test_with_base_runs_a_peft_model_with_its_adapter_turned_off(lora, tiny_model, tmp_path):
+    model = lora(modules_to_save=["lm_head"]).hf_model
+    before = state_of(model)
+    options = {"task_options": {"max_tokens": 2}, "first": 2, "runs": tmp_path}
+    base, tuned = harness.evaluate("askhist_cloze", model, with_base=True, **options)
+    assert state_of(model) == before
+    [saved] = harness.evaluate("askhist_cloze", tiny_model(), **options)
+    found, changed, expected = (
+        [item.scores["logprob"] for item in run.items()] for run in (base, tuned, saved)
+    )
+    assert found == pytest.approx(expected, abs=1e-3)
+    assert changed != pytest.approx(expected, abs=0.1)

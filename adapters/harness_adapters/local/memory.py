@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import uuid
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from harness import InputError, Profile, Request, Result
+from harness.devices import choose_dtype
 from harness.files import fingerprint
 from harness_adapters.local import checkpoint, inference
 from harness_adapters.local.model import check_window
@@ -14,6 +16,7 @@ from harness_adapters.local.tokenizer import PromptTokenizer
 
 # Settings that a save or a trainer changes, and that change no output.
 _INCIDENTAL = ("_name_or_path", "transformers_version", "architectures", "use_cache")
+_LIBRARIES = ("accelerate", "compressed_tensors", "peft", "transformers", "trl")
 # What a peft layer computes depends on these as well as on its weights.
 _PEFT_STATE = ("scaling", "_disable_adapters", "_active_adapter", "merged_adapters")
 
@@ -29,6 +32,8 @@ class InMemoryModel:
         *,
         model: Any = None,
         tokenizer: Any = None,
+        dtype: str | None = None,
+        disable_adapter: bool = False,
         window: int | None = None,
         thinking: bool | None = None,
         base: str = "",
@@ -48,6 +53,15 @@ class InMemoryModel:
         refuse_other_models(config, name)
         if self._hf_model.get_output_embeddings() is None:
             raise InputError(f"{name} has no language-model head. Load it with AutoModelForCausalLM.")
+        self._dtype = str(self._hf_model.dtype).removeprefix("torch.")
+        if dtype not in (None, "auto") and choose_dtype(dtype) != self._dtype:
+            raise InputError(
+                f"{name} is in memory in {self._dtype}. Convert it yourself, or leave dtype out."
+            )
+        if disable_adapter:
+            _check_can_disable(model)
+        self._disable_adapter = disable_adapter
+        self._session = uuid.uuid4().hex
         if not callable(tokenizer):
             if not (source := str(tokenizer or config.name_or_path)):
                 raise InputError(
@@ -73,7 +87,9 @@ class InMemoryModel:
             "version": inference.VERSION,
             "weights": _hash_tensors(self._hf_model.state_dict()),
             "config": _hash_json(config),
-            "peft": _hash_json(peft_state),
+            "peft": _hash_json([peft_state, self._disable_adapter]),
+            # What a caller's hook does can't be hashed, so such a model's outputs are never reused.
+            "hooks": self._session if _has_callers_code(self._hf_model) else None,
             "tokenizer": _hash_tokenizer(self.tokenizer),
             # Two points of training curves may have equal weights, and each needs a run of its own.
             "place": [self._described["training"], self._described["step"]],
@@ -81,9 +97,9 @@ class InMemoryModel:
         }
 
     def profile(self) -> Profile:
-        settings = {"dtype": str(self._hf_model.dtype).removeprefix("torch."), **self._options}
+        settings = {"dtype": self._dtype, **self._options}
         described: dict[str, Any] = dict(self._described)
-        if self._model is not self._hf_model and hasattr(self._model, "peft_config"):
+        if hasattr(self._model, "get_base_model") and not self._disable_adapter:
             described["base"] = described["base"] or self._hf_model.config.name_or_path
         return Profile({name: value for name, value in settings.items() if value is not None}, **described)
 
@@ -108,6 +124,10 @@ class InMemoryModel:
         from harness_adapters.engine import Engine
 
         with _borrowed(self._hf_model):
+            for layer in self._hf_model.modules() if self._disable_adapter else ():
+                # peft's own switch would also change which weights require gradients.
+                if hasattr(layer, "_disable_adapters"):
+                    layer._disable_adapters = True
             # Packing would replace the caller's parameters, to which an optimizer refers.
             yield from inference.answer(requests, self.tokenizer, Engine(self._hf_model, optimize=False).run)
 
@@ -124,6 +144,35 @@ def _unwrapped(model: Any) -> Any:
             "Pass a function that calls the model's generate instead."
         )
     return model.get_base_model()
+
+
+def _check_can_disable(model: Any) -> None:
+    """Turning a peft adapter off gives its base only if it has left the base's own weights alone."""
+    config = model.active_peft_config if hasattr(model, "get_base_model") else None
+    if (
+        config is None
+        or getattr(config, "bias", "none") != "none"
+        or getattr(config, "init_lora_weights", True) not in (True, False, "gaussian")
+        or any(getattr(layer, "merged_adapters", None) for layer in model.modules())
+    ):
+        raise InputError(
+            "This model in memory no longer holds its base. Name the base as a model of its own."
+        )
+
+
+def _has_callers_code(hf_model: Any) -> bool:
+    """Whether a layer has a hook or a replaced `forward` that no training library put there."""
+    for layer in hf_model.modules():
+        hooks = [
+            *layer._forward_hooks.values(),
+            *layer._forward_pre_hooks.values(),
+            vars(layer).get("forward"),
+        ]
+        for hook in filter(None, hooks):
+            origin = getattr(getattr(hook, "func", hook), "__module__", None) or ""
+            if origin.partition(".")[0] not in _LIBRARIES:
+                return True
+    return False
 
 
 @contextmanager

@@ -63,6 +63,8 @@ def _weights(folder: Path) -> object:
 def _with_bases(contestants: Sequence[Contestant]) -> list[Contestant]:
     named: dict[tuple[str, Path], Contestant] = {}
     bases: dict[tuple[str, Path], tuple[int, Contestant]] = {}
+    peft_models = [each for each in contestants if hasattr(each.options.get("model"), "get_base_model")]
+    in_memory = {base.spec: base for base in map(_without_adapter, peft_models)}
     for each in contestants:
         if not (split := _split(each)):
             continue
@@ -81,13 +83,19 @@ def _with_bases(contestants: Sequence[Contestant]) -> list[Contestant]:
                 options["base"] = given
             entry = len(base.chain), Contestant(prefix + base.name, options)
             bases.setdefault((prefix, base.folder.resolve()), entry)
-    if not bases:
+    if not (bases or in_memory):
         raise InputError(
             f"{contestants[0].spec} does not say what it was fine-tuned from. Add -M base=SPEC, "
             "or leave --with-base out."
         )
     first = [named.get(key, bases[key][1]) for key in sorted(bases, key=lambda key: bases[key][0])]
-    return [*first, *(each for each in contestants if each not in first)]
+    return [*in_memory.values(), *first, *(each for each in contestants if each not in first)]
+
+
+def _without_adapter(contestant: Contestant) -> Contestant:
+    """The base of a peft model in memory, which takes no second copy of its weights."""
+    name = contestant.options["model"].config.name_or_path or "base"
+    return Contestant(f"memory:{name}", {**contestant.options, "disable_adapter": True}, name)
 
 
 def _text(value: object) -> str | None:
