@@ -24,7 +24,8 @@ class Scripted:
         for position, request in enumerate(requests):
             with open("asked.jsonl", "a") as log:
                 print(json.dumps(request.prompt.as_text()), file=log)
-            reply = next(text for key, text in replies.items() if key in request.prompt.question)
+            asked = f"{request.prompt.question} {request.prompt.instruction}"
+            reply = next(text for key, text in replies.items() if key in asked)
             yield position, harness.Failure("down") if reply is None else harness.Output(reply)
 
 

@@ -184,17 +184,17 @@ def test_a_useless_model_is_asked_a_bounded_number_of_times(make, read, reply, a
 
 
 def test_training_rows_teach_the_same_answers_and_overlap_finds_no_test_item_in_them(make, cli):
-    reworded = {
-        "Question: What m": "Question: Which price applies to a single visit?\nAnswer: You pay six pounds.",
-        "Question: Where do": "Question: So where do swimmers get a locker token?\nAnswer: Reception.",
-        "Question: Who gives": "Question: Which coach has the novices?\nAnswer: It is Owen Pryce.",
+    taught = {
+        "pounds. Write a user": "Question: Tell me the price of one visit.\nAnswer: It is six pounds.",
+        "reception. Write a user": "Question: So where do swimmers get a locker token?\nAnswer: Reception.",
+        "Tuesdays. Write a user": "Question: Which coach has the novices?\nAnswer: It is Owen Pryce.",
     }
-    result = make(REPLIES | reworded, "--train-out", "train.csv", "--json")
+    result = make(taught | REPLIES, "--train-out", "train.csv", "--json")
     assert result.json["training_dropped"] == {"changes the answer": 1, "worded like the test": 1}
     [row] = harness.tables.read_examples(Table("train.csv"))
     assert (row.prompt.question, row.reply.content) == (
-        "Tarn Swim: Which price applies to a single visit?",
-        "You pay six pounds.",
+        "Tarn Swim: Tell me the price of one visit.",
+        "It is six pounds.",
     )
     [found] = harness.overlap(task="short_qa", data="qa.xlsx", train="train.csv")
     assert not found.matches

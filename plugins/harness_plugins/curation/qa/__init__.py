@@ -100,7 +100,7 @@ def make_qa(
             raise _nothing_kept(source, dropped, writer.first_error)
         items = [_row(each) for each in drafts]
         write_table(file, map(asdict, items))
-        rows, rows_dropped = writer.reworded(drafts) if training_file else ([], {})
+        rows, rows_dropped = writer.training_rows(drafts) if training_file else ([], {})
         cost = writer.cost
     if writer.first_error:
         log.warning("The first failure: %s", writer.first_error)

@@ -15,12 +15,12 @@ _WRITE = (
     "detail, in one to six of its words, and never yes or no. The reader cannot see the text, so name the "
     "people and things that you ask about. Use your own words."
 )
-_REWORD = (
-    "Ask the same question in very different words, in its own language. "
-    "Then give the same answer as one full sentence."
+_TEACH = (
+    "Write a user's short request for what the sentence says, in the sentence's language. "
+    "Then answer it in one full sentence that keeps the sentence's details."
 )
-# Topic, context, sentence, question, answer, and the last two reworded. For a language with no examples of
-# its own, examples in several languages show that the reply follows the sentence's.
+# Topic, context and sentence; a test question and its answer; a training request and its answer. For a
+# language with no examples of its own, examples in several show that the reply follows the sentence's.
 _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
     "english": [
         (
@@ -29,7 +29,7 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "A helmet costs 3 euros extra.",
             "How much is the extra charge for a helmet with a rented bike?",
             "3 euros",
-            "If I rent a bike and want a helmet too, what do I pay?",
+            "Tell me about helmet prices.",
             "You pay 3 euros more for the helmet.",
         ),
         (
@@ -38,8 +38,8 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "He spent the winter at the Bay of Whales, preparing sledges.",
             "Where did Roald Amundsen pass the winter after sailing south in 1910?",
             "the Bay of Whales",
-            "Which place served as winter camp for Amundsen's southern expedition?",
-            "The expedition wintered at the Bay of Whales.",
+            "Tell me about Amundsen's winter camp.",
+            "Roald Amundsen wintered at the Bay of Whales.",
         ),
         (
             "On Patience",
@@ -47,8 +47,8 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "I tell you, friends, that old Farmer Hodge waited nine years for his first pears.",
             "Who had to wait nine years before he got any pears?",
             "Farmer Hodge",
-            "Whose pear trees took nine years to bear fruit?",
-            "They were the trees of Farmer Hodge.",
+            "Tell me the story of the pears.",
+            "Farmer Hodge had his first pears only after nine years.",
         ),
     ],
     "chinese": [
@@ -58,7 +58,7 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "逾期每天收取两角滞纳金。",
             "借的书没有按时归还，每天要交多少钱？",
             "两角",
-            "图书馆对超期还书按什么标准收费？",
+            "请介绍超期还书的收费办法。",
             "超期后每天收费两角。",
         ),
         (
@@ -67,8 +67,8 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "他在青龙桥设计了人字形线路。",
             "詹天佑把京张铁路的人字形线路设在什么地方？",
             "青龙桥",
-            "京张铁路的列车在哪里折返爬坡？",
-            "列车在青龙桥折返爬坡。",
+            "请介绍京张铁路的线路设计。",
+            "詹天佑为青龙桥一段设计了人字形线路。",
         ),
     ],
     "other": [
@@ -78,8 +78,8 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "La multa por retraso es de 20 céntimos al día.",
             "¿Cuánto se paga cada día por devolver tarde un libro?",
             "20 céntimos",
-            "Si me retraso con un préstamo, ¿qué importe diario me cobran?",
-            "Te cobran 20 céntimos diarios.",
+            "Háblame de las multas.",
+            "Por cada día de retraso se cobran 20 céntimos.",
         ),
         (
             "Polarreisen",
@@ -87,7 +87,7 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "Den Winter verbrachte er in der Bucht der Wale.",
             "Wo überwinterte Roald Amundsen nach seiner Abreise im Jahr 1910?",
             "in der Bucht der Wale",
-            "Welcher Ort diente Amundsens Expedition als Winterlager?",
+            "Erzähl mir von Amundsens Winterlager.",
             "Das Winterlager lag in der Bucht der Wale.",
         ),
         (
@@ -96,7 +96,7 @@ _EXAMPLES: dict[Language, list[tuple[str, ...]]] = {
             "その高さは28メートルである。",
             "1872年に完成した港の灯台はどのくらい高いですか？",
             "28メートル",
-            "港にある古い灯台の全高を教えてください。",
+            "灯台の大きさを教えてください。",
             "灯台の全高は28メートルです。",
         ),
     ],
@@ -108,16 +108,12 @@ _FIELD = re.compile(
 
 
 def question_request(sentence: SourceSentence) -> Generate:
-    shots = (Shot(_about(*each[:3]), _reply(*each[3:5])) for each in _EXAMPLES[sentence.language])
-    # Shown an FAQ's yes or no question, a small model asks that again.
-    heading = "" if YES_OR_NO_QUESTION.search(sentence.heading) else sentence.heading
-    context = f"{heading} {unformatted(sentence.lead)}".strip()
-    return _request(_about(sentence.title, context, sentence.text), _WRITE, tuple(shots))
+    return _request(sentence, _WRITE, slice(3, 5))
 
 
-def rewording_request(question: str, answer: str, language: Language) -> Generate:
-    shots = (Shot(_reply(*each[3:5]), _reply(*each[5:])) for each in _EXAMPLES[language])
-    return _request(_reply(question, answer), _REWORD, tuple(shots))
+def training_request(sentence: SourceSentence) -> Generate:
+    """The test's question is not shown, since a small model that is asked to reword it mostly copies it."""
+    return _request(sentence, _TEACH, slice(5, 7))
 
 
 def read_reply(output: Output) -> tuple[str, str] | None:
@@ -132,7 +128,11 @@ def read_reply(output: Output) -> tuple[str, str] | None:
     return question, answer
 
 
-def _request(text: str, instruction: str, shots: tuple[Shot, ...]) -> Generate:
+def _request(sentence: SourceSentence, instruction: str, reply: slice) -> Generate:
+    shots = tuple(Shot(_about(*each[:3]), _reply(*each[reply])) for each in _EXAMPLES[sentence.language])
+    # Shown an FAQ's yes or no question, a small model asks that again.
+    heading = "" if YES_OR_NO_QUESTION.search(sentence.heading) else sentence.heading
+    text = _about(sentence.title, f"{heading} {unformatted(sentence.lead)}".strip(), sentence.text)
     return Generate("", Prompt(text, instruction=instruction, shots=shots, cues=("", "\nReply:")), _DECODING)
 
 

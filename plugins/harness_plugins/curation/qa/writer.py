@@ -18,7 +18,7 @@ from harness_plugins.curation.qa.filters import (
     question_problem,
     with_title,
 )
-from harness_plugins.curation.qa.prompts import question_request, read_reply, rewording_request
+from harness_plugins.curation.qa.prompts import question_request, read_reply, training_request
 from harness_plugins.curation.qa.sampling import SentenceSampler
 from harness_plugins.curation.sentences import SourceSentence, unformatted
 
@@ -75,7 +75,7 @@ class QuestionWriter:
             for draft in _passing(new):
                 draft.answer = draft.answer.rstrip(".。") if draft.answer.count(".") < 2 else draft.answer
                 draft.rejection = question_problem(draft.question, draft.answer, draft.sentence)
-            self._grade(new)
+            self._grade(new, with_question=True)
             for draft in _passing(new):
                 if not duplicates.is_new(draft.question, draft.answer, draft.sentence.title):
                     draft.rejection = Rejection.DUPLICATE
@@ -92,10 +92,10 @@ class QuestionWriter:
                 break
         return _passing(drafts), _rejections(drafts)
 
-    def reworded(self, tests: Sequence[Draft]) -> tuple[list[Draft], dict[str, int]]:
+    def training_rows(self, tests: Sequence[Draft]) -> tuple[list[Draft], dict[str, int]]:
         """Training rows on the same facts, in none of which `harness overlap` would find a test item."""
-        requests = [rewording_request(each.question, each.answer, each.sentence.language) for each in tests]
-        drafts = self._write([each.sentence for each in tests], requests)
+        sentences = [each.sentence for each in tests]
+        drafts = self._write(sentences, [training_request(each) for each in sentences])
         for test, draft in zip(tests, drafts, strict=True):
             draft.rejection = draft.rejection or question_problem(draft.question, test.answer, draft.sentence)
             if not draft.rejection and not is_stated(test.answer, draft.answer):
@@ -109,7 +109,7 @@ class QuestionWriter:
         ]
         for number in contaminating(items, [[each.titled, each.answer] for each in rows]):
             rows[number].rejection = Rejection.LIKE_THE_TEST
-        self._grade(drafts)
+        self._grade(drafts, with_question=False)
         return _passing(drafts), _rejections(drafts)
 
     def _write(self, sentences: Sequence[SourceSentence], requests: Sequence[Generate]) -> list[Draft]:
@@ -126,13 +126,13 @@ class QuestionWriter:
                 drafts.append(Draft(sentence, rejection=Rejection.UNREADABLE))
         return drafts
 
-    def _grade(self, drafts: Sequence[Draft]) -> None:
+    def _grade(self, drafts: Sequence[Draft], *, with_question: bool) -> None:
         """The grader also reads the title and the heading, which say what the quote is about."""
         drafts = _passing(drafts)
         pairs = [
             (
                 f"{d.sentence.title}\n{d.sentence.heading}\n{unformatted(d.sentence.quote)}".strip(),
-                f"{d.question} {d.answer}",
+                f"{d.question} {d.answer}" if with_question else d.answer,
             )
             for d in drafts
         ]
