@@ -10,8 +10,7 @@ from typing import Any, Literal
 
 from harness import InputError, Row, Table
 from harness.files import fingerprint
-from harness.tables import Conversation, clean_text, fold, read_conversations, split_at_bars
-from harness_tasks.questions import ITEM_COLUMNS
+from harness.tables import Conversation, clean_text, fold, leaves, read_conversations, split_at_bars
 
 Key = Literal["letter", "text", "index", "number"]
 """How a table names the right choice. An index counts from 0, and a number from 1."""
@@ -24,7 +23,10 @@ _EXAMPLES = {
 }
 _SYNONYMS = {
     "question": ["ctx", "goal", "sentence"],
-    "choices": ["endings", "candidates", "answer choices", "multiple choice targets", "target scores"],
+    "choices": [
+        *("endings", "candidates", "answer choices"),
+        *("multiple choice targets", "target scores", "mc1 targets"),
+    ],
     "expected": [
         *("answer key", "key", "label", "labels", "correct", "correct option", "correct choice", "cop"),
         *(
@@ -47,6 +49,7 @@ _OWN_LABEL = re.compile(
     r"[(（]?([A-Za-z])(?:[)）：、]|:(?=\s)|[.．](?![A-Z]\.))\s*+(?!(?:and |or )?[(（][A-Z][)）])(.+)",
     re.DOTALL,
 )
+_LIKE_A_KEY = re.compile(r"\W*(?:[A-Za-z]|\d\d?|[A-H](?:\W*[A-H])+|(?i:option|choice)[ _]?\w)\W*")
 _BETWEEN_KEYS = re.compile(r"(?:[\s,，、;；|/&]|\band\b|和)+")
 
 
@@ -76,7 +79,31 @@ def has_choices(table: Table) -> bool:
     return bool(_listed_column(table) or _distractors(table) or table.column("A") or any(usual))
 
 
-def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
+def check_no_choices_are_left_out(table: Table, conversations: Sequence[Conversation]) -> None:
+    """Refuses questions whose answers, such as "B", point to choices that the prompt would not show."""
+    sample = conversations[:200]
+    keyed = [each for each in sample if each.expected and _LIKE_A_KEY.fullmatch(each.expected[0])]
+    decided = table.template is not None or table.columns.get("choices") == ""
+    if decided or 2 * len(keyed) <= len(sample) or not has_choices(table):
+        return
+    series = [header for _, run in _series(table) for header in run.values()]
+    headers = [listed] if (listed := _listed_column(table)) else series
+
+    def is_hidden(each: Conversation) -> bool:
+        cells = [_by_field(each.row.value(header)) for header in headers]
+        texts = leaves([cell.get("text", cell) if isinstance(cell, dict) else cell for cell in cells])
+        prompt = each.prompt.context + each.prompt.question
+        return each.expected[0] not in texts and not all(text in prompt for text in texts)
+
+    if any(map(is_hidden, keyed)):
+        raise InputError(
+            f"{table.name} has answers such as {keyed[0].expected[0]!r} that name a choice, and this task "
+            "would not show the choices. Use --task multiple_choice, or leave them out with "
+            f"{table.matcher.advice({'choices': ''})}."
+        )
+
+
+def read_choice_table(table: Table, key: Key | None, optional: Sequence[str] = ()) -> ChoiceTable:
     columns, labels = _choice_columns(table)
     listed = None if columns else _listed_column(table)
     distractors = [] if columns or listed else _distractors(table)
@@ -93,7 +120,7 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
         "question",
         *([] if scored else ["expected"]),
         *([*columns][:2] or distractors[:1] or ["choices"]),
-        optional=[*columns, *distractors, *ITEM_COLUMNS],
+        optional=[*columns, *distractors, *optional],
         synonyms=_SYNONYMS | columns,
     )
     rows = [each.row for each in conversations]
@@ -106,6 +133,8 @@ def read_choice_table(table: Table, key: Key | None) -> ChoiceTable:
     lettered = bool(columns) or bare != checked
     if scored or distractors:
         rights = [_marked(row, each) for row, each in zip(rows, bare, strict=True)]
+    elif not key and (named := _by_header(rows, bare, list(columns))):
+        rights = named
     else:
         rights = read_keys(rows, bare, key, lettered, _other_key_advice(table))
     return ChoiceTable(conversations, [each.texts for each in bare], rights, lettered)
@@ -290,6 +319,20 @@ def read_keys(
         advice = " or ".join(f"-T key={kind} ({_EXAMPLES[kind]})" for kind in fitting)
         raise InputError(f"{rows[0].where}: the answers can be read in several ways. Add {advice}.")
     return first
+
+
+def _by_header(
+    rows: Sequence[Row], choices: Sequence[Choices], letters: Sequence[str]
+) -> list[Sequence[int]]:
+    """Keys such as "choice_b", which name the right choice's column. Empty unless every key does."""
+    headers = [fold(rows[0].header(letter) or "") for letter in letters]
+    found: list[Sequence[int]] = []
+    for row, each in zip(rows, choices, strict=True):
+        name = fold(row.text("expected"))
+        if len(name) < 3 or name not in headers[: len(each.texts)]:
+            return []
+        found.append([headers.index(name)])
+    return found
 
 
 def _by_mask(row: Row, choices: Choices) -> Sequence[int]:

@@ -1,7 +1,10 @@
 """Texts that each take one of a few labels."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 from harness import Decoding, Generate, InputError, Item, Logprobs, Request, Row, Table, Task, generate_answer
@@ -15,6 +18,7 @@ from harness_tasks.wording import next_turn, wording_for
 BUNDLED = bundled("soae_classification")
 MAX_LABELS = 500
 _LONGEST_LABEL = 60
+_BETWEEN_LABELS = re.compile("[,，、;；|｜\n]")
 _LABEL_HEADERS = ("expected", "answer", "target", "gold", "sentiment", "intent", *OUTPUT_HEADERS)
 
 
@@ -34,6 +38,9 @@ def classify(
     rows = [each.row for each in conversations]
     _check_one_label_column(data, rows)
     spelt = [_label_of(row, data, rows) for row in rows]
+    if listed := _first_list(spelt, labels):
+        as_one = """ If it is one label, name them all, as in -T 'labels=["a, b", "c"]'."""
+        raise InputError(_not_one_label(rows[spelt.index(listed)], data, rows) + as_one)
     labels, rights = _given_labels(rows, spelt, labels, key) if labels else _found_labels(spelt)
     if not 2 <= len(labels) <= MAX_LABELS:
         raise InputError(
@@ -91,16 +98,40 @@ def _label_of(row: Row, data: Table, rows: Sequence[Row]) -> str:
         return row.text("label")
     if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list | dict):
         return clean_text(value[0])
+    raise InputError(_not_one_label(row, data, rows))
+
+
+def _first_list(spelt: Sequence[str], given: Sequence[str]) -> str | None:
+    """A cell such as "x, y", where one part is a label elsewhere, or every part is in other lists too."""
+    parts = {
+        label: {_key(part) for part in map(str.strip, _BETWEEN_LABELS.split(label)) if part}
+        for label in dict.fromkeys(spelt)
+    }
+    named = set(map(_key, given))
+    alone = named.union(*(each for each in parts.values() if len(each) == 1))
+    uses = Counter(part for each in {_key(label): parts[label] for label in parts}.values() for part in each)
+    for label, each in parts.items():
+        if (
+            len(each) > 1
+            and _key(label) not in named
+            and (each & alone or min(map(uses.__getitem__, each)) > 1)
+        ):
+            return label
+    return None
+
+
+def _not_one_label(row: Row, data: Table, rows: Sequence[Row]) -> str:
     others = " or ".join(
         data.matcher.advice({"label": each})
         for each in _possible_labels(data, rows, most=max(5, len(rows) // 2))[:6]
     )
-    raise InputError(
+    return (
         f'{row.where} has a list or object under "{row.header("label") or "messages"}", where one label '
         f"belongs. Give each row one label{f', or choose another column with {others}' if others else ''}."
     )
 
 
+@lru_cache(maxsize=4 * MAX_LABELS)
 def _key(label: str) -> str:
     return label_key(label) or label
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from harness import Decoding, Generate, InputError, Item, Logprobs, Request, Table, Task
 from harness_tasks.bundled import bundled
 from harness_tasks.choices import Key, read_choice_table
-from harness_tasks.questions import question_item
+from harness_tasks.questions import ITEM_COLUMNS, question_item
 from harness_tasks.wording import next_turn, wording_for
 
 BUNDLED = bundled("general_zh_choices")
@@ -22,7 +22,7 @@ def multiple_choice(
     """Pick the right choice, from columns A, B, C... or a list `choices`. The 40 bundled Chinese
     questions are model-written.
     """
-    table = read_choice_table(data, key)
+    table = read_choice_table(data, key, ITEM_COLUMNS)
     several = any(len(right) > 1 for right in table.rights)
     if several and method in ("letters", "text"):
         raise InputError(

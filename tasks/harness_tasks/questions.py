@@ -8,6 +8,7 @@ from typing import Any, Literal
 from harness import InputError, Item, Prompt, Table
 from harness.files import fingerprint
 from harness.tables import OUTPUT_HEADERS, Conversation, fold, read_conversations
+from harness_tasks.choices import check_no_choices_are_left_out
 from harness_tasks.wording import wording_for
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ def read_questions(data: Table, reference: Reference = "required") -> list[Conve
             raise InputError(
                 f"{each.row.where} has no expected answer. Fill it in, or write [] if the question has none."
             )
+    check_no_choices_are_left_out(data, conversations)
     _report_whole_bars(conversations)
     return conversations
 
@@ -77,6 +79,7 @@ def question_item(
         expected,
         row.text("group"),
         cluster=fingerprint(row.text("context"))[:16] if row.has("context") else "",
+        shot_answer=conversation.reasoning + expected[0] if conversation.reasoning and expected else "",
         source=row.text("source"),
         rubric=conversation.rubric,
         turns=conversation.turns,

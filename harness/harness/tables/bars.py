@@ -1,8 +1,9 @@
 """When a bar in a cell separates short aliases, and when it is part of prose, code or a formula."""
 
+import json
 import re
 
-from harness.text import spaced
+from harness.text import spaced, words
 
 _BAR = re.compile(r"(?<!\\)[|｜]")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "（": "）", "“": "”"}
@@ -11,24 +12,42 @@ _CODE = re.compile(
     \|\| | \|> | \|= | [=!]= | ` | \.\* | ;$ | \w\[\w+\] | =\ [A-Z_]{2,}\ \|            # operators
     | \$[({A-Za-z_] | \s--?[A-Za-z]+(?:[\s=]|$)                                       # variables, options
     | (?:^|\|\ ?)(?:e?grep|wc|awk|sed|xargs|uniq|jq|sudo|ls|dmesg)(?:\s|$)            # shell pipes
-    | ^(?:cat|curl|wget|echo|git|docker|kubectl|find|ps|du|df|env|history)\b[^|]*\ \|\ [a-z]
-    | \ \|\ (?:sort|less|tee|tr|sh|bash|[A-Z][a-z]+-Object)\b
+    | \|\ ?[A-Z][a-z]+-Object\b
     | \b(?:str|int|float|bool|string|number)\ \|\ (?:str|int|float|bool|None|null|undefined)\b  # type unions
     | ^\| | \\(?:left|right)\| | \|[a-z]\|$ | \s[-+*/=<>^&]\s?\| | \|\s?[-+*/=<>^&]\s  # absolute values
     """,
     re.VERBOSE,
 )
+# These programs' names are ordinary words too. One on each side of a bar makes a pipe, and one alone a doubt.
+_COMMAND = re.compile(
+    r"(?:cat|curl|wget|echo|printf|git|docker|kubectl|find|ps|du|df|env|history|pip|npm|python3?|sort|head|tail)"
+    r"(?: |$)"
+)
+_FILTER = re.compile(r"(?:sort|less|more|head|tail|cut|tee|tr|rev|sh|bash|base64|gzip|python3?)(?: |$)")
+_INSTRUCTION = re.compile(
+    r"(?:use|click|choose|select|tap|(?:go|navigate) to|(?:open|press|run|type|see|enter) (?-i:the|an?)) "
+    r"|点击|选择|打开",
+    re.IGNORECASE,
+)
 _MOST_WORDS = 10
 _SENTENCE_END = re.compile(r"(?:\b[a-z]{2,}[.!?]|[。！？])$")
+_VERB = re.compile(" (?:is|are|was|were|means) ")
 _CLAUSE = re.compile(
     r"\b(?:is|are|means|[Uu]se|[Rr]un|[Ww]rite)\b| (?:the|a|with|of|to|by|as)$|可以|用于|使用"
 )
 
 
 def split_aliases(text: str) -> list[str]:
-    """The aliases between a cell's bars. Prose and code are one answer."""
+    """The aliases between a cell's bars. Prose and code are one answer. Raises ValueError if unclear."""
     parts = split_at_bars(text)
-    return [text] if len(parts) > 1 and _is_prose(parts) else parts
+    if len(parts) < 2:
+        return parts
+    if _is_prose(parts):
+        return [text]
+    if _may_be_one_answer(parts):
+        whole, apart = (json.dumps(each, ensure_ascii=False) for each in ([text], parts))
+        raise ValueError(f"could be one answer or several. Write {whole} for one, or {apart} for several")
+    return parts
 
 
 def split_at_bars(text: str) -> list[str]:
@@ -41,7 +60,22 @@ def split_at_bars(text: str) -> list[str]:
     in_brackets = any(
         part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS.items()
     )
-    return [text] if in_brackets or _CODE.search(text) else parts
+    is_pipe = len(parts) > 1 and _is_piped(parts) and _COMMAND.match(parts[0]) and " " in text
+    return [text] if in_brackets or is_pipe or _CODE.search(text) else parts
+
+
+def _is_piped(parts: list[str]) -> bool:
+    return any(map(_FILTER.match, parts[1:]))
+
+
+def _may_be_one_answer(parts: list[str]) -> bool:
+    """Whether it starts like a command or a sentence, or ends like a pipe, and its parts share no word."""
+    first = parts[0]
+    is_phrase = " " in first or not first.isascii()
+    opens = (
+        _COMMAND.match(first) or _INSTRUCTION.match(first) or (first.count(" ") > 2 and _VERB.search(first))
+    )
+    return bool(is_phrase and (opens or _is_piped(parts))) and set(words(first)).isdisjoint(words(parts[1]))
 
 
 def _is_prose(parts: list[str]) -> bool:

@@ -17,6 +17,7 @@ _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # numpy prints lists without commas, and Python would read ['a' 'b'] as ['ab'].
 _NUMPY_LIST = re.compile(rf"\[{_QUOTED}(?:\s+{_QUOTED})++\]")
 _PASSAGE_FIELDS = ("text", "content", "page_content", "passage_text", "contexts", "passage")
+_HOW_TO_LIST = 'Write ["one", "other"] or one|other'
 _INVISIBLE = "\ufeff\u200b\0"
 # Python's parser takes a few hundred bytes for each character.
 _LONGEST_LITERAL = 1_000_000
@@ -133,7 +134,7 @@ def aliases(value: Any) -> list[str]:
         return [text for text in _listed(value) if text]
     text = clean_text(value)
     if re.match(r"""\[\s*["'“‘]""", text) and text[-1] in "\"'”’],":
-        raise ValueError("is not a well-formed list")
+        raise ValueError(f"is not a well-formed list. {_HOW_TO_LIST}")
     return split_aliases(text)
 
 
@@ -156,7 +157,7 @@ def _listed(value: Any) -> list[str]:
         return _listed(value["text"])
     if "aliases" in value:  # TriviaQA
         return list(dict.fromkeys(_listed([value.get("value"), value["aliases"]])))
-    raise ValueError("is an object, not a text or a list")
+    raise ValueError(f"is an object, not a text or a list. {_HOW_TO_LIST}")
 
 
 def leaves(value: Any) -> list[str]:

@@ -19,7 +19,7 @@ from harness.text import label_key
 _RANKS = {
     "id": ("uid qid question_id item_id 编号 序号 题号",),
     "question": (
-        "questions question_text prompt instruction query 问题 题目 提问 指令 問題",
+        "questions question_text question_stem prompt instruction query 问题 题目 提问 指令 問題",
         "input 输入",
         "inputs user_input problem stem",
     ),
@@ -113,10 +113,12 @@ class ColumnMatcher:
         optional: Sequence[str],
         synonyms: Mapping[str, Sequence[str]],
         also: Sequence[str] = (),
+        spelling: bool = True,
     ) -> Columns:
         """The user's mapping goes first, then exact names, then synonyms, with required roles first.
 
-        The roles in `also` are optional, and an unclear one is an error only once it is read.
+        The roles in `also` are optional, and an unclear one is an error only once it is read. With
+        `spelling`, a header that is one typo from an optional role is an error, which offers to ignore it.
         """
         columns = Columns({name: self._mapped(name, to) for name, to in self.mapping.items()})
         taken = {to for name, to in columns.found.items() if name not in _SHARED}
@@ -142,7 +144,7 @@ class ColumnMatcher:
         for name in others:
             if name not in columns.found and name not in columns.doubts:
                 columns.found[name] = None
-                if name not in _NO_SPELLING_CHECK and (slip := _misspelling(name, strange)):
+                if spelling and name not in _NO_SPELLING_CHECK and (slip := _misspelling(name, strange)):
                     columns.doubts[name] = (
                         f'{self.table} has a column "{slip}", which looks like a misspelling. Use it with '
                         f"{self.advice({name: slip})}, or ignore it with {self.advice({name: ''})}."

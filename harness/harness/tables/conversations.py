@@ -27,7 +27,7 @@ from harness.tables.messages import (
     transcript_turns,
 )
 from harness.tables.omissions import check_no_passage_is_left_out
-from harness.tables.references import answer_to_learn, read_answers, read_rubric
+from harness.tables.references import answer_to_learn, read_answers, read_rubric, split_reference
 from harness.tables.row import Row
 from harness.tables.table import Table
 
@@ -46,7 +46,7 @@ class Conversation:
     reply: Message | None = None
     """The reference, or a preference pair's chosen reply."""
     expected: tuple[str, ...] = ()
-    """The reply's text, then its aliases."""
+    """The reply's text without its reasoning, then its aliases."""
     unanswerable: bool = False
     """The row says that there is no answer, with an empty list or SQuAD's `is_impossible`."""
     rejected: Message | None = None
@@ -55,6 +55,8 @@ class Conversation:
     rubric: tuple[str, ...] = ()
     unlearnt: frozenset[int] = frozenset()
     """The positions, after the system prompt, of messages with a weight of 0."""
+    reasoning: str = ""
+    """The block that opens the reply's text, such as "<think>...</think>", as it is written."""
 
     def replies(self) -> list[tuple[Prompt, Message]]:
         """Each assistant turn that fine-tuning is to learn, with the prompt that leads up to it."""
@@ -217,6 +219,8 @@ def _plain_question(row: Row, wanted: set[str], answer: str) -> Conversation | N
     if answer not in wanted or not isinstance(row.value(answer), str) or not row.has(answer):
         return None
     text, expected = read_answers(row, answer)
+    if text != expected[0]:
+        return None
     start = row.text("answer_start") if "answer_start" in wanted else ""
     return Conversation(
         row, Prompt(question, start, context=_context(row)), Message("assistant", text), expected
@@ -245,8 +249,9 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
 
     conversation = _assembled(table, row, linked([*turns, *said]), "answer_start" in wanted)
     reply, values = conversation.reply, {}
-    if reply and not expected:
-        expected, values = ((reply.content,) if reply.content else ()), {answer: reply.content}
+    reasoning, final = split_reference(reply.content) if reply else ("", "")
+    if reply and (reasoning or not expected):
+        expected, values = expected or ((final,) if final else ()), {answer: final}
     if not asks_apart or not isinstance(row.value("question"), str):
         values |= {"question": conversation.prompt.question}
     unanswerable = (row.has("is_impossible") and row.flag("is_impossible")) or (
@@ -257,6 +262,7 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
         row=row.with_values(values) if values else row,
         expected=() if unanswerable else expected,
         unanswerable=unanswerable,
+        reasoning=reasoning,
         rubric=read_rubric(row) if "rubric" in wanted and row.has("rubric") else (),
     )
 
@@ -325,7 +331,7 @@ def _pair(table: Table, row: Row, asks_apart: bool) -> Conversation:
         raise _out_of_turn(row, "end with the assistant")
     if first.prompt != second.prompt:
         raise different_prompts(row.where)
-    return replace(first, rejected=second.reply, expected=(first.reply.content,))
+    return replace(first, rejected=second.reply, expected=(split_reference(first.reply.content)[1],))
 
 
 def _assembled(table: Table, row: Row, turns: list[Turn], with_answer_start: bool) -> Conversation:

@@ -1,6 +1,5 @@
 """Tells a file's format, by its contents before its name, and hands it to the reader of that format."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,10 @@ from harness.errors import InputError
 from harness.tables.delimited import read_delimited
 from harness.tables.json_rows import read_json
 from harness.tables.records import Records
-from harness.tables.text import decode, read_bytes
+from harness.tables.text import STARTS_AS_JSON, decode, read_bytes
 from harness.tables.writing import GUARDED_START, unguard_cell
 
 SUFFIXES = (".parquet", ".arrow", ".jsonl", ".ndjson", ".json", ".xlsx", ".csv", ".tsv")
-_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as .xlsx or .csv, without one",
     b"%PDF-": "a PDF. Save the table as .xlsx or .csv",
@@ -48,7 +46,7 @@ def read_file(
     text, guarded = decode(data, name, encoding), data.startswith(GUARDED_START)
     del data
     by_line = suffix_of(path.name) in (".jsonl", ".ndjson")
-    if by_line or suffix_of(path.name) == ".json" or _STARTS_AS_JSON.match(text):
+    if by_line or suffix_of(path.name) == ".json" or STARTS_AS_JSON.match(text):
         return read_json(name, text, known, by_line=by_line)
     records = read_delimited(name, text, known)
     if not guarded or "\"'" not in text:

@@ -72,25 +72,41 @@ def headerless_choices(name: str, grid: Sequence[Sequence[str]], known: Collecti
         return None
     first = rows[0][1]
     width = max(index for index, cell in enumerate(first, 1) if cell.strip())
-    letters = ascii_uppercase[: width - 2]
+    # pandas writes its index first.
+    index = [row[0].strip() for _, row in rows]
+    lead = ["id"] * (width > 4 and all(map(str.isdecimal, index)))
+    letters = ascii_uppercase[: width - len(lead) - 2]
     keys = {*letters, *map(str, range(width - 1))}
     keyed = [len(row) >= width and row[width - 1].strip().upper() in keys for _, row in rows]
     # A header may end in a choice's letter or number too, as in "Item,Key,A,B,C,D".
     ending = ",".join(cell.strip().upper() for cell in first[width - 4 : width])
     is_header = fold(first[0]) in known or ending in ",".join(ascii_uppercase + "0123456789")
-    if is_header or len(letters) < width - 2 or not keyed[0] or 2 * sum(keyed) <= len(keyed):
+    if is_header or width - len(lead) > 28 or not keyed[0] or 2 * sum(keyed) <= len(keyed):
         return None
-    header = ["question", *letters, "answer"]
+    header = [*lead, "question", *letters, "answer"]
+    if not _starts_with_the_question([row[len(lead) : width - 1] for _, row in rows if len(row) >= width]):
+        raise InputError(
+            f"{name} has no header, and it is not clear which columns hold the question and its choices. "
+            "Add a header row, such as id,question,A,B,C,D,answer."
+        )
     rows += numbered
     check_shape(name, rows=len(rows), columns=width)
     for number, row in rows:
         if len(row) < width or _count_filled(row[width:]):
             raise InputError(
                 f"{name} row {number} has {len(row)} cells, but its first row has {width}: a question, "
-                f"{width - 2} choices and the answer. Fix the row, or add a header."
+                f"{len(letters)} choices and the answer. Fix the row, or add a header."
             )
     cells = [dict(zip(header, row, strict=False)) for _, row in rows]
     return Records(name, header, cells, [number for number, _ in rows], typed=False)
+
+
+def _starts_with_the_question(rows: Sequence[Sequence[str]]) -> bool:
+    """False if the first choice looks more like the question, as after a column of ids or subjects."""
+    first, second, *others = (sum(map(len, column)) for column in zip(*rows, strict=True))
+    asks = [sum(row[at].rstrip().endswith(("?", "？")) for row in rows) for at in (0, 1)]
+    has_a_list = all(any(cell.startswith(("['", '["')) for cell in row) for row in rows)
+    return not has_a_list and asks[0] >= asks[1] and second <= max(first, 2 * max(others))
 
 
 def to_records(name: str, grid: list[list[str]], at: int) -> Records:

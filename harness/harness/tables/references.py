@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from harness.errors import InputError
+from harness.replies import REASONING_FORMATS, split_reasoning
 from harness.tables.bars import split_at_bars
 from harness.tables.cells import clean_text
 from harness.tables.columns import fold
@@ -13,6 +14,7 @@ from harness.tables.table import Table
 OUTPUT_HEADERS = ("output", "response", "completion", "输出")
 """What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
 
+_END_OF_REASONING = re.compile("|".join(re.escape(each.close) for each in REASONING_FORMATS))
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 
@@ -33,11 +35,21 @@ def answer_to_learn(table: Table) -> str:
     return "output" if output else "expected" if expected else "completion"
 
 
+def split_reference(text: str) -> tuple[str, str]:
+    """A reference's reasoning block as it is written, and the answer after it, which is never empty."""
+    answer = split_reasoning(text)[1] if _END_OF_REASONING.search(text) else ""
+    return (text[: text.rindex(answer)], answer) if answer else ("", text)
+
+
 def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
-    """The answer to learn, and all that evaluation accepts."""
+    """The answer to learn, with any reasoning, and all that evaluation accepts, without it."""
     text, value = row.text(name), row.value(name)
+    reasoning, answer = split_reference(text) if isinstance(value, str) else ("", text)
     if name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS:
-        return text, (text,)
+        return text, (answer,)
+    if reasoning:
+        learnt, found = read_answers(row.with_values({name: answer}), name)
+        return reasoning + learnt, found
     if isinstance(value, str):
         found = row.texts(name) or (text,)
         return found[0], found
@@ -46,7 +58,8 @@ def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
         return text, (text,)
     found = row.texts(name) or (text,)
     # A list of numbers is more likely data to be written out than years to choose from.
-    return found[0] if all(isinstance(each, str | dict) for each in members) else text, found
+    learnt = found[0] if all(isinstance(each, str | dict) for each in members) else text
+    return learnt, tuple(split_reference(each)[1] for each in found)
 
 
 def _holds_aliases(value: Any) -> bool:

@@ -67,7 +67,7 @@ class Row:
         try:
             return tuple(aliases(value))
         except ValueError as error:
-            raise self._bad(name, f'{error}. Write ["one", "other"] or one|other') from None
+            raise self._bad(name, str(error)) from None
 
     def flag(self, name: str) -> bool:
         try:

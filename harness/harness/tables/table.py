@@ -36,7 +36,7 @@ class Table:
     split: str | None = None
     """The split of a dataset whose source names none. By default test, else validation, else train."""
     encoding: str | None = None
-    """The encoding of a text file that is not Unicode."""
+    """The encoding of a text file that is not in Unicode."""
     reserved: tuple[str, ...] = ()
     """The headers of columns that hold the answers being scored, and so serve no other role."""
     mapping_flag: str | None = "-T columns="
@@ -73,11 +73,15 @@ class Table:
         """The header that would serve a role, for callers that choose between layouts."""
         if name == "question" and self.template is not None:
             return name
-        return self.matcher.match((), [name], {name: synonyms}).header(name)
+        return self.matcher.match((), [name], {name: synonyms}, spelling=False).header(name)
+
+    def used_columns(self) -> set[str]:
+        """The columns and nested fields that served a role or a template when rows were last read."""
+        return set(self._roles.values())
 
     def unused_columns(self) -> list[str]:
         """The columns that served no role, and no template, when rows were last read."""
-        used = {part for header in self._roles.values() for part in (header, header.partition(".")[0])}
+        used = {part for header in self.used_columns() for part in (header, header.partition(".")[0])}
         return [header for header in self.header() if header not in used and header not in self.reserved]
 
     def column_roles(self) -> str:
