@@ -13,7 +13,7 @@ from harness.files import digest, fingerprint
 from harness.options import option_names, refuse_unknown
 from harness.store import read_json, write_json
 from harness.tables import write_table
-from harness_plugins.corpus.ingest import is_gone
+from harness_plugins.corpus.moves import is_gone
 from harness_plugins.corpus.sources import meant_by, names_of
 from harness_plugins.corpus.store import is_corpus, opened
 from harness_plugins.studies.schema import RoundsEntry, RowsEntry, given_options, kind_of, parse
