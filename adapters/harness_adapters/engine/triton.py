@@ -133,4 +133,4 @@ def _attend(
             top, total = higher, total * kept + tl.sum(weights, 1)
             mixed = tl.dot(weights.to(values.dtype), values, mixed * kept[:, None], input_precision=precision)
         live = (wanted < count)[:, None] & (value_across < value_width)
-        tl.kv_cache(results + place * value_width + value_across, mixed / total[:, None], live)
+        tl.store(results + place * value_width + value_across, mixed / total[:, None], live)
