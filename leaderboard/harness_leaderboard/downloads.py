@@ -67,6 +67,7 @@ def _json_record(cell: BoardCell, redactor: Redactor) -> dict[str, Any]:
     run = cell.run
     record = _head(cell) | {"primary": cell.column.metric.name, "metrics": {}}
     record |= {"rank": cell.rank, "worst_rank": cell.worst_rank}
+    record["by_human_labels"] = cell.calibration and cell.calibration.corrected
     if run.finished:
         counts = ("n", "failed", "corrected", "tokens_in", "tokens_out", "cost", "metrics")
         record |= {name: getattr(run.summary, name) for name in counts}
@@ -97,6 +98,8 @@ def _summary(cell: BoardCell | None) -> str:
         return cell.state if cell else "–"
     metric = cell.column.metric
     score = f"{figures.value(cell.estimate.value, metric)} ({figures.interval(cell.estimate, metric)})"
+    if cell.calibration and (corrected := cell.calibration.corrected):
+        score += f", by human labels {figures.value(corrected.value)} ({figures.interval(corrected)})"
     if cell.state != "complete":
         return f"{score}, {cell.state}" + (f": {cell.why_unranked}" if cell.state == "unranked" else "")
     if cell.rank != cell.worst_rank:

@@ -235,7 +235,8 @@ def _named(contest: Contest, board: Board, redactor: Redactor) -> NamedContest:
     paired = len(cells) == 2 and cells[0].column is cells[1].column
     judges = [each.name for each in contest.judges]
     texts = dict(zip(judges, model_names([Contestant(name, name=name) for name in judges]), strict=True))
-    texts |= {each.name: redactor.text(each.name) for each in (*contest.raters, contest.panel) if each}
+    texts |= {each.name: redactor.rater(each.name) for each in contest.raters}
+    texts |= {contest.panel.name: contest.panel.name} if contest.panel else {}
     names = distinct_names([NameParts(text, name, {}) for name, text in texts.items()])
     return NamedContest(
         contest,

@@ -58,6 +58,7 @@ class Redactor:
         known += (path for run in runs for path in (str(run.folder), *_given_paths(run)))
         self._top_folders = tuple({found[0] for path in known if (found := _TOP_FOLDER.match(path))})
         self._groups: dict[str, dict[str, str]] = defaultdict(dict)
+        self._raters: dict[str, str] = {}
 
     def text(self, text: str) -> str:
         """A person's or a scorer's words. A path is shortened only if it lies where the runs' paths lie."""
@@ -73,6 +74,11 @@ class Redactor:
             return name
         numbered = self._groups[run.manifest.task.fingerprint]
         return numbered.setdefault(name, f"Group {len(numbered) + 1}")
+
+    def rater(self, name: str) -> str:
+        if self.item_text:
+            return self.text(name)
+        return self._raters.setdefault(name.casefold(), f"Rater {len(self._raters) + 1}")
 
     def settings(self, settings: Mapping[str, Any]) -> dict[str, str]:
         """Nested settings as flat text, under names such as `rag.corpus`."""

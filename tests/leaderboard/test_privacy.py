@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import harness
 from harness import Message, Passage, Profile, Report, ToolCall
 from harness.store.judgements import Judgement, write_judgement
+from harness.store.ratings import Rating, add_ratings, ratings_path
 from harness.store.studies import Entrant, Grid, Measure, Section, StudyReport, write_study
 from harness_leaderboard.privacy import public_message, public_source, public_spec
 
@@ -132,6 +133,7 @@ def test_item_text_is_left_out_when_asked_and_stays_out_until_asked_back(store, 
     run = store("m", right(3), item=private, reports=[Report("Labels", ["PRIVATE"], [])], **fields)
     store("m", right(4), item=private, **fields | {"options": options | {"instruction": "PRIVATE too"}})
     store("n", [None] * 40, item=lambda n: private(n) | {"error": "PRIVATE"})
+    add_ratings(ratings_path(tmp_path / "runs", "x", "y"), [Rating("x", "y", "q", "PRIVATE rater", "a")])
     grid = Section("Grid", tables=[Grid(title="Grid", measure=Measure("quiz", group="PRIVATE"))])
     write_study(tmp_path / "runs", StudyReport("s", "Study", [Entrant("m", {"quiz": run.id})], [grid]))
     assert "PRIVATE" in build().text

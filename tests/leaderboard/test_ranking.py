@@ -1,4 +1,5 @@
 import functools
+import re
 import shutil
 from dataclasses import replace
 
@@ -171,3 +172,13 @@ def test_a_function_keeps_its_row_over_evaluations(capitals, build, tmp_path):
     for first in (2, 3):
         harness.evaluate("short_qa", my_app, data=capitals, first=first, runs=tmp_path / "runs")
     assert [model for model, _ in build().results] == ["my_app"] * 2
+
+
+def test_ranks_that_rest_on_human_labels_stand_beside_the_corrected_scores(store, build, right, table):
+    labels = table("labels.csv", id=[f"q{n}" for n in range(40)], correct=right(20))
+    for name, count in (("flattered", 36), ("slighted", 8)):
+        harness.import_ratings(labels, store(name, right(count)))
+    site = build()
+    assert site.ranks == {"flattered": 1, "slighted": 1}
+    for name in ("index.html", "downloads/results.md"):
+        assert len(re.findall(r"by human labels:? 50.0%", (site.folder / name).read_text())) == 2
