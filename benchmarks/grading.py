@@ -76,7 +76,7 @@ def _against_labels(name: str, rows: Sequence[Row], options: argparse.Namespace)
     if len({truth for truth, _ in pairs}) < 2:
         return f"only {len(pairs)} of {len(rows)} answers were scored"
     labels, values = zip(*pairs, strict=True)
-    passed = [value >= (0.95 if metric == "faithfulness" else 0.5) for value in values]
+    passed = [value >= (0.9 if metric == "faithfulness" else 0.5) for value in values]
     agreement = sum(a == b for a, b in zip(labels, passed, strict=True)) / len(pairs)
     return (
         f"AUC {roc_auc_score(labels, values):.3f}, agreement {agreement:.1%}, "

@@ -35,9 +35,9 @@ def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
 
     def item(question: Conversation) -> Item:
         context = wording.passage_cue + question.prompt.context if passage and question.prompt.context else ""
-        prompt = replace(
-            question.prompt, instruction=instruction, context=context, cues=wording.question_cues
-        )
+        prompt = question.prompt
+        if instruction or prompt.context or prompt.cues != wording.question_cues:
+            prompt = replace(prompt, instruction=instruction, context=context, cues=wording.question_cues)
         if question.unanswerable:
             return question_item(question, prompt, (UNANSWERABLE,), unanswerable=True)
         return question_item(question, prompt, question.expected)

@@ -167,7 +167,7 @@ def _by_rules(answer: Answer, references: Sequence[str], cloze: bool) -> matchin
 
 def faithfulness(grader: str | None = None) -> Scorer:
     """The share of an answer's claims that its passages support. It needs no reference."""
-    model, metrics = grader_for(grader), [Metric("faithfulness", pass_mark=0.95)]
+    model, metrics = grader_for(grader), [Metric("faithfulness", pass_mark=0.9)]
 
     def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
         passages = [_passages(answer.item) for answer in answers]
