@@ -95,6 +95,20 @@ def test_two_prompts_on_one_model_get_a_verdict(evaluate, setting):
     assert found.sentence.startswith("m (new) is better than m (plain): ")
 
 
+def test_tasks_are_not_set_against_each_other_among_several_models_or_on_other_questions(evaluate):
+    runs = evaluate("plain", {"a": 30, "b": 30}) + evaluate("new", {"a": 5, "b": 5}, instruction="Be brief.")
+    assert [each.verdict for each in against_baseline(runs) if each.decides] == ["unclear", "unclear"]
+    other = evaluate("other", {"a": 5}, template="{{ question }} Or in year {{ expected }}0?")
+    assert against_baseline([runs[0], *other]) == []
+
+
+def test_a_gate_does_not_pass_a_model_that_lacks_one_of_the_baselines_tasks(evaluate, cli):
+    evaluate("domain", {"base": 10, "tuned": 30}), evaluate("general", {"base": 40}, 1500)
+    assert cli("compare", "base", "tuned").status == 0
+    done = cli("compare", "base", "tuned", "--fail-if-worse")
+    assert (done.status, "tuned has no run of general" in done.err) == (2, True)
+
+
 def test_a_papers_metric_that_disagrees_with_correctness_is_noted(stored):
     runs = []
     for name, score in (("a", 0), ("b", 1)):

@@ -43,7 +43,7 @@ def command(
 
     if items is not None and items < 0:
         raise InputError(f"--items is {items}. Give a number from 0 up.")
-    comparisons = compare(*run, runs_dir=runs, metric=metric, margin=margin)
+    comparisons = compare(*run, runs_dir=runs, metric=metric, margin=margin, every_task=fail_if_worse)
     if fail_if_worse:
         regressions(comparisons)  # A check that can't fail is refused before anything is printed.
     if json:

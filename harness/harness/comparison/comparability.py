@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from harness.store.records import TOTALS_ONLY, ScoredItem, ScorerRecord
 from harness.store.run import Run
+from harness.text import words
 
 _ITEM_FIELDS = {
     "expected": "expected answers",
@@ -74,12 +75,19 @@ def same_items(a: Run, b: Run) -> bool:
         return False
     ones, others = a.items(), {item.id: item for item in b.items()}
     # Ids are often row numbers, so only expected answers that vary can show the rows to be the same.
-    return len({tuple(item.expected) for item in ones}) > 1 and all(
-        (other := others.get(item.id))
-        and (item.expected, item.group, item.cluster) == (other.expected, other.group, other.cluster)
-        and item.question != other.question
-        for item in ones
-    )
+    if len({tuple(item.expected) for item in ones}) < 2 or others.keys() != {item.id for item in ones}:
+        return False
+    pairs = [(item, others[item.id]) for item in ones]
+    if any(
+        one.question == other.question
+        or (one.expected, one.group, one.cluster) != (other.expected, other.group, other.cluster)
+        for one, other in pairs
+    ):
+        return False
+    # A template's words stand in every question. The rest come from the row, and must be the same.
+    mine, theirs = ([set(words(pair[side].question)) for pair in pairs] for side in (0, 1))
+    templates = set.intersection(*mine) | set.intersection(*theirs)
+    return all(one ^ other <= templates for one, other in zip(mine, theirs, strict=True))
 
 
 def display_names(a: Run, b: Run) -> tuple[str, str]:

@@ -25,16 +25,18 @@ def compare(
     runs_dir: str | Path = DEFAULT_RUNS,
     metric: str | None = None,
     margin: Margin = None,
+    every_task: bool = False,
 ) -> list[Comparison]:
     """Each run against the first, or against the first of its task where the runs cover several tasks.
 
     A model's name stands for its run of each task. For each pair, the metric that decides comes first:
     `metric`, or else the task's primary one. `margin`, such as 0.02 or "2%", adds the verdict "equivalent".
+    With `every_task`, a task of the baseline model that another has not run is refused and not left out.
     """
     names = [name for each in runs for name in ([each] if isinstance(each, Run | str | Path) else each)]
     if len(names) < 2:
         raise InputError("Name at least two runs: first the baseline, then those to compare with it.")
-    pairs = [(base, other) for base, *others in _find_tasks(names, runs_dir) for other in others]
+    pairs = [(base, other) for base, *others in _find_tasks(names, runs_dir, every_task) for other in others]
     for base, other in pairs:
         if reason := why_incomparable(base, other):
             raise InputError(reason)
@@ -48,13 +50,12 @@ def against_baseline(
 ) -> list[Comparison]:
     """The verdicts among one command's runs.
 
-    On each task, every run is set against the first. A model's runs of two tasks that have the same items
-    and scorers, such as two prompts, are set against each other too. A pair that can't be compared is logged
-    and left out.
+    On each task, every run is set against the first. Where there is just one model, so are its runs of tasks
+    that have the same items and scorers, such as two prompts. A pair that can't be compared is logged.
     """
     tasks = _by_task({run.id: run for run in runs}.values())
     pairs = [(base, other) for base, *others in tasks for other in others]
-    for at, task in enumerate(tasks):
+    for at, task in enumerate(tasks if len({run.model for run in runs}) == 1 else ()):
         for run in task:
             earlier = (each for before in tasks[:at] for each in before if _is_other_prompt(each, run))
             if first := next(earlier, None):
@@ -94,24 +95,24 @@ def _by_task(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def _is_other_prompt(a: Run, b: Run) -> bool:
-    if a.model != b.model or not (a.finished and b.finished):
+    if not (a.finished and b.finished):
         return False
     return scoring_key(a) == scoring_key(b) and same_items(a, b)
 
 
-def _find_tasks(names: Sequence[RunName], folder: str | Path) -> list[list[Run]]:
+def _find_tasks(names: Sequence[RunName], folder: str | Path, every_task: bool) -> list[list[Run]]:
     """The runs to compare on each task, the baseline first."""
     try:
         runs = [find_run(name, folder) for name in names]
     except InputError:
-        if not (tasks := _tasks_of_models(names, folder)):
+        if not (tasks := _tasks_of_models(names, folder, every_task)):
             raise
         return tasks
     tasks = _by_task(runs)
     return tasks if min(map(len, tasks)) > 1 else [runs]
 
 
-def _tasks_of_models(names: Sequence[RunName], folder: str | Path) -> list[list[Run]]:
+def _tasks_of_models(names: Sequence[RunName], folder: str | Path, every_task: bool) -> list[list[Run]]:
     """The tasks on which each of these models has one run. Empty unless all the names are models'."""
     if any(isinstance(name, Run) for name in names):
         return []
@@ -122,7 +123,7 @@ def _tasks_of_models(names: Sequence[RunName], folder: str | Path) -> list[list[
     for task in _by_task(stored):
         owned = [[run for run in task if Path(run.model).absolute() == model] for model in models]
         if not all(owned):
-            partial.append(task[0])
+            partial.append((task[0], owned))
             continue
         # Runs of one task and file under another --limit, or from before an edit, are no second task.
         key = task[0].task, task[0].manifest.task.data
@@ -133,7 +134,12 @@ def _tasks_of_models(names: Sequence[RunName], folder: str | Path) -> list[list[
                 f"({', '.join(run.id for run in repeated[-6:])}). Name the runs by their ids."
             )
         found[key] = [run for [run] in owned]
-    for run in partial if found else ():
+    for run, owned in partial if found else ():
+        if every_task and owned[0] and (run.task, run.manifest.task.data) not in found:
+            raise InputError(
+                f"{names[owned.index([])]} has no run of {run.task} on the items of run {owned[0][0].id}, "
+                "so it can't pass there. Evaluate it on that task, or name the runs to compare by their ids."
+            )
         log.warning("Left out %s on %d items, which not every model has run.", run.task, run.manifest.task.n)
     return list(found.values())
 
