@@ -94,6 +94,7 @@ class Contestant:
         if hasattr(model, "parameters") and hasattr(model, "config"):
             backend, option = "memory", "model"
             name = getattr(model.config, "name_or_path", "") or type(model).__name__
+            name += "+lora" if hasattr(model, "peft_config") else ""
         elif callable(model):
             backend, option = "python", "function"
             name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
