@@ -43,6 +43,9 @@ def print_runs(runs: Sequence[Run], *, primary_only: bool = False) -> None:
         if not run.finished or not run.metrics:
             rows.append([*lead, "all failed" if run.finished else "not finished"])
             continue
+        if run.summary.primary not in run.metrics:
+            rows.append([*lead, run.summary.primary, "no item has a score"])
+            lead = ["", "", ""]
         for metric in run.summary.definitions[: 1 if primary_only else None]:
             estimate = run.metrics[metric.name]
             if metric.name != "no_answer" or estimate.value:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import dropwhile
+from operator import attrgetter
 from typing import Any
 
 from harness.errors import InputError
@@ -60,11 +61,13 @@ class Item:
     def __post_init__(self) -> None:
         if isinstance(self.prompt, str):
             object.__setattr__(self, "prompt", Prompt(self.prompt))
-        for name, kind, wanted in _SINGLE_FIELDS:
-            if not isinstance(value := getattr(self, name), kind):
-                raise self._wrong_type(name, value, wanted)
-        for name in _TEXT_LISTS:
-            if (value := getattr(self, name)) != ():
+        if not all(map(isinstance, _single_values(self), _SINGLE_TYPES)):
+            name, _, wanted = next(
+                each for each in _SINGLE_FIELDS if not isinstance(getattr(self, each[0]), each[1])
+            )
+            raise self._wrong_type(name, getattr(self, name), wanted)
+        for name, value in zip(_TEXT_LISTS, _text_lists(self), strict=True):
+            if value != ():
                 texts = (value,) if isinstance(value, str) else value
                 if not isinstance(texts, list | tuple) or not all(isinstance(each, str) for each in texts):
                     raise self._wrong_type(name, value, "a string or a list of strings")
@@ -77,7 +80,7 @@ class Item:
         return InputError(f"The {name} of item {self.id!r:.80} is {value!r:.80}. Give {wanted}.")
 
 
-_SINGLE_FIELDS = (
+_SINGLE_FIELDS: tuple[tuple[str, Any, str], ...] = (
     *((name, str, "a string") for name in ("id", "group", "cluster", "shot_answer")),
     ("prompt", Prompt, "a string or a harness.Prompt"),
     ("unanswerable", bool, "True or False"),
@@ -87,6 +90,9 @@ _SINGLE_FIELDS = (
     ("data", dict | Mapping, "a dict"),
 )
 _TEXT_LISTS = ("expected", "tags", "choices", "labels", "rubric", "turns")
+_SINGLE_TYPES = [kind for _, kind, _ in _SINGLE_FIELDS]
+_single_values = attrgetter(*(name for name, _, _ in _SINGLE_FIELDS))
+_text_lists = attrgetter(*_TEXT_LISTS)
 # The fields after `identity` count towards it where they are set.
 _UNSET = {each.name: each.default for each in dropwhile(lambda each: each.name != "query", fields(Item))}
 

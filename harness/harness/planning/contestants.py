@@ -15,7 +15,7 @@ from harness.runner import model_option_names
 ModelName = Any
 """A spec, `NAME=SPEC`, a path, a `Contestant`, a function, or a transformers or peft model."""
 
-_PLAIN = str | int | float | list | tuple | dict | Path | None
+_PLAIN = (str, int, float, list, tuple, dict, Path, type(None))
 
 
 def read_contestants(models: Any) -> list[Contestant]:
