@@ -16,8 +16,7 @@ from harness.tables import SUFFIXES as TABLES
 from harness.tables import data_path, suffix_of
 from harness_plugins.corpus.chunking import MIN_CHUNK_TOKENS
 from harness_plugins.corpus.document import CorpusDocument
-from harness_plugins.corpus.moves import MoveTracker
-from harness_plugins.corpus.moves import is_gone as is_gone
+from harness_plugins.corpus.moves import MoveTracker, is_gone
 from harness_plugins.corpus.readers import (
     AUDIO_SUFFIXES,
     DOCUMENT_SUFFIXES,
