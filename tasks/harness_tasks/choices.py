@@ -279,6 +279,8 @@ def _checked(row: Row, choices: Choices) -> Choices:
 
 def _without_own_labels(choices: Choices) -> Choices:
     """Takes "(A)", "B." and so on off the choices, if they all have one and in order."""
+    if not _OWN_LABEL.match(choices.texts[0]):
+        return choices
     matches = [match for text in choices.texts if (match := _OWN_LABEL.fullmatch(text))]
     labels, size = [match[1].upper() for match in matches], len(choices.texts)
     if labels != list(LETTERS[:size]):
@@ -299,10 +301,14 @@ def read_keys(
     pairs = list(zip(rows, choices, strict=True))
     if not key:
         for read in (_by_mask, _by_own_label):
-            if all(found := [read(row, each) for row, each in pairs]):
+            if read(*pairs[0]) and all(found := [read(row, each) for row, each in pairs]):
                 return found
     kinds: Sequence[Key] = [key] if key else ["letter", "text", "index", "number"]
-    readings = {kind: [_positions(row, each.texts, kind) for row, each in pairs] for kind in kinds}
+    readings: dict[Key, list[Sequence[int]]] = {}
+    for kind in kinds:
+        readings[kind] = [_positions(row, each.texts, kind) for row, each in pairs]
+        if lettered and kind == "letter" and all(len(each) == 1 for each in readings[kind]):
+            return readings[kind]
     fitting = {kind: found for kind, found in readings.items() if all(found)}
     if not fitting:
         kind, found = min(readings.items(), key=lambda reading: reading[1].count(()))
@@ -312,8 +318,6 @@ def read_keys(
             f"{row.where}: the answer {row.text('expected')[:60]!r} names none of its choices. "
             f"Name one by {how}{or_else}."
         )
-    if lettered and "letter" in fitting and all(len(each) == 1 for each in fitting["letter"]):
-        return fitting["letter"]
     first, *others = fitting.values()
     if any(other != first for other in others):
         advice = " or ".join(f"-T key={kind} ({_EXAMPLES[kind]})" for kind in fitting)

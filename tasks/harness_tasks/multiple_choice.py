@@ -31,13 +31,16 @@ def multiple_choice(
         )
     lettered = method != "text" if method or several else table.lettered
     wording = wording_for(each.prompt.question for each in table.conversations)
+    instruction = wording.pick_letters if several else wording.pick_letter
     items = []
     for conversation, choices, right in zip(table.conversations, table.choices, table.rights, strict=True):
         question = conversation.prompt.question
-        prompt = replace(conversation.prompt, cues=wording.question_cues)
-        if lettered:
-            instruction = wording.pick_letters if several else wording.pick_letter
-            prompt = replace(prompt, question=with_letters(question, choices), instruction=instruction)
+        prompt = replace(
+            conversation.prompt,
+            question=with_letters(question, choices) if lettered else question,
+            instruction=instruction if lettered else "",
+            cues=wording.question_cues,
+        )
         expected = ", ".join(LETTERS[at] for at in right) if lettered else choices[right[0]]
         fields = choice_fields(question, choices, right, lettered)
         items.append(question_item(conversation, prompt, (expected,), **fields))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from harness import InputError, Item, Prompt, Table
@@ -65,7 +66,7 @@ def read_texts(
         may_be_blank=may_be_blank,
         synonyms=synonyms,
     )
-    return [replace(each, prompt=_with_context_in_question(each.prompt)) for each in conversations]
+    return [_with_context_in_question(each) if each.prompt.context else each for each in conversations]
 
 
 def question_item(
@@ -73,12 +74,13 @@ def question_item(
 ) -> Item:
     """An item with all that its row says. Questions on one passage form a cluster, shown or not."""
     row, reply = conversation.row, conversation.reply
+    passage = row.text("context")
     return Item(
         row.id,
         prompt,
         expected,
         row.text("group"),
-        cluster=fingerprint(row.text("context"))[:16] if row.has("context") else "",
+        cluster=_cluster(passage) if passage and row.has("context") else "",
         shot_answer=conversation.reasoning + expected[0] if conversation.reasoning and expected else "",
         source=row.text("source"),
         rubric=conversation.rubric,
@@ -88,12 +90,15 @@ def question_item(
     )
 
 
-def _with_context_in_question(prompt: Prompt) -> Prompt:
-    return (
-        replace(prompt, question=f"{prompt.context}\n{prompt.question}", context="")
-        if prompt.context
-        else prompt
-    )
+@lru_cache(maxsize=1)
+def _cluster(passage: str) -> str:
+    return fingerprint(passage)[:16]
+
+
+def _with_context_in_question(conversation: Conversation) -> Conversation:
+    prompt = conversation.prompt
+    joined = replace(prompt, question=f"{prompt.context}\n{prompt.question}", context="")
+    return replace(conversation, prompt=joined)
 
 
 def _report_whole_bars(conversations: Sequence[Conversation]) -> None:

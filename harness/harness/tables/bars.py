@@ -57,7 +57,7 @@ def split_at_bars(text: str) -> list[str]:
     parts = [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
     if not _BAR.search(text):
         return parts
-    in_brackets = any(
+    in_brackets = not _BRACKETS.keys().isdisjoint(text) and any(
         part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS.items()
     )
     is_pipe = len(parts) > 1 and _is_piped(parts) and _COMMAND.match(parts[0]) and " " in text
@@ -81,7 +81,7 @@ def _may_be_one_answer(parts: list[str]) -> bool:
 def _is_prose(parts: list[str]) -> bool:
     """Whether a part is too long for an alias, or one sentence runs on across the bars."""
     first, last = parts[0], parts[-1]
-    if len(parts) == 2 and " " not in first + last and (first + last).isascii():
+    if (joined := " ".join(parts)).isascii() and len(joined.split()) <= 4:
         return False
     # A Chinese word has about two characters.
     lengths = [(len(part.split()) + len(spaced(part).split())) / 2 for part in parts]

@@ -133,7 +133,7 @@ def aliases(value: Any) -> list[str]:
     if not isinstance(value, str):
         return [text for text in _listed(value) if text]
     text = clean_text(value)
-    if re.match(r"""\[\s*["'“‘]""", text) and text[-1] in "\"'”’],":
+    if text[:1] == "[" and re.match(r"""\[\s*["'“‘]""", text) and text[-1] in "\"'”’],":
         raise ValueError(f"is not a well-formed list. {_HOW_TO_LIST}")
     return split_aliases(text)
 

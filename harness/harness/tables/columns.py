@@ -156,7 +156,9 @@ class ColumnMatcher:
         return columns
 
     def values(self, header: str) -> Iterator[Any]:
-        return (cell_at(cells, header) for cells in self.rows)
+        if "." in header:
+            return (cell_at(cells, header) for cells in self.rows)
+        return (cells.get(header) for cells in self.rows)
 
     def parsed_values(self, header: str) -> Iterator[Any]:
         return (parsed(each, f'{self.table}, under "{header}",') for each in self.values(header))

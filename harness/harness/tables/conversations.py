@@ -4,7 +4,7 @@ A row's turns may stand in `history`, `messages`, `turns`, the question's cell a
 joined in that order, which covers the OpenAI, trl, ShareGPT, Alpaca and MT-Bench layouts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,8 +27,15 @@ from harness.tables.messages import (
     transcript_turns,
 )
 from harness.tables.omissions import check_no_passage_is_left_out
-from harness.tables.references import answer_to_learn, read_answers, read_rubric, split_reference
-from harness.tables.row import Row
+from harness.tables.references import (
+    answer_to_learn,
+    is_one_answer,
+    is_output_column,
+    read_answers,
+    read_rubric,
+    split_reference,
+)
+from harness.tables.row import Row, cells_under
 from harness.tables.table import Table
 
 _CHAT_COLUMNS = ("history", "messages", "turns")
@@ -36,7 +43,7 @@ _STRUCTURED = ("system", "tools", "expected_calls", *_CHAT_COLUMNS)
 _BESIDE_THE_QUESTION = ("context", *_STRUCTURED)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which would triple the time to make one.
 class Conversation:
     """What a row asks, and the reply that it gives."""
 
@@ -107,14 +114,14 @@ def read_conversations(
         synonyms=synonyms,
     )
     wanted = {*required, *optional}
-    plain = (
-        not any(map(rows[0].header, (*_STRUCTURED, *wanted & {"rubric"})))
-        and "is_impossible" not in table.header()
-    )
+    has_structure = any(map(rows[0].header, (*_STRUCTURED, *wanted & {"rubric"})))
+    if has_structure or "is_impossible" in table.header():
+        plain: Iterable[Conversation | None] = [None] * len(rows)
+    else:
+        plain = _plain_questions(rows, wanted, answer)
     conversations = [
-        (plain and _plain_question(row, wanted, answer))
-        or _conversation(table, row, wanted, answer, asks_apart)
-        for row in rows
+        each or _conversation(table, row, wanted, answer, asks_apart)
+        for row, each in zip(rows, plain, strict=True)
     ]
     if answer in required and answer not in may_be_blank:
         for each in conversations:
@@ -179,7 +186,10 @@ def _asks_apart(table: Table, chat: str) -> bool:
 def _ends_with_a_reply(table: Table, name: str) -> bool:
     if not table.column(name) or (name == "question" and table.template is not None):
         return False
-    last_turns = (_peek(value, name)[-1:] for value in _values(table, name))
+    values = _values(table, name)
+    if name == "question":
+        values = [each for each in values if not isinstance(each, str) or "{" in each]
+    last_turns = (_peek(value, name)[-1:] for value in values)
     return any(turn.message.role == "assistant" for last in last_turns for turn in last)
 
 
@@ -208,23 +218,35 @@ def _has_user(turns: Sequence[Turn]) -> bool:
     return any(turn.message.role == "user" for turn in turns)
 
 
-def _plain_question(row: Row, wanted: set[str], answer: str) -> Conversation | None:
-    """A row of one question and one answer in plain text, at a third of `_conversation`'s cost. Else None."""
-    if (
-        "text" in wanted
-        or not isinstance(row.value("question"), str)
-        or not (question := row.text("question"))
-    ):
-        return None
-    if answer not in wanted or not isinstance(row.value(answer), str) or not row.has(answer):
-        return None
-    text, expected = read_answers(row, answer)
-    if text != expected[0]:
-        return None
-    start = row.text("answer_start") if "answer_start" in wanted else ""
-    return Conversation(
-        row, Prompt(question, start, context=_context(row)), Message("assistant", text), expected
-    )
+def _plain_questions(rows: Sequence[Row], wanted: set[str], answer: str) -> Iterator[Conversation | None]:
+    """The rows that are one question and its answers in plain text, read quickly. None for each other row."""
+    cells = [
+        cells_under(rows, name) if name in wanted or name == "context" else [None] * len(rows)
+        for name in ("text", "question", "answer_start", "context", answer)
+    ]
+    whole = is_output_column(rows[0], answer)
+    as_written = not rows[0].lists_with_semicolons(answer)
+    for row, text, question, start, context, value in zip(rows, *cells, strict=True):
+        question = _plain_text(question if text is None else text if question is None else None)
+        expected = tuple(map(_plain_text, value)) if isinstance(value, list) else (_plain_text(value),)
+        if not (question and expected and all(expected)):
+            yield None
+            continue
+        learnt = expected[0]
+        if (whole and isinstance(value, list)) or not (as_written and is_one_answer("\n".join(expected))):
+            learnt, expected = read_answers(row, answer)
+        if learnt != expected[0]:
+            yield None
+            continue
+        passage = "" if context is None else _plain_text(context) or _context(row)
+        prompt = Prompt(question, "" if start is None else row.text("answer_start"), "", passage)
+        yield Conversation(row, prompt, Message("assistant", learnt), expected)
+
+
+def _plain_text(cell: Any) -> str:
+    """The cell's text, or "" unless it is a string in which no list or object is written."""
+    text = clean_text(cell) if type(cell) is str else ""
+    return "" if text[:1] in "[{" else text
 
 
 def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_apart: bool) -> Conversation:

@@ -41,11 +41,20 @@ def split_reference(text: str) -> tuple[str, str]:
     return (text[: text.rindex(answer)], answer) if answer else ("", text)
 
 
+def is_output_column(row: Row, name: str) -> bool:
+    return name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS
+
+
+def is_one_answer(text: str) -> bool:
+    """Whether a plain text has neither bars nor reasoning, and so is the answer as it stands."""
+    return "|" not in text and "｜" not in text and not _END_OF_REASONING.search(text)
+
+
 def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
     """The answer to learn, with any reasoning, and all that evaluation accepts, without it."""
     text, value = row.text(name), row.value(name)
     reasoning, answer = split_reference(text) if isinstance(value, str) else ("", text)
-    if name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS:
+    if is_output_column(row, name):
         return text, (answer,)
     if reasoning:
         learnt, found = read_answers(row.with_values({name: answer}), name)

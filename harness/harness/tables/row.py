@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ _FLAGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which would triple the time to make one.
 class Row:
     """A `name` is one that was asked of `Table.rows`, or else a header as the file spells it."""
 
@@ -41,6 +41,9 @@ class Row:
         """Whether the cell is filled. An empty list is not."""
         return (cell := self.cell(name)) is not None and not is_blank(cell)
 
+    def lists_with_semicolons(self, name: str) -> bool:
+        return name in self._columns.semicolon_lists
+
     def text(self, name: str) -> str:
         """The cell trimmed, with plain spaces, plain line ends and composed accents. "" if absent."""
         if (cell := self.cell(name)) is None:
@@ -62,7 +65,7 @@ class Row:
         if self._columns.typed and isinstance(self.cell(name), str) and _is_numbers(value):
             # Where aliases could have been a real list, the text "[2, 5]" is an interval or a vector.
             return (self.text(name),)
-        if isinstance(value, str) and name in self._columns.semicolon_lists:
+        if isinstance(value, str) and self.lists_with_semicolons(name):
             value = re.split("[;；]", value)
         try:
             return tuple(aliases(value))
@@ -89,7 +92,9 @@ class Row:
         if self._derived and name in self._derived:
             return self._derived[name]
         header = self._columns.header(name)
-        cell = None if header is None else cell_at(self.cells, header)
+        if header is None:
+            return None
+        cell = cell_at(self.cells, header) if "." in header else self.cells.get(header)
         if isinstance(cell, Unreadable):
             raise InputError(f'{self.where}: "{header}" {cell}')
         return cell
@@ -97,6 +102,18 @@ class Row:
     def _bad(self, name: str, problem: str) -> InputError:
         header = self._columns.header(name) or name
         return InputError(f'{self.where}: {self.text(name)[:60]!r} under "{header}" {problem}.')
+
+
+def cells_under(rows: Sequence[Row], name: str) -> list[Any]:
+    """Each row's `cell(name)`, for rows as `Table.rows` gives them. The header is looked up once."""
+    header = rows[0].header(name)
+    if header is None and rows[0].cell(name) is None:
+        return [None] * len(rows)
+    if header is not None and "." not in header:
+        cells = [row.cells.get(header) for row in rows]
+        if Unreadable not in set(map(type, cells)):
+            return cells
+    return [row.cell(name) for row in rows]
 
 
 def _is_numbers(value: Any) -> bool:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError
-from harness.tables.cells import usual_spellings
+from harness.tables.cells import clean_text, is_blank, usual_spellings
 from harness.tables.columns import USUAL_HEADERS, ColumnMatcher, Columns, fold, listing
 from harness.tables.formats import read_file
 from harness.tables.in_memory import read_objects
 from harness.tables.limits import check_shape
 from harness.tables.records import Records
-from harness.tables.row import Row
+from harness.tables.row import Row, cells_under
 from harness.tables.sources import Located, data_path, locate
 
 if TYPE_CHECKING:
@@ -121,9 +121,12 @@ class Table:
         rows = [Row(str(place), where, cells, columns) for place, (where, cells) in enumerate(found, 1)]
         if not rows:
             raise InputError(f"{self._located.name} has no rows. Add at least one below the header.")
-        if columns.header("id") and any(row.has("id") for row in rows):
+        if columns.header("id") and not all(map(is_blank, ids := cells_under(rows, "id"))):
             _check_filled(rows, "id", columns)
-            rows = [Row(row.text("id"), row.where, row.cells, columns) for row in rows]
+            rows = [
+                Row(clean_text(each), row.where, row.cells, columns)
+                for each, row in zip(ids, rows, strict=True)
+            ]
             if not repeated_ids:
                 _check_unique(rows, self.matcher.advice({"id": ""}))
         if group := columns.found.get("group"):
@@ -230,7 +233,7 @@ def _filled(cell: Any) -> bool:
 
 
 def _check_filled(rows: list[Row], name: str, columns: Columns) -> None:
-    if blank := [row for row in rows if not row.has(name)]:
+    if blank := [row for row, cell in zip(rows, cells_under(rows, name), strict=True) if is_blank(cell)]:
         count = f" ({len(blank):,} rows in all)" if len(blank) > 1 else ""
         header = columns.header(name) or name
         raise InputError(
