@@ -20,8 +20,8 @@ from harness.store.run import Run
 
 log = logging.getLogger(__name__)
 
-# For a reply that the default budget cut: the first of these that the model's context length allows.
-_LARGER_BUDGETS = (1024, 512, 256)
+# A reply that the default budget cut gets each of these in turn. The first shows whether it is in a loop.
+_LARGER_BUDGETS = (256, 1024)
 
 
 class JobRun:
@@ -128,7 +128,7 @@ class JobRun:
         )
         decoding = replace(self.job.decoding, sample=item.sample)
         if decoding.default_budget:
-            decoding = replace(decoding, max_tokens=max(decoding.max_tokens, _LARGER_BUDGETS[-1]))
+            decoding = replace(decoding, max_tokens=max(decoding.max_tokens, _LARGER_BUDGETS[0]))
         return Generate(item.id, prompt, decoding)
 
     def _after_turn(self, asked: Input, name: str, key: str, request: Generate) -> Input:
@@ -151,60 +151,57 @@ class JobRun:
 
         A reply that can't be had whole stays as it is, and is counted as cut.
         """
-        keys = (key for each in inputs for name in each.kinds if self._is_cut(key := each.keys[name]))
-        cut = {key: request for key in keys if isinstance(request := self._requests[key], Generate)}
-        larger = self._with_larger_budget(cut)
-        if not larger:
-            return inputs
-        self._ask({key: self._requests[key] for key in larger.values()})
-        whole = {
-            old: new
-            for old, new in larger.items()
-            if (after := self._output(new))
-            and (before := self._output(old))
-            and (after.shots_dropped, after.passages_dropped)
-            == (before.shots_dropped, before.passages_dropped)
-        }
+        for budget in _LARGER_BUDGETS:
+            keys = (each.keys[name] for each in inputs for name in each.kinds)
+            larger = {key: self._key(request) for key in keys if (request := self._with_budget(key, budget))}
+            requests = {key: self._requests[key] for key in larger.values()}
+            if not requests:
+                continue
+            try:
+                check_requests(
+                    self.job.executor, self._runner.uncached(self.job.contestant, requests, self.job.run)
+                )
+            except (InputError, HaltError):  # The model's context length has no room for it.
+                break
+            self._ask(requests)
+            whole = {old: new for old, new in larger.items() if self._had_same_prompt(old, new)}
+            inputs = [_with_keys(each, whole, f"cut before {budget}") for each in inputs]
+        return inputs
 
-        def continued(each: Input) -> Input:
-            changed = {name: key for name, key in each.keys.items() if key in whole}
-            # The cut reply stays among the item's outputs, since its tokens were paid for.
-            keys = {name: whole[key] for name, key in changed.items()}
-            keys |= {f"{name}, cut": key for name, key in changed.items()}
-            return replace(each, keys={**each.keys, **keys}) if changed else each
-
-        return list(map(continued, inputs))
-
-    def _is_cut(self, key: str) -> bool:
-        """A model that continues raw text or is stuck in a loop never ends, so no budget is enough."""
+    def _with_budget(self, key: str, budget: int) -> Generate | None:
+        """The request with a larger budget, if the default one cut its reply and more tokens could help."""
         output, request = self._output(key), self._requests[key]
         if not output or output.finish != "length" or not isinstance(request, Generate) or self.job.recorded:
-            return False
-        is_chat = request.prompt.chat and output.style != "raw"
-        if not is_chat or not request.decoding.default_budget or output.logprobs:
-            return False
-        if output.reasoning and not output.text:  # It has spent the far larger budget for reasoning.
-            return False
+            return None
+        decoding = request.decoding
+        # Raw text never ends, and a choice read from log-probabilities is made by the first token.
+        is_reply = request.prompt.chat and output.style != "raw" and not output.logprobs
+        spent_on_reasoning = output.reasoning and not output.text
+        if not (is_reply and decoding.default_budget) or decoding.max_tokens >= budget or spent_on_reasoning:
+            return None
         from harness.comparison import is_looping
 
-        return not is_looping(output.reasoning + output.text)
+        if budget > _LARGER_BUDGETS[0] and is_looping(output.text):
+            return None
+        return replace(request, decoding=replace(decoding, max_tokens=budget))
 
-    def _with_larger_budget(self, cut: Mapping[str, Generate]) -> dict[str, str]:
-        """By the key of each cut request, the key of the same request with a larger budget."""
-        job = self.job
-        for budget in _LARGER_BUDGETS if cut else ():
-            keys = {
-                key: self._key(replace(request, decoding=replace(request.decoding, max_tokens=budget)))
-                for key, request in cut.items()
-                if request.decoding.max_tokens < budget
-            }
-            requests = {key: self._requests[key] for key in keys.values()}
-            try:
-                check_requests(job.executor, self._runner.uncached(job.contestant, requests, job.run))
-            except (InputError, HaltError):
-                continue
-            return keys
-        return {}
+    def _had_same_prompt(self, old: str, new: str) -> bool:
+        """A larger budget may push examples or passages out of the context."""
+        before, after = self._output(old), self._output(new)
+        if before is None or after is None:
+            return False
+        return (before.shots_dropped, before.passages_dropped) == (
+            after.shots_dropped,
+            after.passages_dropped,
+        )
+
+
+def _with_keys(asked: Input, new_keys: Mapping[str, str], label: str) -> Input:
+    """A replaced output stays among the item's, under a label, since its tokens were paid for."""
+    changed = {name: key for name in asked.kinds if (key := asked.keys[name]) in new_keys}
+    keys = {name: new_keys[key] for name, key in changed.items()}
+    keys |= {f"{name}, {label}": key for name, key in changed.items()}
+    return replace(asked, keys={**asked.keys, **keys}) if changed else asked
 
 
 def _stored_manifest(run: Run) -> Manifest | None:

@@ -100,3 +100,10 @@ def test_a_reply_that_the_default_budget_cuts_is_continued_where_the_context_all
     [run] = harness.evaluate(task, f"explainer:{context}", task_options=options)
     for each in (run, harness.rescore(run)):
         assert (each.metrics["accuracy"].value, each.summary.cut_short, each.summary.tokens_out) == expected
+
+
+def test_a_reply_that_only_counts_on_is_a_loop_and_a_calculation_is_not():
+    from harness.comparison import is_looping
+
+    assert is_looping("It moors at berth " + ", ".join(map(str, range(12, 200, 2))))
+    assert not is_looping("12 times 3 is 36, 36 plus 4 is 40, and 40 divided by 8 is")

@@ -1,6 +1,7 @@
 """One side of a comparison: a run's scored items, and what is not known about them."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -151,5 +152,6 @@ def _meaning(metric: Metric) -> tuple[object, ...]:
 
 
 def is_looping(text: str) -> bool:
-    """Whether a reply ends by repeating itself, so that more tokens would add nothing."""
+    """Whether a reply ends by repeating itself or by counting on, so that more tokens would add nothing."""
+    text = re.sub(r"(?:\d+[, ]+){8,}\d*$", lambda counted: re.sub(r"\d+", "0", counted[0]), text[-4000:])
     return len(text) >= 16 and text.count(text[-min(len(text) // 4, 40) :]) >= 3

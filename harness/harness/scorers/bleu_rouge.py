@@ -39,12 +39,13 @@ def bleu_for(expected: Iterable[str]) -> Any:
     """One tokenizer for a whole run, as sacrebleu has. The Chinese one splits English as the default does."""
     from sacrebleu.metrics.bleu import BLEU
 
-    unspaced = any(is_chinese(each) or spaced_syllables(each) != each for each in expected)
+    unspaced = any(is_chinese(each) or _has_syllables(each) for each in expected)
     return BLEU(tokenize="zh" if unspaced else "13a", effective_order=True)
 
 
 def overlap_score(text: str, expected: Sequence[str], bleu: Any) -> Score:
-    text, *expected = map(spaced_syllables, (text, *expected))
+    if any(map(_has_syllables, expected)):
+        text, *expected = map(spaced_syllables, (text, *expected))
     counted = bleu.sentence_score(text, expected)
     said = _words_or_marks(text)
     best = map(max, zip(*(_rouge(said, _words_or_marks(each)) for each in expected), strict=True))
@@ -53,6 +54,12 @@ def overlap_score(text: str, expected: Sequence[str], bleu: Any) -> Score:
         values | {"sentence_bleu4": min(counted.score / 100, 1.0)},
         stats={"bleu4": (counted.sys_len, counted.ref_len, *counted.counts, *counted.totals)},
     )
+
+
+def _has_syllables(text: str) -> bool:
+    """Whether it is in Japanese, Thai or Korean, and does not just quote a name in one of them."""
+    spaces_added = len(spaced_syllables(text)) - len(text)
+    return spaces_added > 0 and spaces_added // 2 >= len(words(text)) / 5
 
 
 def shared_f1(said: Counter[Any], wanted: Counter[Any]) -> float:
