@@ -66,7 +66,7 @@ def test_sampled_repeats_differ(task_file, model, request):
 
 
 @pytest.mark.parametrize(
-    ("more", "message"), [("max_length=8", "12 of 12 requests failed"), ("load_in_4bit=True", "load_in_4bit")]
+    ("more", "message"), [("max_length=8", "12 of 12 requests failed"), ("parallelize=True", "parallelize")]
 )
 def test_what_the_engine_cannot_do_stops_the_command(more, message, task_file, model, request):
     file = task_file("arc_easy")

@@ -98,6 +98,19 @@ def test_a_checkpoint_that_differs_or_is_absent_on_a_worker_is_named_at_the_star
     assert f"{complaint} echo:weights" in err
 
 
+def test_two_models_take_turns_on_the_cluster_until_the_verdict(cluster, start):
+    Path("other").write_text("?")
+    Path("q.csv").write_text(
+        "question,answer\n" + "".join(f"Say {n},{n}\n" for n in range(1000, 1000 + ITEMS))
+    )
+    flags = ["--data", "q.csv", "--until-verdict", "--margin", "30%", "--ray", cluster.address]
+    process = start(*ECHO, "echo:other", *flags)
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    first = json.loads(out)["comparisons"][0]
+    assert (first["verdict"], first["n"] < ITEMS) == ("equivalent", True)
+
+
 def test_a_killed_worker_loses_nothing(cluster, start):
     process = start(*ECHO, "-M", "pause=0.05", "--ray", cluster.address)
     wait_for_an_output(process)

@@ -84,7 +84,7 @@ class RayExecutor:
         with _as_our_errors():
             while pool.has_next():
                 try:
-                    yield pool.get_next_unconfiged(timeout=_PATIENCE)
+                    yield pool.get_next_unordered(timeout=_PATIENCE)
                 except TimeoutError:
                     # A lost node's worker can restart, and redo its shard, only where another makes room.
                     if not (room := self._size.room()):
