@@ -17,8 +17,8 @@ _UNRELATED = "The ferry was painted green last spring."
 def why_unreliable(grader: Grader, texts: Iterable[str], ask: Ask) -> str:
     """One sentence if the grader can't tell these texts from wrong ones, else an empty string.
 
-    It must accept a claim given the claim itself more often, by half of the cases, than given another
-    item's claim or the claim with a number changed.
+    It must accept exact copies of a claim 50 points more often than another item's claim, or a copy with a
+    number changed.
     """
     # A hash picks the same texts whatever their order.
     sample = sorted(set(texts), key=lambda text: (crc32(text.encode(errors="replace")), text))[:_MOST_TEXTS]
@@ -39,9 +39,11 @@ def why_unreliable(grader: Grader, texts: Iterable[str], ask: Ask) -> str:
     accepted = sum(
         not isinstance(grade, Failure) and grade.verdict == "supported" for grade in verdicts.pop("")
     )
+    # The entailment grader accepts real copies by rule, so only a chat model must get nearly all of them.
+    least = 0.75 * len(claims) if grader.kind == "generate" else 0
     for name, found in verdicts.items():
         missed = sum(isinstance(grade, Failure) or grade.verdict == "supported" for grade in found)
-        if found and accepted / len(claims) - missed / len(found) < 0.5:
+        if found and (accepted < least or accepted / len(claims) - missed / len(found) < 0.5):
             return (
                 f"The grader can't read this data: on controls it accepted {accepted} of {len(claims)} exact "
                 f"copies and rejected {name} in {len(found) - missed} of {len(found)} cases, so name a "
