@@ -58,7 +58,9 @@ def lora(tiny_model, tmp_path):
 
         base = base or tiny_model()
         torch.manual_seed(seed)
-        tokenizer = AutoTokenizer.from_pretrained(base if (base / "tokenizer.json").exists() else tiny_model())
+        tokenizer = AutoTokenizer.from_pretrained(
+            base if (base / "tokenizer.json").exists() else tiny_model()
+        )
         hf_model = on or AutoModelForCausalLM.from_pretrained(base)
         folder = tmp_path / name
         if prepare:

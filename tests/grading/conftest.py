@@ -9,7 +9,7 @@ import harness
 
 @pytest.fixture
 def graded(tmp_path, own_registry):
-    """Evaluates saved replies on rows, and gives the run. `scripted:HABIT` names a grader with known faults."""
+    """Evaluates saved replies, and gives the run. `scripted:HABIT` names a grader with known faults."""
     harness.load_plugin(Path(__file__).with_name("scripted.py"))
     numbers = itertools.count()
 
