@@ -1,9 +1,11 @@
 """`--until-verdict`: evaluates the models in rounds, and drops each once its verdict is settled."""
 
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from time import monotonic
 
 import psutil
 
@@ -18,15 +20,18 @@ from harness.statistics import is_sequential, plan_rounds
 from harness.store.records import ScoredItem
 from harness.store.run import Run
 
+log = logging.getLogger(__name__)
+
 # Beside a loaded model, the next may need as much again, and both need room to compute.
 _HEADROOM = 1.5
+_SECONDS_BETWEEN_REPORTS = 30
 
 
 def run_until_verdict(plan: Plan) -> list[Run]:
     """The run of each job, in the plan's order."""
     tests = [_SequentialTest(jobs, plan.runner) for jobs in rivals(plan.jobs)]
     executors = list({id(job.executor): job.executor for job in plan.jobs}.values())
-    swapping = False
+    swapping, reported = False, monotonic()
     try:
         while unsettled := [test for test in tests if test.sides]:
             for test in unsettled:
@@ -42,6 +47,11 @@ def run_until_verdict(plan: Plan) -> list[Run]:
                 test.end_round()
             if swapping:
                 plan.runner.close()
+            if monotonic() - reported > _SECONDS_BETWEEN_REPORTS and (
+                left := [t.status for t in tests if t.sides]
+            ):
+                reported = monotonic()
+                log.info("No verdict yet on %s.", ", ".join(left))
     finally:
         _close(executors)
     runs = {run.folder: run for test in tests for run in test.save()}
@@ -70,6 +80,10 @@ class _SequentialTest:
         self._inputs = {job.run: {each.item.id: each for each in job.inputs} for job in jobs}
         self._used = 0
         self._round: list[str] = []
+
+    @property
+    def status(self) -> str:
+        return f"{self._all[0].job_run.job.task.name} ({self._used:,} of {len(self._order):,} items)"
 
     def start_round(self, doubling: bool) -> None:
         """Where models must be loaded again for each round, a round doubles the items so far."""
