@@ -200,7 +200,7 @@ def test_held_out_pairs_share_no_prompt_with_the_others(table):
 @pytest.mark.parametrize(
     ("method", "row", "said"),
     [
-        ("sft", {"promt": "q", "completion": "a"}, '"promt", which looks like a misspelling'),
+        ("sft", {"promt": "q", "completion": "a"}, 'Rename "promt" to "question"'),
         ("sft", {"prompt": "q", "completoin": "a"}, "completoin"),
         ("sft", {"prompt": "q", "completion": " "}, 'nothing under "completion"'),
         ("sft", {"messages": "hello"}, "no list of messages"),

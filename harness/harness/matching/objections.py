@@ -163,7 +163,8 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
         return len(links) > 1 + address or (numeric and links == ["and"])
     added = answer.is_list and len(answer.content) > 2 and not (reply.asks_place or reply.asks_who)
     only_a_list = len(reply.new) <= listed + (":" in reply.text) and len(links) > 2 * (not (numeric or added))
-    return only_a_list and (added or not _ASKS_SEVERAL.search(reply.question))
+    counts_on = numeric and len(links) > 2  # "berth 12, 14, 16, 18", whatever is said around it.
+    return (only_a_list or counts_on) and (added or not _ASKS_SEVERAL.search(reply.question))
 
 
 def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterator[tuple[str, int, int]]:
