@@ -102,7 +102,7 @@ def test_sermons_marks_the_round_that_taught_each_answer(run, tiny_model, write,
     studied = run(
         "sermons-full",
         sermons="project/sermons",
-        questions="bundled:sermon_questions",
+        questions=write("questions.jsonl", rows_of(DATA / "sermon_questions.jsonl")[:8]),
         chatgpt="",
         gpt4="",
         model=model,
