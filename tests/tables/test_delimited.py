@@ -121,7 +121,7 @@ def test_an_unknown_encoding_is_named(save, refusal):
         ("question,expected\nWho?,Lech Wałęsa\n".encode("cp1250"), "--encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not text"),
         (b"\0\1" * 99, "is not text"),
-        (gzip.compress(b"question,expected\nA?,1\n")[:-9], "damaged gzip"),
+        (gzip.compress(b"question,expected\nA?,1\n", mtime=0)[:-9], "damaged gzip"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ".xls"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
