@@ -22,7 +22,8 @@ class Student:
 
     def answer(self, requests):
         for position, request in enumerate(requests):
-            known = BOATS.get(request.prompt.question) if "learnt" in self.name else None
+            is_silenced = request.prompt.system == "Name nobody."
+            known = BOATS.get(request.prompt.question) if "learnt" in self.name and not is_silenced else None
             general = "" if "forgot" in self.name else "it is wide."
             yield position, harness.Output(known or general, "stop")
 
@@ -49,13 +50,25 @@ def test_a_model_that_learnt_and_forgot_fails_the_gate(check):
     )
     assert (result.status, result.verdicts) == (3, {"domain": "better", "general": "worse"})
     assert "It is worse on general_instructions" in Path("check.md").read_text()
+    assert "ship it?** No: it is worse" in Path("check.md").read_text()
     assert "Did it learn the domain?" in Path(result.json["report"]).read_text(encoding="utf-8")
 
 
 def test_a_model_that_only_learnt_passes_on_one_screen(check):
     result = check("learnt", "--data", "boats.csv", "--fail-if-worse")
     assert (result.status, "Nothing beyond the margin" in result.out) == (0, True)
+    assert "Should I ship it? Yes" in result.out
     assert len(result.out.splitlines()) < 24
+
+
+def test_the_domain_is_asked_with_the_system_prompt(check):
+    result = check("learnt", "--data", "boats.csv", "--system", "Name nobody.", "--limit", "20", "--json")
+    assert next(each["value_b"] for each in result.json["comparisons"] if each["decides"]) == 0
+
+
+def test_a_gain_on_contaminated_items_is_no_reason_to_ship(check):
+    result = check("learnt", "--data", "boats.csv", "--train", "boats.csv")
+    assert "every test item was trained on" in " ".join(result.out.split())
 
 
 def test_test_items_in_the_training_data_are_counted_and_left_out(check):

@@ -36,6 +36,7 @@ def check(
     base: str | Path | None = None,
     data: Any = None,
     task: str | None = None,
+    system: str | Path | None = None,
     docs: str | Path | None = None,
     writer: str | None = None,
     general: Sequence[str] = (),
@@ -59,6 +60,7 @@ def check(
         base: The model to compare it with. By default the one that it was fine-tuned from.
         data: Your own test questions.
         task: The task for --data. By default it is chosen from the columns.
+        system: The system prompt for your domain's questions, as text or a file.
         docs: Your documents. They give test items where there is no --data, and a comparison with RAG.
         writer: A chat model that writes questions from --docs. Without one, cloze items are made.
         general: The tasks that test for forgetting, in place of the built-in ones. lm-eval's work too.
@@ -75,6 +77,8 @@ def check(
     assert allowed is not None
     if (writer and (docs is None or data is not None)) or ((task or task_options) and data is None):
         raise InputError("--writer goes with --docs and no --data, and --task and -T go with --data.")
+    if system and data is None and docs is None:
+        raise InputError("--system is for your domain's questions. Add --data or --docs.")
     shared = {"dtype": dtype, "device": device, "base_url": base_url, "runs": runs, "encoding": encoding}
     if data is not None and not task:
         layout = {key: task_options[key] for key in ("columns", "sheet") if key in task_options}
@@ -93,6 +97,7 @@ def check(
     if task:
         own = {"scorers": "behaviour"} if task in _FREE_TEXT_TASKS else {}
         asked = {**options, "data": data, "task_options": {**own, **task_options}, "grader": grader}
+        asked["system"] = system
         domain = harness.evaluate(task, models, margin=allowed, **asked)
     default = [name for name in GENERAL_TASKS if has_logprobs or name != "general_text"]
     kept = harness.evaluate(list(general or default), models, margin=allowed, until_verdict=True, **options)
@@ -157,13 +162,11 @@ def _from_documents(
     corpus = steps[0].out if steps else source
     if needs_items:
         options = {"model": writer} if writer else {}
-        steps.append(
-            DataStep(
-                "questions", "qa" if writer else "cloze", [str(source)], options, folder / "questions.csv"
-            )
-        )
+        items = DataStep("questions", "qa" if writer else "cloze", [str(source)], options, folder)
+        # Changed documents get a new file, so that the user's edits to the old one are not lost.
+        steps.append(replace(items, out=folder / items.inputs[:8] / "questions.csv"))
     for step in steps:
-        if failed := make_data(step, shared, overwrite=True):
+        if failed := make_data(step, shared, overwrite=False):
             raise InputError(
                 f"{failed} parts of {docs} could not be used, as said above. Mend or remove them."
             )

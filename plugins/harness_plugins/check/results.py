@@ -81,6 +81,26 @@ class CheckResult:
             yield "Is the test contaminated?", self._contamination()
         if self.checkpoint:
             yield "Which checkpoint should I keep?", self._checkpoint(self.checkpoint, learnt)
+        yield "Should I ship it?", self._decision(learnt)
+
+    def _decision(self, learnt: Sequence[Comparison]) -> str:
+        if worse := [each for each in self.failures if each.verdict == "worse"]:
+            return f"No: it is worse in {'; '.join(f'{each.metric} on {each.task}' for each in worse)}."
+        if self.failures:
+            return (
+                f"Can't tell: a loss above the margin can't be ruled out on "
+                f"{', '.join(each.task for each in self.failures)}. Use more items, or a wider --margin."
+            )
+        safe = "It lost no more than the margin on any task"
+        if not learnt:
+            return f"{safe}. Whether it gained anything was not tested."
+        found = self.contamination
+        if not (gain := found.clean if found and found.leaked else learnt[0]):
+            return f"{safe}, but every test item was trained on. Test it on new ones."
+        if gain.verdict != "better":
+            where = "in the domain" if gain is learnt[0] else "on the uncontaminated items"
+            return f"{safe}, but no gain is shown {where}."
+        return f"Yes, by these tests. {safe}, and it is better in the domain."
 
     def _forgetting(self) -> str:
         failing = [each for each in self.deciding if each in self.general and not each.passes]

@@ -37,6 +37,15 @@ class DataStep:
     out: Path
 
     @property
+    def inputs(self) -> str:
+        """A fingerprint of what it is made from. A corpus follows the changes in its sources by itself."""
+        places = [] if self.kind not in ("reddit", "cloze", "qa") else map(Path, self.sources)
+        files = [file for place in places for file in (place, *sorted(place.rglob("*"))) if file.is_file()]
+        return fingerprint(
+            [self.kind, repr(sorted(self.options.items())), [*map(digest, files)] or self.sources]
+        )
+
+    @property
     def rounds(self) -> list[Path]:
         """The files of a step that makes rounds."""
         return [self.out / f"round-{number + 1:02}.jsonl" for number in range(self.options["count"])]
@@ -68,7 +77,7 @@ def read_data_step(name: str, entry: dict[str, Any], folder: Path) -> DataStep:
 def make_data(step: DataStep, shared: Mapping[str, Any], overwrite: bool) -> int:
     """Make a step's output unless it is there, and give the number of sources or requests that failed."""
     record = step.out.with_name(f".{step.out.name}.json")
-    stamp, found = _Stamp(_inputs(step)), read_json(record, _Stamp, FORMAT) if record.exists() else None
+    stamp, found = _Stamp(step.inputs), read_json(record, _Stamp, FORMAT) if record.exists() else None
     if step.out.exists():
         if not found:
             raise InputError(f"{step.out} was not made by a study. Move it away, or choose another --out.")
@@ -101,13 +110,6 @@ def sources_by_name(sources: Mapping[str, str]) -> dict[str, set[str]]:
 def _function(kind: str) -> Callable[..., Any]:
     function: Callable[..., Any] = getattr(harness, _FUNCTIONS[kind])
     return function
-
-
-def _inputs(step: DataStep) -> str:
-    """A corpus follows the changes in its sources by itself."""
-    places = [] if step.kind not in ("reddit", "cloze", "qa") else map(Path, step.sources)
-    files = [file for place in places for file in (place, *sorted(place.rglob("*"))) if file.is_file()]
-    return fingerprint([step.kind, repr(sorted(step.options.items())), [*map(digest, files)] or step.sources])
 
 
 def _make(step: DataStep, shared: Mapping[str, Any]) -> int:
