@@ -22,33 +22,16 @@ from benchmarks.results import HEADER, Line, line_of, shown, summary
 WORKLOADS = ["cloze", "cmmlu", "choices", "squad", "perplexity", "long"]
 WITH_MODEL = [
     *WORKLOADS,
-    "lm-eval-tasks",
-    "vllm",
-    "lora",
-    "judge",
-    "rag",
-    "training",
-    "study",
-    "ray",
-    "large",
+    *("lm-eval-tasks", "vllm", "lora", "quantized", "large", "judge", "rag", "ray"),
+    *("training", "callback", "study", "make-qa", "check"),
 ]
 VARIANTS = {name: ("workloads", name) for name in WORKLOADS}
 VARIANTS |= {f"verdict-{gap}": ("until_verdict", gap) for gap in ("clear", "close")}
 FEATURES = [
     *WITH_MODEL,
-    *("verdict-clear", "verdict-close"),
-    *(
-        "servers",
-        "encoders",
-        "scorers",
-        "matcher",
-        "grader",
-        "tables",
-        "overhead",
-        "start-up",
-        "compare",
-        "rescore",
-    ),
+    *("verdict-clear", "verdict-close", "gate", "servers", "encoders", "scorers", "matcher", "final-answers"),
+    *("grader", "faithfulness", "tables", "conversations", "python-objects", "overhead", "start-up"),
+    *("compare", "rescore"),
     *("leaderboard", "corpus", "search", "retrieval", "transcription", "reddit", "make-cloze", "overlap"),
 ]
 PARTS = ("command", "api", "peer")

@@ -1,5 +1,6 @@
 """A plugin with a model that takes no time, and questions for it, so that only the harness is timed."""
 
+import hashlib
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,10 @@ import harness
 
 PLUGIN = Path(__file__).resolve()
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+
+
+def quoted(question: str) -> str:
+    return question.rstrip('"?').rpartition('"')[2]
 
 
 class Free:
@@ -23,10 +28,12 @@ class Free:
         return {"name": self.name}
 
     def answer(self, requests: Sequence[Any]) -> Iterator[tuple[int, harness.Output]]:
-        draw = random.Random(self.name)
         for position, request in enumerate(requests):
+            question = request.prompt.question
             reply = (
-                request.prompt.question.rstrip('"?').rpartition('"')[2] if draw.random() > 0.1 else "Nobody"
+                quoted(question)
+                if hashlib.sha1(f"{self.name}{question}".encode()).digest()[0] > 25
+                else "Nobody"
             )
             yield position, harness.Output(reply, tokens_in=20, tokens_out=4)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.agreement import same_numbers
 from benchmarks.case import Case, Row, need, public, public_rows, sermon_passages
 from benchmarks.ours import Ours, time_eval
-from benchmarks.peers import lm_eval
+from benchmarks.peers import lm_eval, matrix_rate
 from benchmarks.results import Peer, Result
 from benchmarks.timing import time_call
 
@@ -30,6 +30,8 @@ TASKS = {
     "gsm8k": (4, 3, (16,)),
     "wmt14-fr-en": (4, 1, (16,)),
 }
+# Their prompts have next to nothing in common, so on a CPU the aim is a share of the matrix rate.
+_UNSHARED = ("mrpc", "cola", "lambada_openai", "wikitext")
 
 
 def _documents(case: Case, subject: Path) -> dict[str, list[Row]]:
@@ -141,7 +143,8 @@ def measure(case: Case) -> Iterator[Result]:
             peer, notes = Peer("lm-eval", replace(best, seconds=0, peak_mib=0), same), [tried]
         # One command ran them all, so a task has only its seconds in the model.
         share = replace(ours.first, seconds=0, peak_mib=0, model_seconds=run.summary.seconds.model)
-        aim = 8 if name in ("arc_easy", "cmmlu") else 2
-        yield Result(
-            f"lm_eval:{name}", run.summary.n, Ours(share, None, ours.folder), peer, notes, model_aim=aim
-        )
+        result = Result(f"lm_eval:{name}", run.summary.n, Ours(share, None, ours.folder), peer, notes)
+        if name in _UNSHARED and case.device == "cpu":
+            yield replace(result, aims=[matrix_rate.aim(case, run, every_token=name == "wikitext")])
+        else:
+            yield replace(result, model_aim=8 if name in ("arc_easy", "cmmlu") else 2)

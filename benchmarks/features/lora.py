@@ -16,7 +16,7 @@ from benchmarks.timing import time_call
 ADAPTERS = 8
 
 
-def _save_adapters(base: str, folders: list[Path], seed: int) -> None:
+def save_adapters(base: str, folders: list[Path], seed: int) -> None:
     import torch
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM
@@ -33,7 +33,7 @@ def _save_adapters(base: str, folders: list[Path], seed: int) -> None:
 
 def measure(case: Case) -> Iterator[Result]:
     workload, adapters = cloze(case, 10), [case.folder / f"adapter-{n}" for n in range(ADAPTERS)]
-    time_call(case.folder, partial(_save_adapters, case.model, adapters, case.seed))
+    time_call(case.folder, partial(save_adapters, case.model, adapters, case.seed))
     base = time_eval(one_way(case), "base", workload.task, case.model, **case.hardware).run
     ours = time_eval(case, "sweep", workload.task, adapters, **case.hardware)
     runs, peer = sorted(ours.runs().values(), key=lambda run: run.model), None

@@ -158,11 +158,5 @@ def measure(case: Case, name: str) -> Iterator[Result]:
             f"answers of {min(lengths)} to {max(lengths)} tokens, median {statistics.median(lengths)}"
         )
     elif name == "perplexity":
-        lengths = [(item.tokens_in or 0) - 1 for item in items]
-        _, (work, best) = time_call(
-            case.folder, partial(matrix_rate.rates, case.model, lengths, **case.hardware)
-        )
-        rate = work / ours.run.summary.seconds.model
-        notes.append(f"{rate / 1e9:,.0f} GFLOP/s, where the best matrix rate is {best / 1e9:,.0f}")
-        aims.append(Aim("percent of the best matrix rate:", 100 * rate / best, "least", 75))
+        aims.append(matrix_rate.aim(case, ours.run))
     yield Result(name, len(items), ours, peer, notes, aims, workload.aim, 2 if name == "cloze" else None)

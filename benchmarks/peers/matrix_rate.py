@@ -3,12 +3,23 @@
 from collections.abc import Sequence
 from functools import partial
 
-from benchmarks.timing import clocked
+import harness
+from benchmarks.case import Case
+from benchmarks.results import Aim
+from benchmarks.timing import clocked, time_call
 
 
-def rates(model: str, lengths: Sequence[int], device: str, dtype: str) -> tuple[float, float]:
+def aim(case: Case, run: harness.Run, *, every_token: bool = True) -> Aim:
+    """For a run whose prompts share nothing. Without `every_token`, only the end of each is scored."""
+    lengths = [(item.tokens_in or 0) - every_token for item in run.items()]
+    _, (work, best) = time_call(case.folder, partial(_rates, case, lengths, every_token))
+    percent = 100 * work / run.summary.seconds.model / best
+    return Aim(f"percent of the best matrix rate, {best / 1e9:,.0f} GFLOP/s:", percent, "least", 80)
+
+
+def _rates(case: Case, lengths: Sequence[int], every_token: bool) -> tuple[float, float]:
     """The operations that scoring texts of these lengths takes, and the most that can be done in a second."""
-    return _scoring_operations(model, lengths), _best_rate(device, dtype)
+    return _scoring_operations(case.model, lengths, every_token), _best_rate(case.device, case.dtype)
 
 
 def _best_rate(device: str, dtype: str) -> float:
@@ -29,15 +40,16 @@ def _best_rate(device: str, dtype: str) -> float:
     return max(found)
 
 
-def _scoring_operations(model: str, lengths: Sequence[int]) -> float:
-    """The multiplications and additions of linear layers and causal attention, for texts scored whole."""
+def _scoring_operations(model: str, lengths: Sequence[int], every_token: bool) -> float:
+    """The multiplications and additions of linear layers and causal attention."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 
     config = AutoConfig.from_pretrained(model)
     with torch.device("meta"):
-        network = AutoModelForCausalLM.from_config(config)
-    layers = (each for each in network.modules() if not isinstance(each, torch.nn.Embedding))
+        hf_model = AutoModelForCausalLM.from_config(config)
+    layers = (each for each in hf_model.base_model.modules() if not isinstance(each, torch.nn.Embedding))
     weights = sum(p.numel() for layer in layers for p in layer.parameters(recurse=False) if p.ndim == 2)
+    head = hf_model.get_output_embeddings().weight.numel() * (sum(lengths) if every_token else len(lengths))
     attention = config.num_hidden_layers * config.hidden_size
-    return float(sum(2 * weights * length + 2 * attention * length**2 for length in lengths))
+    return 2.0 * (head + sum(weights * length + attention * length**2 for length in lengths))
