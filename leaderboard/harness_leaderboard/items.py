@@ -6,13 +6,12 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from harness import Metric, Run
+from harness import Message, Metric, Run
 from harness.comparison import item_scores
 from harness.store import ScoredItem
-from harness.store.pairs import ShownTurn, call_text, turns_of
+from harness.store.pairs import call_text, turns_of
 from harness_leaderboard.board import FUZZY, STRICT, BoardCell, ColumnItems, Standing
 from harness_leaderboard.columns import BoardColumn, definitions
-from harness_leaderboard.markdown import render_markdown
 from harness_leaderboard.privacy import Redactor, public_message, public_source
 
 _FINDINGS = ("claims", "answer_claims", "criteria")
@@ -34,7 +33,6 @@ class _PublishedAnswer(msgspec.Struct, omit_defaults=True):
     cut: bool = False
     # All that follows is item text.
     output: str | None = None
-    html: str = ""
     reasoning: str = ""
     tool_calls: Sequence[str] = ()
     reason: str = ""
@@ -136,8 +134,8 @@ def _answers(items: Sequence[ScoredItem], run: Run, item_text: bool) -> dict[str
     passages: dict[tuple[str, str], int] = {}
     turns: dict[tuple[str, str], int] = {}
 
-    def numbered(conversation: Sequence[ShownTurn]) -> tuple[int, ...]:
-        return tuple(turns.setdefault((each.role, each.text), len(turns)) for each in conversation)
+    def numbered(messages: Sequence[Message], system: str = "") -> list[int]:
+        return [turns.setdefault((each.role, each.text), len(turns)) for each in turns_of(messages, system)]
 
     answers = []
     for item in items:
@@ -146,16 +144,21 @@ def _answers(items: Sequence[ScoredItem], run: Run, item_text: bool) -> dict[str
             scores, item.error is not None, item.no_answer, item.corrected, item.finish == "length"
         )
         if item_text:
-            answer.output, answer.html = item.output, render_markdown(item.output or "")
-            answer.reasoning, answer.tool_calls = item.reasoning, tuple(map(call_text, item.tool_calls))
+            answer.output, answer.reasoning = item.output, item.reasoning
             answer.reason = public_message(item.error, run) if item.error else item.reason
-            answer.findings = _findings(item) or None
-            answer.before = numbered(turns_of(item.history, item.system))
-            answer.after = numbered(turns_of(item.tool_turns))
-            answer.passages = tuple(
-                (passages.setdefault((each.source, each.text), len(passages)), each.score)
-                for each in item.passages
-            )
+            if item.details:
+                answer.findings = _findings(item) or None
+            if item.tool_calls:
+                answer.tool_calls = [call_text(each) for each in item.tool_calls]
+            if item.history or item.system:
+                answer.before = numbered(item.history, item.system)
+            if item.tool_turns:
+                answer.after = numbered(item.tool_turns)
+            if item.passages:
+                answer.passages = [
+                    (passages.setdefault((each.source, each.text), len(passages)), each.score)
+                    for each in item.passages
+                ]
         answers.append(answer)
     sources = [(public_source(source), text) for source, text in passages]
     return {"metrics": [*stored, *derived], "answers": answers, "passages": sources, "turns": list(turns)}
