@@ -133,7 +133,7 @@ def _read_run(folder: Path) -> Run:
     task = run.manifest.task
     expected = run.summary.n if run.finished else task.n
     if has_items(run) and (lines := (folder / "items.jsonl").read_bytes().count(b"\n")) != expected:
-        raise InputError(f"{folder} has {lines} of its {expected} items. Mend it with `harness rescore`.")
+        raise InputError(f"{folder} has {lines} of its {expected} items. Repair it with `harness rescore`.")
     return run
 
 
@@ -144,7 +144,7 @@ def _with_verdicts(folder: Path) -> Path:
 
 
 def _readable(read: Callable[[Path], T], paths: Iterable[Path]) -> Iterator[T]:
-    """What is damaged is named and left out, so that the rest is still published."""
+    """Skips damaged files with a warning, so that the rest is still published."""
     for path in paths:
         try:
             yield read(path)

@@ -37,7 +37,7 @@ def columns_of(runs: Sequence[Run], redactor: Redactor) -> list[BoardColumn]:
         if _scored(run):
             tests[*items, comparable_key(run), _tokens(run)].append(run)
         else:
-            # With no score it has no method either, so it stands with any runs of its items.
+            # A run with no score has no scoring method, so it joins any column of the same items.
             tests[next((key for key in tests if key[:2] == items), items)].append(run)
     ordered = sorted(tests.items(), key=lambda test: (test[1][0].task, -len(test[1])))
     files = shortest_endings(_data_path(members[0].manifest.task) for members in tests.values())
@@ -77,7 +77,7 @@ def _scored(run: Run) -> bool:
 
 
 def _tokens(run: Run) -> str:
-    """Perplexity per token measures the tokenizer too, so only runs that count alike share a column."""
+    """Perplexity per token measures the tokenizer too, so a column needs equal token counts."""
     metric = primary_metric(run)
     if metric.formula != "perplexity":
         return ""
@@ -99,6 +99,7 @@ def _name_parts(key: tuple[Hashable, ...], run: Run, data: str, redactor: Redact
     for scorer in task.scorers:
         if metric.name in scorer.metrics:
             parts["scorer"] = f"{scorer.name} scorer"
+            parts["release"] = scorer.origin and f"scored with {redactor.text(scorer.origin)}"
             parts |= {
                 name: setting_text(name, each) for name, each in redactor.settings(scorer.options).items()
             }

@@ -23,7 +23,7 @@ def interval(estimate: Estimate, metric: Metric = RATE) -> str:
 
 
 def difference(number: float, metric: Metric) -> str:
-    """That of two rates is in points."""
+    """A difference between rates is in percentage points."""
     return format_difference(number, metric).replace("-", "−").rstrip("%")
 
 

@@ -41,9 +41,9 @@ _MODEL_OPTION = re.compile(r"(?:^|[._])(?:model|base|tokenizer|grader|embedder|c
 _TEXT_OPTIONS = {"instruction", "template", "stop", "system", "labels", "fields", "rubric", "answer_start"}
 """Options whose values are a person's words, whatever they look like."""
 _ALLOWED_OPTIONS = {
-    *("adapter", "api", "dtype", "endpoint", "imported", "quantization", "reasoning_effort", "revision"),
+    *("backend", "api", "dtype", "endpoint", "imported", "quantization", "reasoning_effort", "revision"),
     *("training", "rag", "data", "shots_data", "method", "primary", "scorers", "only_scorers", "encoding"),
-    *("grader", "embedder", "classifier", "earlier run", "release"),
+    *("grader", "embedder", "classifier", "earlier run"),
 }
 """Without item text, only these options' values are published, and other options' numbers and switches."""
 _NUMBER_OR_SWITCH = re.compile(r"-?\d{1,9}(?:\.\d+)?(?:e-?\d+)?|true|false", re.I)
@@ -61,7 +61,7 @@ class Redactor:
         self._raters: dict[str, str] = {}
 
     def text(self, text: str) -> str:
-        """A person's or a scorer's words. A path is shortened only if it lies where the runs' paths lie."""
+        """A person's or a scorer's words. Only paths under the runs' own top folders are shortened."""
 
         def shortened(found: re.Match[str]) -> str:
             return "" if found[0].removeprefix("file://").startswith(self._top_folders) else found[0]
@@ -146,7 +146,7 @@ def public_id(run: Run) -> str:
 
 
 def hide_own_keys(folder: Path) -> None:
-    """A key in this environment has no shape to go by, but is known, so it is taken out of every file."""
+    """Remove the values of this environment's secret variables from every file, whatever their format."""
     keys = {
         key for name, key in os.environ.items() if _SECRET_VARIABLE.search(name) and _OWN_KEY.fullmatch(key)
     }

@@ -43,7 +43,7 @@ class _RunsFolders:
 
 
 def check_site(out: Path) -> SiteRecord:
-    """The folder's record. A folder that plainly can't take a site is refused."""
+    """The folder's record. Raises if the site would overwrite someone else's files."""
     if blocking := next((each for each in (out, *out.parents) if each.is_file()), None):
         raise InputError(f"{blocking} is a file. Name a folder for the site.")
     record = read_json(out / _RECORD, SiteRecord, FORMAT) if (out / _RECORD).exists() else SiteRecord()
@@ -76,7 +76,7 @@ def publish(built: Path, out: Path, choices: SiteRecord, folders: Sequence[Path]
         _refuse_foreign(out, new, old)
         both = {name: [*old.files.get(name, ()), *new.get(name, ())] for name in {*old.files, *new}}
         write_json(out / _RECORD, replace(choices, files=both))
-        # Without a home folder to write in, the next build looks beside the site, and says what it misses.
+        # If the cache folder is read-only, the next build looks for the runs beside the site.
         with suppress(OSError):
             write_json(_folders_file(out), _RunsFolders([*map(str, folders)]))
         for name in old.files.keys() - new.keys():

@@ -64,12 +64,17 @@ def rows_of(columns: Sequence[BoardColumn], redactor: Redactor) -> list[BoardRow
     for column in columns:
         for same, variant in _entries(column, identities):
             key = fingerprint([identities[same[0]], variant])
-            shown[key][column], variants[key] = max(same, key=_fullness), variant
+            shown[key][column], variants[key] = max(same, key=_completeness), variant
             reruns[key] += same
     models = {key: max(runs, key=_naming_order).manifest.model for key, runs in reruns.items()}
     texts = dict(zip(models, model_names(list(models.values())), strict=True))
+    by_age = sorted(reruns, key=lambda key: max(run.manifest.created for run in reruns[key]))
+    latest = {texts[key]: models[key].origin for key in by_age}
     names = distinct_names(
-        [_name_parts(key, texts[key], models[key], variants[key], redactor) for key in shown]
+        [
+            _name_parts(key, texts[key], models[key], variants[key], latest[texts[key]], redactor)
+            for key in shown
+        ]
     )
     return [
         BoardRow(name, models[key], variants[key], shown[key], reruns[key])
@@ -107,11 +112,11 @@ class Relations:
 
     @cached_property
     def checkpoints_only(self) -> set[BoardRow]:
-        """Those saved during a training, and not its output."""
+        """The rows of intermediate checkpoints, as opposed to a training's final output."""
         return {row for rows in self.trainings for row in rows if _is_checkpoint(row.model)}
 
     def checkpoints(self, row: BoardRow) -> Sequence[BoardRow]:
-        """All of its training, itself included."""
+        """The rows from the same training, this one included."""
         return self._trainings.get(_training(row), ())
 
     def row_of(self, run_id: str) -> BoardRow | None:
@@ -179,7 +184,7 @@ def _entries(
     for key, alike in groups.items():
         reruns = defaultdict(list)
         for run in alike:
-            reruns[_work(run) if len(alike) > 1 else ""].append(run)
+            reruns[_requests_key(run) if len(alike) > 1 else ""].append(run)
         for age, same in enumerate(reruns.values()):
             # An answers file or a task file was edited in between, or a function was asked again.
             yield same, variants[key] | ({"earlier run": public_id(same[0])} if age else {})
@@ -192,7 +197,7 @@ def _asked_options(run: Run) -> dict[str, Any]:
     return asked | {"shots": task.shots}
 
 
-def _work(run: Run) -> str:
+def _requests_key(run: Run) -> str:
     """Equal for two runs in which the same model was asked the same."""
     imported = not (run.folder / "inputs.jsonl").exists()
     asked = run.id if imported else {each.item.id: each.keys for each in run.inputs()}
@@ -211,40 +216,40 @@ def _is_checkpoint(model: Contestant) -> bool:
     return bool(re.search(r"checkpoint-\d+[/\\]?$", model.spec))
 
 
-def _fullness(run: Run) -> tuple[bool, bool, int]:
+def _completeness(run: Run) -> tuple[bool, bool, int]:
     return run.complete, labels_path(run).exists(), len(run.metrics) if run.finished else 0
 
 
 def _naming_order(run: Run) -> tuple[object, ...]:
-    """A row is called by a name that the user gave, a training's output before its last checkpoint."""
+    """A name that the user gave is preferred, and then a training's output to its last checkpoint."""
     model = run.manifest.model
     return _is_named(model), not _is_checkpoint(model), run.manifest.created
 
 
 def _name_parts(
-    key: str, text: str, model: Contestant, variant: Mapping[str, Any], redactor: Redactor
+    key: str, text: str, model: Contestant, variant: Mapping[str, Any], latest: str, redactor: Redactor
 ) -> NameParts:
-    backend = {
-        "adapter": model.adapter,
-        "release": model.origin,
-        "revision": model.profile.revision[:7] or None,
-    }
+    """`latest` is the release of the model backend in the latest run under this name."""
+    backend = {"backend": model.adapter, "revision": model.profile.revision[:7] or None}
     settings = redactor.settings({**backend, **model.profile.settings, **model.additions})
     always = [f"with {name}" for name in _additions(model) if name not in text.lower().split()]
     always += [setting_text(name, value) for name, value in redactor.settings(variant).items()]
+    if model.origin != latest:
+        always.append(f"run with {public_message(model.origin)}")
     return NameParts(text, key, {name: setting_text(name, each) for name, each in settings.items()}, always)
 
 
 def _closest(row: BoardRow, column: BoardColumn, candidates: Iterable[BoardRow]) -> BoardRow | None:
-    """Where the base model ran in several ways, the way in which only the fine-tuning differs."""
+    """Of a base model's rows, the one whose settings are most like this row's."""
 
-    def likeness(other: BoardRow) -> tuple[object, ...]:
+    def similarity(other: BoardRow) -> tuple[object, ...]:
         settings = row.model.profile.settings
         return (
             other.additions == row.additions,
             not other.additions,
             other.variant == row.variant,
             not other.variant,
+            other.model.origin == row.model.origin,
             sum(settings.get(name) == value for name, value in other.model.profile.settings.items()),
             other.runs[column].manifest.created,
         )
@@ -252,7 +257,7 @@ def _closest(row: BoardRow, column: BoardColumn, candidates: Iterable[BoardRow])
     usable = [each for each in candidates if each is not row and column in each.runs]
     return max(
         (each for each in usable if each.runs[column].finished),
-        key=lambda each: (each.runs[column].complete, *likeness(each)),
+        key=lambda each: (each.runs[column].complete, *similarity(each)),
         default=None,
     )
 

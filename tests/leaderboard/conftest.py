@@ -38,11 +38,12 @@ def store(tmp_path):
             for n, score in enumerate(scores)
         ]
         options = fields.pop("options", {})
-        scorer = ScorerRecord("scorer", {}, "same", [metric.name])
+        origin, rules = fields.pop("origin", ""), fields.pop("rules", "same")
+        scorer = ScorerRecord("scorer", {}, rules, [metric.name], origin)
         record = TaskRecord(task, len(items), str(len(items)), [scorer], metric.name, options=options)
         weights, profile = fields.pop("weights", spec), fields.pop("profile", Profile())
         name, additions = fields.pop("name", spec), fields.pop("additions", {})
-        model = Contestant(spec, {}, name, additions, adapter="hf", fingerprint=weights, profile=profile)
+        model = Contestant(spec, {}, name, additions, "hf", weights, profile, origin)
         run = Run(tmp_path / folder / fingerprint([record, model])[:12])
         manifest = Manifest(run.folder.name, f"2027-01-01T{next(clock):08}", record, model)
         scored = [each for each in items if each.error is None]

@@ -83,6 +83,16 @@ def test_namesakes_are_told_apart_by_what_differs(store, build, right):
     }
 
 
+def test_rows_and_columns_from_an_earlier_release_are_named_by_it(store, build, right):
+    store("m", right(1), weights="old", origin="harness 1.0", rules="old")
+    settings = Profile({"api": "chat"}, revision="0123456789")
+    store("m", right(2), weights="new", origin="harness 2.0", profile=settings)
+    assert set(build().results) == {
+        ("m (run with harness 1.0)", "quiz (scored with harness 1.0)"),
+        ("m", "quiz (scored with harness 2.0)"),
+    }
+
+
 def test_other_weights_at_one_path_never_share_a_row(store, build, right):
     store("out/final", right(1), task="one", weights="before")
     store("out/final", right(2), task="two", weights="after")

@@ -11,7 +11,7 @@ const settings = JSON.parse(form.dataset.settings);
 const names = new Map(settings.models);
 const fields = [...form.querySelectorAll("[name]")];
 const letter = (place) => String.fromCharCode(65 + place);
-const folding = (text) => text.normalize("NFKC").toLowerCase();
+const caseless = (text) => text.normalize("NFKC").toLowerCase();
 const loadData = (name) => load(`${settings.folder}/${name}.js`);
 
 async function loadRun(slug) {
@@ -104,16 +104,16 @@ function setFilter(wanted) {
 let latest = 0;
 
 async function draw() {
-  const turn = ++latest;
+  const request = ++latest;
   const [questions, ...runs] = await Promise.all([loadData("questions"), ...chosen().map(loadRun)]);
-  if (turn !== latest) return;
+  if (request !== latest) return;
   const { search, show, group } = form.elements;
   const metric = chosenMetric();
   const filter = filtersFor(runs, metric).get(show.value);
-  const words = folding(search?.value ?? "").split(/\s+/).filter(Boolean);
+  const words = caseless(search?.value ?? "").split(/\s+/).filter(Boolean);
   const found = (question, at) => {
     const said = runs.map(({ answers }) => answers[at]).flatMap((each) => [each.output, each.reasoning, each.tool_calls, each.reason]);
-    const text = folding([question.id, question.question, question.start, question.expected, ...said].join("\n"));
+    const text = caseless([question.id, question.question, question.start, question.expected, ...said].join("\n"));
     return words.every((word) => text.includes(word));
   };
   const kept = [...questions.keys()].filter(
@@ -149,7 +149,7 @@ function changed() {
   draw().catch(report);
 }
 
-// A link may be older than the site. What it names and the site lacks is said, and never shown as "0 items".
+// A link may be older than the site. Report what it names that is gone, rather than show "0 items".
 function readAddress() {
   const state = new URLSearchParams(location.hash.slice(1));
   const linked = (state.get("models") ?? "").split(".").filter(Boolean);

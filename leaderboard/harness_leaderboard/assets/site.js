@@ -1,4 +1,4 @@
-// What every page shares: sorting and filtering tables, which are whole without it, and loading data.
+// What every page shares: sorting and filtering tables, and loading data. Tables also show without JavaScript.
 "use strict";
 
 // A page opened from disk can't fetch, so each data file is a script that calls `receive`.
@@ -60,8 +60,8 @@ function filter(form) {
     row.hidden = !matches(row.cells[0], rows) || ("checkpoint" in row.dataset && !checkpoints.checked);
   }
   const [models, tasks] = [all.filter((row) => !row.hidden).length, kept.filter(Boolean).length - 1];
-  const whole = models === all.length && tasks === kept.length - 1;
-  form.querySelector("output").value = whole
+  const unfiltered = models === all.length && tasks === kept.length - 1;
+  form.querySelector("output").value = unfiltered
     ? ""
     : `${models} of ${all.length} models, ${tasks} of ${kept.length - 1} tasks`;
 }
@@ -80,6 +80,6 @@ for (const button of document.querySelectorAll("button.sort")) {
 for (const form of document.querySelectorAll("form[data-filters]")) {
   form.addEventListener("input", () => filter(form));
   form.addEventListener("submit", (event) => event.preventDefault());
-  // Going back, a browser fills the fields again and tells nobody.
+  // On Back, a browser restores the fields without an input event.
   window.addEventListener("pageshow", () => filter(form));
 }
