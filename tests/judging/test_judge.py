@@ -46,7 +46,7 @@ def test_a_judge_that_follows_the_order_gives_ties_and_shows_its_bias(cli, runs)
     done = cli("judge", *runs, "--judge", "umpire:first", "--json")
     assert (counts(done.json), done.json["changed_mind"]) == ([0, 12, 0, 0, 0], 11)
     assert done.json["first_won"]["value"] == 1 > done.json["first_won"]["low"] > 0.5
-    assert "order swayed this judge" in cli("judge", *runs, "--judge", "umpire:first").out
+    assert "strong position bias" in cli("judge", *runs, "--judge", "umpire:first").out
 
 
 def test_a_judge_that_likes_length_is_shown_to(runs):
@@ -61,7 +61,7 @@ def test_a_verdict_that_is_unreadable_in_either_order_is_no_tie(cli, runs):
 def test_with_no_readable_verdict_there_is_no_rate(cli, runs):
     done = cli("judge", *runs, "--judge", "umpire:mumble", "--limit", 3, "--json")
     assert (done.json["n"], done.json["win_rate"]) == (0, None)
-    assert "b against a: none" in cli("judge", *runs, "--judge", "umpire:mumble", "--limit", 3).out
+    assert "Verdict: none" in cli("judge", *runs, "--judge", "umpire:mumble", "--limit", 3).out
 
 
 def test_a_quoted_answer_is_not_taken_for_the_verdict(two_runs):
@@ -133,7 +133,7 @@ def test_questions_on_one_passage_count_as_one_piece_of_evidence(two_runs):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--judge", "umpire:truth", "--rubric", "rubirc.txt"], 'no file "rubirc.txt"'),
+        (["--judge", "umpire:truth", "--rubric", "rubirc.txt"], "no file rubirc.txt"),
         (["--judge", "umpire:truth", "--rubric", " "], "rubric is empty"),
         (["--judge", "umpire:truth", "--limit", "0"], "--limit is 0"),
         (["--judge", "umpire:truth", "--method", "likelihood"], "no log-probabilities"),

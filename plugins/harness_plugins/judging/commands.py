@@ -9,11 +9,11 @@ from cyclopts import Parameter
 
 from harness import InputError, flags
 from harness.comparison import calibrate
-from harness.store import DEFAULT_RUNS
+from harness.store import DEFAULT_RUNS, find_run
 from harness.terminal import results_stream
 from harness_plugins.judging import importing, server
 from harness_plugins.judging.judge import judge as judge_runs
-from harness_plugins.judging.printing import report_judged, report_ratings
+from harness_plugins.judging.printing import Names, report_judged, report_ratings
 from harness_plugins.judging.run_pair import agreement, find_graded_run
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ def judge(
 ) -> int:
     """Have a model choose between two runs' answers, in both orders. The same command resumes."""
     judged = judge_runs(a, b, judge, rubric=rubric, **options)
-    report_judged(judged, json)
+    report_judged(judged, _names(a, b, options.get("runs", DEFAULT_RUNS)), json)
     return 1 if judged.opinion.failed else 0
 
 
@@ -51,7 +51,7 @@ def rate(
     if not table and (sides or rater):
         raise InputError("--sides and --rater describe an imported table. Add --import, or leave them out.")
     if not serves and (rubric or options.get("limit") is not None or options.get("port")):
-        raise InputError("--rubric, --limit and --port set up the page, which this doesn't serve. Drop them.")
+        raise InputError("--rubric, --limit and --port apply only when the page is served. Leave them out.")
     if not table and len(run) not in (1, 2):
         raise InputError("Name the one or two runs to rate. `harness show` lists them.")
     if table:
@@ -68,4 +68,9 @@ def rate(
                 print(page.url, file=results_stream(), flush=True)
                 page.wait()
             found = page.results()
-    report_ratings(found, json)
+    report_ratings(found, _names(run[0], run[1], runs) if run[1:] else None, json)
+
+
+def _names(a: str, b: str, runs: str | Path) -> Names:
+    one, other = find_run(a, runs), find_run(b, runs)
+    return (one.model, other.model) if one.model != other.model else (one.id, other.id)

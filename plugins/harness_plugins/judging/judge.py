@@ -22,7 +22,6 @@ from harness_plugins.judging.run_pair import RunPair, find_run_pair, read_rubric
 
 log = logging.getLogger(__name__)
 
-
 _ORDERS: tuple[Side, Side] = ("a", "b")
 
 
@@ -61,10 +60,10 @@ def judge(
         b: The run whose wins and losses are counted.
         judge: A folder or hub name, openai:NAME or vllm:NAME.
         rubric: Your own criteria: a text file, or a sentence in quotes.
-        method: Take the likeliest verdict, or read a written one. auto is likelihood where there is any.
+        method: Take the likeliest verdict, or parse a written one. auto uses log-probabilities if it can.
         max_tokens: The longest written reply.
         limit: Judge only a fixed random sample of this many items.
-        encoding: The rubric file's, if it is not Unicode.
+        encoding: The rubric file's encoding, if it is not Unicode.
         fresh: Ignore the judge's stored outputs.
     """
     if max_tokens < 1:
@@ -78,7 +77,7 @@ def judge(
         sides = sorted([compared.a.id, compared.b.id])
         name = fingerprint([sides, ask.fingerprint(spec, "generate"), criteria, chosen])[:10]
         with locked(compared.folder / ".locks" / f"judgement-{name}", f"judgement {name}"):
-            rulings, outputs = _judge_pairs(ask, spec, pairs, criteria, chosen, max_tokens)
+            verdicts, outputs = _judge_pairs(ask, spec, pairs, criteria, chosen, max_tokens)
             tokens_in = total_tokens(output.tokens_in for output in outputs)
             tokens_out = total_tokens(output.tokens_out for output in outputs)
             judgement = Judgement(
@@ -88,14 +87,14 @@ def judge(
                 judge=spec,
                 method=chosen,
                 rubric=criteria,
-                rulings=rulings,
+                rulings=verdicts,
                 created=datetime.now(UTC).isoformat(timespec="seconds"),
                 tokens_in=tokens_in,
                 tokens_out=tokens_out,
                 cost=_cost(model, tokens_in, tokens_out),
-                notes=_notes(rulings, outputs, max_tokens),
+                notes=_notes(verdicts, outputs, max_tokens),
             )
-            if outputs or not any(ruling.error for ruling in rulings):
+            if outputs or not any(each.error for each in verdicts):
                 _store_unless_smaller(judgement, compared)
     return JudgeResult(judgement, compared.contest(judgement))
 
@@ -121,15 +120,15 @@ def _judge_pairs(
     cases = [(pair, first) for pair in pairs if pair.a != pair.b for first in _ORDERS]
     requests = [request(pair, first, rubric, method, max_tokens) for pair, first in cases]
     results = ask(spec, requests)
-    verdicts = {
+    by_order = {
         (pair.id, first): order_verdict(pair, first, method, result)
         for (pair, first), result in zip(cases, results, strict=True)
     }
-    rulings = [
-        PairVerdict(p.id, p.shown, verdicts.get((p.id, "a")), verdicts.get((p.id, "b"))) for p in pairs
+    verdicts = [
+        PairVerdict(p.id, p.shown, by_order.get((p.id, "a")), by_order.get((p.id, "b"))) for p in pairs
     ]
     distinct = dict(zip(map(request_key, requests), results, strict=True))
-    return rulings, [result for result in distinct.values() if isinstance(result, Output)]
+    return verdicts, [result for result in distinct.values() if isinstance(result, Output)]
 
 
 def _cost(model: Model, tokens_in: int | None, tokens_out: int | None) -> float | None:
@@ -139,9 +138,9 @@ def _cost(model: Model, tokens_in: int | None, tokens_out: int | None) -> float 
     return prices.cost(tokens_in, tokens_out)
 
 
-def _notes(rulings: Sequence[PairVerdict], outputs: Sequence[Output], max_tokens: int) -> list[str]:
+def _notes(verdicts: Sequence[PairVerdict], outputs: Sequence[Output], max_tokens: int) -> list[str]:
     notes = sorted({note for output in outputs for note in output.notes})
-    if equal := sum(ruling.a_first is None for ruling in rulings):
+    if equal := sum(each.a_first is None for each in verdicts):
         notes.append(f"Pairs of identical answers, which skip the judge and tie: {equal}.")
     if cut := sum(output.finish == "length" for output in outputs):
         notes.append(f"Replies cut off at --max-tokens {max_tokens}: {cut}.")
@@ -149,11 +148,11 @@ def _notes(rulings: Sequence[PairVerdict], outputs: Sequence[Output], max_tokens
 
 
 def _store_unless_smaller(judgement: Judgement, compared: RunPair) -> None:
-    """A trial with --limit, or a day when the server is down, must not displace a whole judgement."""
+    """A trial with --limit, or one with failed requests, must not replace a complete judgement."""
     current = {(pair.id, pair.shown) for pair in compared.pairs()}
 
-    def coverage(each: Judgement) -> int:
-        return sum(ruling.error is None and (ruling.item, ruling.shown) in current for ruling in each.rulings)
+    def coverage(judged: Judgement) -> int:
+        return sum(each.error is None and (each.item, each.shown) in current for each in judged.rulings)
 
     stored = next((each for each in read_judgements(compared.folder) if each.id == judgement.id), None)
     if stored and coverage(stored) > coverage(judgement):

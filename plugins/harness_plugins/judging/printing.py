@@ -1,4 +1,4 @@
-"""Prints what judges and raters have said."""
+"""Prints the results of judges and raters."""
 
 import logging
 from collections import Counter
@@ -9,33 +9,35 @@ import msgspec
 from harness import Estimate, Metric
 from harness.comparison import Calibration, Contest
 from harness.statistics import Opinion
-from harness.terminal import format_interval, format_value, print_json, print_line, print_table
+from harness.terminal import format_interval, format_p, format_value, print_json, print_line, print_table
 from harness_plugins.judging.judge import JudgeResult
 
 log = logging.getLogger(__name__)
 
 _RATE = Metric("rate")
+Names = tuple[str, str]
+"""The baseline's, and that of the model whose wins are counted."""
 
 
-def report_judged(judged: JudgeResult, json: bool) -> None:
+def report_judged(judged: JudgeResult, names: Names, json: bool) -> None:
     judgement, opinion = judged.judgement, judged.opinion
-    errors = Counter(ruling.error for ruling in judgement.rulings if ruling.error is not None)
+    errors = Counter(each.error for each in judgement.rulings if each.error is not None)
     for error, count in errors.most_common(3):
         log.warning("%d failed: %s", count, error)
     if json:
         figures = msgspec.to_builtins(opinion) | {"agreements": judged.contest.agreements}
         print_json(msgspec.to_builtins(judgement) | {"task": judged.contest.task} | figures)
         return
-    print_line(f"{_title(judged.contest)}\nJudged by {judgement.judge}, by {judgement.method}\n")
+    print_line(f"{_title(judged.contest, names)}\nJudge: {judgement.judge} (--method {judgement.method})\n")
     rows = [
-        ("b wins", opinion.wins, _share(opinion.win_rate)),
+        ("wins", opinion.wins, _share(opinion.win_rate)),
         ("ties", opinion.ties, _share(opinion.tie_rate)),
-        ("b loses", opinion.losses, _share(opinion.loss_rate)),
+        ("losses", opinion.losses, _share(opinion.loss_rate)),
         ("unreadable", opinion.unreadable, "not counted"),
         ("failed", opinion.failed, "not counted"),
     ]
-    print_table(("", "Pairs", "Share (95% confidence interval)"), rows)
-    print_line(f"Ties where the judge changed its mind with the order: {opinion.changed_mind}")
+    print_table((names[1], "Pairs", "Share (95% confidence interval)"), rows)
+    print_line(f"Ties where the verdict flipped with the order: {opinion.changed_mind}")
     print_line(f"The answer shown first won: {_share(opinion.first_won)}. Without position bias, 50%.")
     print_line(f"The longer answer won: {_share(opinion.longer_won)}")
     tokens_in, tokens_out = (
@@ -47,14 +49,14 @@ def report_judged(judged: JudgeResult, json: bool) -> None:
         print_line(note)
     print_line()
     _print_agreements(judged.contest)
-    print_line(f"Verdict on b against a: {_verdict(opinion)}")
+    print_line(f"Verdict: {_verdict(opinion, _sentence(opinion, names))}")
 
 
-def report_ratings(found: Contest | Calibration | None, json: bool) -> None:
+def report_ratings(found: Contest | Calibration | None, names: Names | None, json: bool) -> None:
     if json:
         print_json(found or {"labels": 0})
     elif isinstance(found, Contest):
-        _print_contest(found)
+        _print_contest(found, names or (found.a, found.b))
     elif found:
         _print_calibration(found)
     else:
@@ -73,14 +75,14 @@ def _print_calibration(found: Calibration) -> None:
     print_table(("", "Share (95% confidence interval)"), rows)
 
 
-def _print_contest(contest: Contest) -> None:
-    print_line(f"{_title(contest)}\n")
+def _print_contest(contest: Contest, names: Names) -> None:
+    print_line(f"{_title(contest, names)}\n")
     opinions = [*contest.raters, *filter(None, [contest.panel]), *contest.judges]
     if not opinions:
         print_line("Nobody has rated these runs yet.")
         return
     print_table(
-        ("By", "Pairs", "b wins", "Ties", "b loses", "Verdict on b"),
+        ("By", "Pairs", "Wins", "Ties", "Losses", f"Verdict on {names[1]}"),
         (
             (each.name, each.n, *map(_share, (each.win_rate, each.tie_rate, each.loss_rate)), _verdict(each))
             for each in opinions
@@ -114,7 +116,7 @@ def _print_agreements(contest: Contest) -> None:
 def _advice(opinion: Opinion) -> Sequence[str]:
     advice = []
     if opinion.changed_mind * 2 > opinion.n:
-        advice.append("The order swayed this judge on most pairs, so its ties say little. Try a larger one.")
+        advice.append("This judge has a strong position bias, so its ties say little. Try a larger model.")
     if opinion.unreadable > opinion.n:
         advice.append(
             "Most verdicts are unreadable. Try --method likelihood, more --max-tokens or another judge."
@@ -124,14 +126,22 @@ def _advice(opinion: Opinion) -> Sequence[str]:
     return advice
 
 
-def _title(contest: Contest) -> str:
-    return f"a: {contest.a}\nb: {contest.b}"
+def _title(contest: Contest, names: Names) -> str:
+    runs = f" on {contest.task} (runs {contest.b[:10]} and {contest.a[:10]})" if contest.task else ""
+    return f"{names[1]} against {names[0]}{runs}"
 
 
-def _verdict(opinion: Opinion) -> str:
+def _sentence(opinion: Opinion, names: Names) -> str:
+    if opinion.verdict == "unclear":
+        return f"unclear whether {names[1]} is better or worse than {names[0]}"
+    return f"{names[1]} is {opinion.verdict} than {names[0]}"
+
+
+def _verdict(opinion: Opinion, words: str = "") -> str:
     if not opinion.n:
         return "none"
-    return f"{opinion.verdict} (p = {opinion.p:.2g})" + (", but incomplete" if opinion.failed else "")
+    incomplete = ", but incomplete" if opinion.failed else ""
+    return f"{words or opinion.verdict} (p = {format_p(opinion.p)}){incomplete}"
 
 
 def _share(estimate: Estimate | None) -> str:

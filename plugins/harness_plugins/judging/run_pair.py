@@ -8,11 +8,12 @@ from pathlib import Path
 from harness import InputError
 from harness.comparison import Contest, contest, why_incomparable
 from harness.files import fingerprint
+from harness.options import text_or_file
 from harness.statistics import takes_labels
 from harness.store import DEFAULT_RUNS, Run, RunName, find_run
 from harness.store.judgements import Judgement
 from harness.store.pairs import AnswerPair, pairs_of
-from harness.tables import read_text
+from harness.tables import check_bytes
 
 DEFAULT_RUBRIC = (
     "Prefer the answer that an expert in the subject would find more correct and more complete. "
@@ -30,7 +31,7 @@ class RunPair:
 
     @property
     def folder(self) -> Path:
-        """The runs folder that holds what is said about them."""
+        """The runs folder that holds their judgements and ratings."""
         return self.a.folder.resolve().parent
 
     def pairs(self, limit: int | None = None) -> list[AnswerPair]:
@@ -87,14 +88,14 @@ def find_graded_run(name: RunName, runs: str | Path) -> Run:
 
 
 def random_sample(ids: Iterable[str], limit: int | None) -> list[str]:
-    """The order depends on the ids alone, so any start of it is a random sample, the same in every run."""
+    """The order depends on the ids alone, so any prefix of it is a random sample, the same in every run."""
     if limit is not None and limit < 1:
         raise InputError(f"--limit is {limit}. Give a number from 1 up.")
     return sorted(ids, key=lambda name: fingerprint(["shuffle", name]))[:limit]
 
 
 def agreement(a: RunName, b: RunName, *, runs: str | Path = DEFAULT_RUNS) -> Contest:
-    """What every judge and rater makes of b against a, and how far they agree with each other."""
+    """Every judge's and rater's results for b against a, and their agreement with each other."""
     return find_run_pair(a, b, runs).contest()
 
 
@@ -102,9 +103,8 @@ def read_rubric(rubric: str | Path | None, encoding: str | None = None) -> str:
     """The criteria, from their text or their file. A mistyped file name must not become the criteria."""
     if rubric is None:
         return DEFAULT_RUBRIC
-    is_file = isinstance(rubric, Path) or _FILE_NAME.fullmatch(rubric)
-    if is_file and not Path(rubric).is_file():
-        raise InputError(f'There is no file "{rubric}". Give --rubric a text file, or a sentence in quotes.')
-    if not (text := (read_text(rubric, _MAX_RUBRIC_BYTES, encoding) if is_file else str(rubric)).strip()):
+    text = text_or_file(Path(rubric) if _FILE_NAME.fullmatch(str(rubric)) else rubric, encoding).strip()
+    if not text:
         raise InputError("The rubric is empty. Say what makes one answer better than another.")
+    check_bytes(len(text.encode()), "The rubric", _MAX_RUBRIC_BYTES)
     return text

@@ -78,7 +78,7 @@ class RatingPage:
         self._thread.join()
 
     def results(self) -> Contest | Calibration | None:
-        """For two runs, what everyone has said of them. For one, its scores checked against the labels."""
+        """For two runs, all judges' and raters' results. For one, its scores checked against the labels."""
         return self._results()
 
     def close(self) -> None:
@@ -110,7 +110,7 @@ def rate(
         rubric: Your own criteria: a text file, or a sentence in quotes.
         limit: Rate only a fixed random sample of this many items. For one run, 100 by default.
         port: The page's port on 127.0.0.1. 0 is any free one.
-        encoding: That of the rubric file or the imported table, if it is not Unicode.
+        encoding: The encoding of the rubric file or the imported table, if it is not Unicode.
     """
     if b is not None:
         compared = find_run_pair(a, b, runs)
