@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from harness import InputError
 from harness_plugins.curation.reddit import decompress
 from harness_plugins.curation.reddit.anonymize import anonymize, readable
 from harness_plugins.training.data import Data
@@ -202,7 +201,7 @@ def test_zstd_frames_are_read_whole_wherever_they_end_and_a_cut_is_always_notice
         assert b"".join(decompress.chunks(file)) == b"".join(parts)
         for missing in range(1, len(frames[-1])):
             file.write_bytes(packed[:-missing])
-            with pytest.raises(InputError, match="incomplete"):
+            with pytest.raises(decompress.DamagedDumpError, match="ends too soon"):
                 list(decompress.chunks(file))
 
 

@@ -8,9 +8,7 @@ from harness import InputError
 from harness.files import replacing
 from harness.store import write_lines
 from harness_plugins.corpus.document import CorpusDocument
-from harness_plugins.corpus.store import CorpusStore, is_corpus, opened
-
-__all__ = ["documents", "export", "is_corpus", "rows"]
+from harness_plugins.corpus.store import CorpusStore, opened
 
 
 def documents(corpus: str | Path) -> Iterator[CorpusDocument]:

@@ -85,7 +85,6 @@ class RagOptions(EvalOptions):
         return {}
 
     def _with_retrieval(self, contestant: Contestant, own: Any, name: str) -> Contestant:
-
         passages = PASSAGES if self.rag_passages is None else self.rag_passages
         settings = {"corpus": self.rag, "passages": passages, "search": self.rag_search or "hybrid"}
         changes = own if isinstance(own, Mapping) else {} if own is True else {"corpus": own}

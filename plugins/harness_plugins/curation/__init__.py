@@ -6,7 +6,7 @@ from harness import Command, Entries, hookimpl
 @hookimpl
 def harness_commands() -> dict[str, Command]:
     return {
-        "curate": Command(f"{__name__}.cli:curate", "Turn Reddit dumps into SFT rows and DPO pairs."),
+        "curate": Command(f"{__name__}.reddit.cli:curate", "Turn Reddit dumps into SFT rows and DPO pairs."),
         "make-qa": Command(
             f"{__name__}.cli:make_qa", "Have a model write test questions from your documents."
         ),

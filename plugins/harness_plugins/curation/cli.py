@@ -1,47 +1,18 @@
-"""`harness curate`, `make-qa`, `make-cloze` and `overlap`."""
+"""`harness make-qa`, `make-cloze` and `overlap`."""
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 from harness import flags
 from harness.terminal import format_interval, format_value, print_json, print_line, print_table
 from harness_plugins.curation import cloze, contamination, qa
-from harness_plugins.curation.reddit import Curated, NothingLeftError, curate_reddit
 
-curate = App(help="Turn a forum's dumps into training data.", version_flags=())
 _SHOWN = 20
 _EXCERPT = 70
-
-
-@curate.command
-@flags.command_for(curate_reddit, without=["subreddits"])
-def reddit(
-    *dump: Path,
-    out: Path,
-    subreddit: Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)] = (),
-    split: tuple[float, float, float] = (70, 15, 15),
-    json: flags.Json = False,
-    **options: Any,
-) -> int:
-    """Write SFT rows and DPO pairs from Pushshift or Arctic Shift dumps.
-
-    Args:
-        dump: Files of submissions and of comments, compressed or not, in any order.
-        subreddit: Keep only these subreddits.
-    """
-    report = print_json if json else _print_curated
-    try:
-        curated = curate_reddit(*dump, out=out, subreddits=subreddit, split=split, **options)
-    except NothingLeftError as error:
-        report(error.curated)
-        raise
-    report(curated)
-    return 1 if curated.failed else 0
 
 
 @flags.command_for(qa.make_qa)
@@ -87,27 +58,6 @@ def overlap(
     else:
         for each in overlaps:
             _print_overlap(each)
-
-
-def _print_curated(curated: Curated) -> None:
-    for rows in ("submissions", "comments"):
-        steps = [step for step in curated.steps if step.rows == rows]
-        print_table(
-            [rows.title(), "Removed", "Left"],
-            ([step.filter, f"{step.removed:,}" if step.removed else "", f"{step.left:,}"] for step in steps),
-        )
-    if curated.rows:
-        kinds = ("sft", "dpo", "answers")
-        print_table(
-            ["Split", "Threads", "SFT rows", "DPO pairs", "Answers"],
-            (
-                [split, f"{threads:,}", *(f"{curated.rows.get(f'{kind}/{split}', 0):,}" for kind in kinds)]
-                for split, threads in curated.threads.items()
-            ),
-        )
-        print_line(f"Written to {curated.folder}.")
-    for note in curated.notes:
-        print_line(note)
 
 
 def _print_questions(made: qa.QuestionSet) -> None:
@@ -176,6 +126,6 @@ def _print_overlap(overlap: contamination.Overlap) -> None:
             }.items()
             if metric.name != "no_answer" and (found := overlap.scores[subset].get(metric.name))
         ]
-        print_table(["Metric", "Items", "Value", "95% interval", "Count"], rows)
+        print_table(["Metric", "Items", "Value", "95% confidence interval", "Count"], rows)
     if overlap.failed:
         print_line(f"The run is incomplete: its {overlap.failed:,} failed items are in no score.")

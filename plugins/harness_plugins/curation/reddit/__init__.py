@@ -63,7 +63,7 @@ class NothingLeftError(InputError):
     """The filters removed every thread, so nothing was written."""
 
     def __init__(self, curated: Curated, last: Filter | None) -> None:
-        why = f' The last went under "{last}".' if last else ""
+        why = f' The last ones were removed as "{last}".' if last else ""
         advice = _ADVICE.get(last, "") if last else ""
         super().__init__(f"No thread passes the filters.{why} {advice or 'Check the dumps and --subreddit.'}")
         self.curated = curated

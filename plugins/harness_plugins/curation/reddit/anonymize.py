@@ -5,8 +5,6 @@ import re
 import string
 from collections.abc import Container, Iterable
 
-from harness.matching import lexicon
-
 SOMEONE = "[user]"
 
 # Reddit escapes what people type, so an entity that they typed is escaped twice.
@@ -61,6 +59,8 @@ def ordinary_words(title: str) -> list[bytes]:
 
 
 def _without_names(text: str, names: set[bytes], vocabulary: Container[bytes]) -> str:
+    from harness.matching import lexicon
+
     for found in sorted(names.intersection(_words(text))):
         name = found.decode()
         # Someone called "Napoleon" or "1914" must not cost a thread every use of that word.

@@ -1,4 +1,7 @@
-"""A dump's bytes, in chunks, whether it is compressed or not. As a script, it decompresses one to stdout."""
+"""A dump's bytes, in chunks, whether it is compressed or not.
+
+As a script it decompresses one to stdout. It imports nothing of harness, so that the script starts quickly.
+"""
 
 import bz2
 import gzip
@@ -9,8 +12,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import IO, Any
-
-from harness import InputError
 
 _CHUNK = 1 << 18
 # Pushshift compresses with a 2 GiB window.
@@ -26,6 +27,10 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 
 
+class DamagedDumpError(Exception):
+    """The message says what the decompressor found."""
+
+
 def chunks_ahead(path: Path) -> Iterator[bytes]:
     """The same as `chunks`, from a second process, since decompression is a third of the work."""
     with path.open("rb") as file:
@@ -33,31 +38,33 @@ def chunks_ahead(path: Path) -> Iterator[bytes]:
     if not packed:
         yield from chunks(path)
         return
-    command = [sys.executable, "-P", "-m", __name__, str(path)]
+    command = [sys.executable, "-P", __file__, str(path)]
     with Popen(command, stdout=PIPE, stderr=PIPE, pipesize=4 * _CHUNK) as process:
         assert process.stdout and process.stderr
         while chunk := process.stdout.read(_CHUNK):
             yield chunk
         said = process.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+    if process.returncode and not said:
+        raise ChildProcessError(f"Decompressing {path} was killed. It needs up to 2 GiB of free memory.")
     if process.returncode:
-        raise InputError(said or f"Decompressing {path} was cut short. Run the command again.")
+        raise DamagedDumpError(said)
 
 
 def chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         start = file.peek(6)
         if start.startswith(_ZSTD):
-            yield from _zstd_chunks(file, path)
+            yield from _zstd_chunks(file)
             return
         stream = next((opener(file) for mark, opener in _OPENERS.items() if start.startswith(mark)), file)
         try:
             while chunk := stream.read(_CHUNK):
                 yield chunk
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise _damaged(path, str(error)) from None
+            raise DamagedDumpError(str(error)) from None
 
 
-def _zstd_chunks(file: IO[bytes], path: Path) -> Iterator[bytes]:
+def _zstd_chunks(file: IO[bytes]) -> Iterator[bytes]:
     """Frame by frame, because zstandard's `stream_reader` takes a truncated file for a whole one."""
     import zstandard
 
@@ -69,17 +76,13 @@ def _zstd_chunks(file: IO[bytes], path: Path) -> Iterator[bytes]:
                 frame = decompressor.decompressobj()
             yield frame.decompress(packed)
     except zstandard.ZstdError as error:
-        raise _damaged(path, str(error)) from None
+        raise DamagedDumpError(str(error)) from None
     if not frame.eof:
-        raise _damaged(path, "it ends too soon")
-
-
-def _damaged(path: Path, why: str) -> InputError:
-    return InputError(f"{path} is damaged or incomplete ({why}). Download it again.")
+        raise DamagedDumpError("it ends too soon")
 
 
 if __name__ == "__main__":
     try:
         sys.stdout.buffer.writelines(chunks(Path(sys.argv[1])))
-    except InputError as error:
+    except DamagedDumpError as error:
         sys.exit(str(error))

@@ -13,7 +13,7 @@ import msgspec
 from harness import InputError
 from harness.progress import progress
 from harness.tables import no_such_file
-from harness_plugins.curation.reddit.decompress import chunks, chunks_ahead
+from harness_plugins.curation.reddit.decompress import DamagedDumpError, chunks, chunks_ahead
 
 log = logging.getLogger(__name__)
 
@@ -129,13 +129,16 @@ def _kind_of(path: Path) -> type[Post]:
 def _blocks(path: Path, unpacked: Iterator[bytes]) -> Iterator[bytes]:
     """Runs of whole lines."""
     rest = b""
-    for chunk in unpacked:
-        end = chunk.rfind(b"\n") + 1
-        if end:
-            yield rest + chunk[:end]
-        rest = chunk[end:] if end else rest + chunk
-        if len(rest) > _LONGEST_LINE:
-            raise InputError(f"{path} has a line of over {_LONGEST_LINE >> 20} MiB. Give one row to a line.")
+    try:
+        for chunk in unpacked:
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                yield rest + chunk[:end]
+            rest = chunk[end:] if end else rest + chunk
+            if len(rest) > _LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {_LONGEST_LINE >> 20} MiB. Give one row a line.")
+    except DamagedDumpError as error:
+        raise InputError(f"{path} is damaged or incomplete ({error}). Download it again.") from None
     yield rest
 
 
