@@ -111,4 +111,4 @@ def test_a_wrongly_stated_size_loses_no_rows(workbook, tmp_path):
 
 def test_a_damaged_workbook_is_refused(workbook, save, refusal):
     cut = workbook(Quiz=[["question"]]).read_bytes()[:900]
-    assert "not a sound .xlsx" in refusal(Table(save("cut.xlsx", cut)).rows)
+    assert "not a valid .xlsx" in refusal(Table(save("cut.xlsx", cut)).rows)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -174,7 +175,7 @@ def test_a_label_may_hold_a_comma():
 @pytest.mark.parametrize(
     ("text", "saved", "named"),
     [
-        ("谢谢", "gbk", "gbk"),
+        ("北京", "gbk", "gbk"),
         ("東京", "iso2022_jp", "iso2022_jp"),
         ("Zürich", "utf-8", "cp1252"),
         ("北京", "utf-8", "gb18030"),
@@ -188,7 +189,17 @@ def test_one_encoding_option_reads_its_own_files_and_unicode_ones(tmp_path, text
     assert read_text(path, encoding=named) == f"{text}\n"
 
 
-@pytest.mark.parametrize(("text", "saved"), [("Röntgen", "utf-8"), ("2 π", "utf-8"), ("女", "gbk")])
+@pytest.mark.parametrize(
+    ("text", "saved"),
+    [
+        ("Röntgen", "utf-8"),
+        ("2 π", "utf-8"),
+        ("Москва", "utf-8"),
+        ("λογος", "utf-8"),
+        ("女", "gbk"),
+        ("谢谢", "gbk"),
+    ],
+)
 def test_a_file_that_is_as_likely_in_either_encoding_is_refused(tmp_path, text, saved):
     (path := tmp_path / "a").write_text(text, encoding=saved)
     with pytest.raises(InputError, match=r"in UTF-8 and as .* in gbk"):
@@ -207,6 +218,28 @@ def test_a_bar_that_reads_in_two_ways_is_refused_with_both_spellings(text):
         expected(text)
     one, several = str(refusal.value).split("Write ")[1].removesuffix(" for several.").split(" for one, or ")
     assert (expected(one), len(expected(several))) == ((text,), 2)
+
+
+@pytest.mark.parametrize("read", [short_qa, read_examples])
+@pytest.mark.parametrize("title", ["Home | About us", "Settings | Account | Security"])
+def test_a_spaced_bar_in_a_sheet_without_aliases_is_refused_until_it_is_settled(read, title):
+    def table(*answers):
+        answers = [*answers, *["Oban"] * 20]
+        return Table([{"question": f"Q{at}", "answer": each} for at, each in enumerate(answers)])
+
+    with pytest.raises(InputError, match=r"row 1: .* one answer or several") as refusal:
+        read(table(title))
+    one, several = re.findall(r"\[.*?\]", str(refusal.value))
+    parts = tuple(title.split(" | "))
+    settled = {(one,): (title,), (several,): parts, ("|".join(parts),): parts, (title,) * 3: parts}
+    for answers, meant in settled.items():
+        assert short_qa(table(*answers)).items[0].expected == meant
+
+
+def test_a_spaced_bar_in_an_answer_key_is_settled_by_the_choices():
+    keys = ["A | C", *"B" * 20]
+    rows = [{"question": f"Q{at}", "choices": ["x", "y", "z"], "answer": key} for at, key in enumerate(keys)]
+    assert multiple_choice(Table(rows)).items[0].right == (0, 2)
 
 
 def test_pipes_stay_whole_and_plain_aliases_split():

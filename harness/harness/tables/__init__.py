@@ -3,12 +3,8 @@
 from harness.tables.bars import split_at_bars
 from harness.tables.cells import clean_text, leaves, passages
 from harness.tables.columns import USUAL_HEADERS, fold, spellings
-from harness.tables.conversations import (
-    Conversation,
-    read_conversations,
-    read_examples,
-    read_pairs,
-)
+from harness.tables.conversations import Conversation, read_conversations
+from harness.tables.fine_tuning import read_examples, read_pairs
 from harness.tables.formats import SUFFIXES, suffix_of
 from harness.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_depth, too_deep
 from harness.tables.messages import read_messages, tool_calls

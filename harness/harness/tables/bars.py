@@ -2,19 +2,25 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from harness.text import spaced, words
 
 _BAR = re.compile(r"(?<!\\)[|｜]")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "（": "）", "“": "”"}
+_SHELL = r"(?:e?grep|wc|awk|sed|xargs|uniq|jq|sudo|ls|dmesg)(?:\s|$)"
+_CODE_AT_START = re.compile(rf"\||{_SHELL}")
+_CODE_AFTER_BAR = re.compile(rf"\|(?:[|>=]|[a-z]\|$|\s?[-+*/=<>^&]\s| ?{_SHELL}| ?[A-Z][a-z]+-Object\b)")
+_TYPE_UNION = re.compile(
+    r"\b(?:str|int|float|bool|string|number) \| (?:str|int|float|bool|None|null|undefined)\b"
+)
+_SYMBOL = re.compile(r"[-+*/=<>^&`;$\\(\[{（“]")
+# Each of these has a symbol in it. Most aliases have none, and skip this slow search.
 _CODE = re.compile(
     r"""
-    \|\| | \|> | \|= | [=!]= | ` | \.\* | ;$ | \w\[\w+\] | =\ [A-Z_]{2,}\ \|            # operators
-    | \$[({A-Za-z_] | \s--?[A-Za-z]+(?:[\s=]|$)                                       # variables, options
-    | (?:^|\|\ ?)(?:e?grep|wc|awk|sed|xargs|uniq|jq|sudo|ls|dmesg)(?:\s|$)            # shell pipes
-    | \|\ ?[A-Z][a-z]+-Object\b
-    | \b(?:str|int|float|bool|string|number)\ \|\ (?:str|int|float|bool|None|null|undefined)\b  # type unions
-    | ^\| | \\(?:left|right)\| | \|[a-z]\|$ | \s[-+*/=<>^&]\s?\| | \|\s?[-+*/=<>^&]\s  # absolute values
+    [=!]= | ` | \.\* | ;$ | \w\[\w+\] | =\ [A-Z_]{2,}\ \|  # operators
+    | \$[({A-Za-z_] | \s--?[A-Za-z]+(?:[\s=]|$)           # variables, options
+    | \\(?:left|right)\| | \s[-+*/=<>^&]\s?\|             # absolute values
     """,
     re.VERBOSE,
 )
@@ -45,23 +51,39 @@ def split_aliases(text: str) -> list[str]:
     if _is_prose(parts):
         return [text]
     if _may_be_one_answer(parts):
-        whole, apart = (json.dumps(each, ensure_ascii=False) for each in ([text], parts))
-        raise ValueError(f"could be one answer or several. Write {whole} for one, or {apart} for several")
+        raise ValueError(f"could be one answer or several. {how_to_write(text, parts)}")
     return parts
+
+
+def how_to_write(text: str, parts: Sequence[str]) -> str:
+    whole, apart = (json.dumps(each, ensure_ascii=False) for each in ([text], parts))
+    return f"Write {whole} for one, or {apart} for several"
 
 
 def split_at_bars(text: str) -> list[str]:
     """The parts of one line between its bars, however long, unless the bars belong to code or a formula."""
     if "\n" in text or ("|" not in text and "｜" not in text):
         return [text] if text else []
-    parts = [part for each in _BAR.split(text) if (part := each.strip().replace("\\|", "|"))]
-    if not _BAR.search(text):
-        return parts
-    in_brackets = not _BRACKETS.keys().isdisjoint(text) and any(
-        part.count(left) > part.count(right) for part in parts[:-1] for left, right in _BRACKETS.items()
+    pieces = _BAR.split(text) if "\\" in text or "｜" in text else text.split("|")
+    parts = [part for each in pieces if (part := each.strip().replace("\\|", "|"))]
+    return [text] if len(pieces) > 1 and _is_code(text, parts) else parts
+
+
+def _is_code(text: str, parts: list[str]) -> bool:
+    if _CODE_AT_START.match(text) or _CODE_AFTER_BAR.search(text):
+        return True
+    if " | " in text and _TYPE_UNION.search(text):
+        return True
+    if len(parts) > 1 and _COMMAND.match(parts[0]) and _is_piped(parts) and " " in text:
+        return True
+    if not _SYMBOL.search(text):
+        return False
+    return bool(_CODE.search(text)) or any(
+        part.count(left) > part.count(right)
+        for left, right in _BRACKETS.items()
+        if left in text
+        for part in parts[:-1]
     )
-    is_pipe = len(parts) > 1 and _is_piped(parts) and _COMMAND.match(parts[0]) and " " in text
-    return [text] if in_brackets or is_pipe or _CODE.search(text) else parts
 
 
 def _is_piped(parts: list[str]) -> bool:
@@ -71,17 +93,18 @@ def _is_piped(parts: list[str]) -> bool:
 def _may_be_one_answer(parts: list[str]) -> bool:
     """Whether it starts like a command or a sentence, or ends like a pipe, and its parts share no word."""
     first = parts[0]
-    is_phrase = " " in first or not first.isascii()
+    if " " not in first and first.isascii():
+        return False
     opens = (
         _COMMAND.match(first) or _INSTRUCTION.match(first) or (first.count(" ") > 2 and _VERB.search(first))
     )
-    return bool(is_phrase and (opens or _is_piped(parts))) and set(words(first)).isdisjoint(words(parts[1]))
+    return bool(opens or _is_piped(parts)) and set(words(first)).isdisjoint(words(parts[1]))
 
 
 def _is_prose(parts: list[str]) -> bool:
     """Whether a part is too long for an alias, or one sentence runs on across the bars."""
     first, last = parts[0], parts[-1]
-    if (joined := " ".join(parts)).isascii() and len(joined.split()) <= 4:
+    if (joined := " ".join(parts)).isascii() and len(joined.split()) <= (4 if last[-1] in ".!?" else 7):
         return False
     # A Chinese word has about two characters.
     lengths = [(len(part.split()) + len(spaced(part).split())) / 2 for part in parts]

@@ -61,6 +61,12 @@ def clean_text(value: Any) -> str:
     return text.strip().strip(_INVISIBLE).strip()
 
 
+def plain_text(cell: Any) -> str:
+    """The cell's text, or "" unless it is a string in which no list or object is written."""
+    text = clean_text(cell) if type(cell) is str else ""
+    return "" if text[:1] in "[{" else text
+
+
 def usual_spellings(values: Iterable[Any]) -> dict[str, str]:
     """Maps each text to the commonest of those that differ from it only by case, width or a full stop."""
     usual: dict[str, str] = {}

@@ -10,29 +10,26 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.prompts import Message, Prompt
-from harness.tables.cells import clean_text, is_blank, parsed, passages
+from harness.tables.cells import clean_text, is_blank, parsed, passages, plain_text
 from harness.tables.columns import fold
 from harness.tables.messages import (
     Turn,
     chat_turns,
     check_length,
-    different_prompts,
+    has_user,
     is_tool_call,
-    is_transcript,
     linked,
     message_turns,
-    split_transcripts,
     tool_calls,
     tool_definitions,
-    transcript_turns,
 )
 from harness.tables.omissions import check_no_passage_is_left_out
 from harness.tables.references import (
-    answer_to_learn,
-    is_one_answer,
+    check_spaced_bars,
     is_output_column,
+    plain_answers,
     read_answers,
-    read_rubric,
+    read_criteria,
     split_reference,
 )
 from harness.tables.row import Row, cells_under
@@ -40,7 +37,7 @@ from harness.tables.table import Table
 
 _CHAT_COLUMNS = ("history", "messages", "turns")
 _STRUCTURED = ("system", "tools", "expected_calls", *_CHAT_COLUMNS)
-_BESIDE_THE_QUESTION = ("context", *_STRUCTURED)
+BESIDE_THE_QUESTION = ("context", *_STRUCTURED)
 
 
 @dataclass(slots=True)  # Not frozen, which would triple the time to make one.
@@ -97,78 +94,51 @@ def read_conversations(
     synonyms: Mapping[str, Sequence[str]] = {},
 ) -> list[Conversation]:
     """Like `Table.rows`, but a conversation may supply the column "question" and the column `answer`."""
-    chat = [name for name in _CHAT_COLUMNS[1:] if table.column(name)]
-    asks_apart = not chat or _asks_apart(table, chat[0])
-    supplied = set() if asks_apart else {"question", "text"}
-    if _ends_with_a_reply(table, "question" if asks_apart else chat[0]):
+    chat = chat_columns(table)
+    own_question = not chat or has_own_question(table, chat[0])
+    supplied = set() if own_question else {"question", "text"}
+    if _ends_with_a_reply(table, "question" if own_question else chat[0]):
         supplied.add(answer)
         synonyms = {name: headers for name, headers in synonyms.items() if name != answer}
     # A row of faulty or unanswered messages is named below, which says more than a missing column would.
-    if table.column("expected_calls") or (chat == ["messages"] and not asks_apart):
+    if table.column("expected_calls") or (chat == ["messages"] and not own_question):
         supplied.add(answer)
     needed = [name for name in required if name not in supplied]
     rows = table.rows(
         *needed,
-        optional=[*(name for name in required if name not in needed), *optional, *_BESIDE_THE_QUESTION],
+        optional=[*(name for name in required if name not in needed), *optional, *BESIDE_THE_QUESTION],
         may_be_blank=may_be_blank,
         synonyms=synonyms,
     )
     wanted = {*required, *optional}
     has_structure = any(map(rows[0].header, (*_STRUCTURED, *wanted & {"rubric"})))
-    if has_structure or "is_impossible" in table.header():
+    if has_structure or "is_impossible" in table.header() or rows[0].lists_with_semicolons(answer):
         plain: Iterable[Conversation | None] = [None] * len(rows)
     else:
         plain = _plain_questions(rows, wanted, answer)
     conversations = [
-        each or _conversation(table, row, wanted, answer, asks_apart)
+        each or _conversation(table, row, wanted, answer, own_question)
         for row, each in zip(rows, plain, strict=True)
     ]
     if answer in required and answer not in may_be_blank:
         for each in conversations:
             if not each.reply:
-                raise _out_of_turn(each.row, "give it an answer, or end with the assistant")
+                raise out_of_turn(each.row, "give it an answer, or end with the assistant")
+    # A label or an answer key is checked against its labels or choices, which settles what its bars mean.
+    if answer != "label" and {*required} <= {"question", "text", "answer_start", "label", answer}:
+        check_spaced_bars([each.row for each in conversations if len(each.expected) > 1], len(rows), answer)
     if not chat:
         questions = [each.prompt.question for each in conversations]
         check_no_passage_is_left_out(table, rows, questions, [each.expected for each in conversations])
     return conversations
 
 
-def read_examples(
-    table: Table, *required: str, optional: Sequence[str] = (), synonyms: Mapping[str, Sequence[str]] = {}
-) -> list[Conversation]:
-    """Rows to fine-tune on. Each has a reply, and that is an answer which evaluation would accept."""
-    answer = answer_to_learn(table)
-    conversations = read_conversations(
-        table,
-        "question",
-        answer,
-        *required,
-        answer=answer,
-        optional=["answer_start", *optional],
-        synonyms=synonyms,
-    )
-    for each in conversations:
-        _check_answered_throughout(each)
-    return conversations
+def chat_columns(table: Table) -> list[str]:
+    """The roles that the table has, of those that may hold the question within a conversation."""
+    return [name for name in ("messages", "turns") if table.column(name)]
 
 
-def read_pairs(table: Table) -> list[Conversation]:
-    """Preference pairs: `reply` is the chosen one. The prompt may stand apart, or within both answers."""
-    first = table.rows("chosen", "rejected", repeated_ids=True)[0]
-    implicit = is_transcript(first.value("chosen")) or _has_user(
-        message_turns(first.value("chosen"), first.where)
-    )
-    chat = [] if implicit else [name for name in _CHAT_COLUMNS[1:] if table.column(name)]
-    asks_apart = not implicit and (not chat or _asks_apart(table, chat[0]))
-    optional = ["question", "answer_start", *_BESIDE_THE_QUESTION]
-    rows = table.rows(*["question"] * asks_apart, "chosen", "rejected", optional=optional)
-    pairs = [_pair(table, row, asks_apart) for row in rows]
-    for each in pairs:
-        _check_answered_throughout(each)
-    return pairs
-
-
-def _asks_apart(table: Table, chat: str) -> bool:
+def has_own_question(table: Table, chat: str) -> bool:
     """Whether the question's column continues the conversation. Often it only repeats one of its turns."""
     if table.template is not None:
         return True
@@ -214,10 +184,6 @@ def _squeezed(text: str) -> str:
     return "".join(text.casefold().split())
 
 
-def _has_user(turns: Sequence[Turn]) -> bool:
-    return any(turn.message.role == "user" for turn in turns)
-
-
 def _plain_questions(rows: Sequence[Row], wanted: set[str], answer: str) -> Iterator[Conversation | None]:
     """The rows that are one question and its answers in plain text, read quickly. None for each other row."""
     cells = [
@@ -225,32 +191,18 @@ def _plain_questions(rows: Sequence[Row], wanted: set[str], answer: str) -> Iter
         for name in ("text", "question", "answer_start", "context", answer)
     ]
     whole = is_output_column(rows[0], answer)
-    as_written = not rows[0].lists_with_semicolons(answer)
     for row, text, question, start, context, value in zip(rows, *cells, strict=True):
-        question = _plain_text(question if text is None else text if question is None else None)
-        expected = tuple(map(_plain_text, value)) if isinstance(value, list) else (_plain_text(value),)
-        if not (question and expected and all(expected)):
+        question = plain_text(question if text is None else text if question is None else None)
+        if not (question and (expected := plain_answers(value, whole=whole))):
             yield None
             continue
-        learnt = expected[0]
-        if (whole and isinstance(value, list)) or not (as_written and is_one_answer("\n".join(expected))):
-            learnt, expected = read_answers(row, answer)
-        if learnt != expected[0]:
-            yield None
-            continue
-        passage = "" if context is None else _plain_text(context) or _context(row)
+        passage = "" if context is None else plain_text(context) or _context(row)
         prompt = Prompt(question, "" if start is None else row.text("answer_start"), "", passage)
-        yield Conversation(row, prompt, Message("assistant", learnt), expected)
+        yield Conversation(row, prompt, Message("assistant", expected[0]), expected)
 
 
-def _plain_text(cell: Any) -> str:
-    """The cell's text, or "" unless it is a string in which no list or object is written."""
-    text = clean_text(cell) if type(cell) is str else ""
-    return "" if text[:1] in "[{" else text
-
-
-def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_apart: bool) -> Conversation:
-    turns = _turns_before_the_answer(table, row, wanted, asks_apart)
+def _conversation(table: Table, row: Row, wanted: set[str], answer: str, own_question: bool) -> Conversation:
+    turns = turns_before_the_answer(table, row, wanted, own_question)
     value = row.value(answer) if answer in wanted else None
     if isinstance(value, list) and row.has("turns") and len(value) == len(turns) > 1:
         # MT-Bench has a reference for each turn, and the last turn is the one that is scored.
@@ -264,17 +216,17 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
         said = [Turn(Message("assistant", text))]
     if row.has("expected_calls"):
         said.append(Turn(Message("assistant", tool_calls=tool_calls(row.value("expected_calls"), row.where))))
-    if _has_user(said):
+    if has_user(said):
         turns = []
     elif said and turns and turns[-1].message.role == "assistant":
         _check_one_reference(table, row, answer, turns.pop().message, said[-1].message)
 
-    conversation = _assembled(table, row, linked([*turns, *said]), "answer_start" in wanted)
+    conversation = assemble(table, row, linked([*turns, *said]), "answer_start" in wanted)
     reply, values = conversation.reply, {}
     reasoning, final = split_reference(reply.content) if reply else ("", "")
     if reply and (reasoning or not expected):
         expected, values = expected or ((final,) if final else ()), {answer: final}
-    if not asks_apart or not isinstance(row.value("question"), str):
+    if not own_question or not isinstance(row.value("question"), str):
         values |= {"question": conversation.prompt.question}
     unanswerable = (row.has("is_impossible") and row.flag("is_impossible")) or (
         not reply and isinstance(value, list | dict)
@@ -285,7 +237,7 @@ def _conversation(table: Table, row: Row, wanted: set[str], answer: str, asks_ap
         expected=() if unanswerable else expected,
         unanswerable=unanswerable,
         reasoning=reasoning,
-        rubric=read_rubric(row) if "rubric" in wanted and row.has("rubric") else (),
+        rubric=read_criteria(row) if "rubric" in wanted and row.has("rubric") else (),
     )
 
 
@@ -298,19 +250,19 @@ def _check_one_reference(table: Table, row: Row, answer: str, last: Message, col
         )
 
 
-def _turns_before_the_answer(table: Table, row: Row, wanted: set[str], asks_apart: bool) -> list[Turn]:
+def turns_before_the_answer(table: Table, row: Row, wanted: set[str], own_question: bool) -> list[Turn]:
     turns: list[Turn] = []
     for name in filter(row.has, _CHAT_COLUMNS):
         if not (found := chat_turns(row.value(name), row.where, user_only=name == "turns")):
             header, advice = row.header(name) or name, table.matcher.advice
-            use = {"context" if asks_apart else "question": header}
-            ignore = f", or ignore it with {advice({name: ''})}" if asks_apart else ""
+            use = {"context" if own_question else "question": header}
+            ignore = f", or ignore it with {advice({name: ''})}" if own_question else ""
             raise InputError(
                 f'{row.where} has no list of messages under "{header}". Write [{{"role": "user", "content": '
                 f'"..."}}, ...], or use the column as plain text with {advice(use)}{ignore}.'
             )
         turns += found
-    if not asks_apart and (row.has("messages") or row.has("turns")):
+    if not own_question and (row.has("messages") or row.has("turns")):
         return turns
     names = [name for name in ("text", "question") if name in wanted and row.has(name)]
     asked = message_turns(row.value(names[0]), row.where) if len(names) == 1 else []
@@ -327,36 +279,7 @@ def _turns_before_the_answer(table: Table, row: Row, wanted: set[str], asks_apar
     return turns + asked
 
 
-def _pair(table: Table, row: Row, asks_apart: bool) -> Conversation:
-    chosen, rejected = row.value("chosen"), row.value("rejected")
-    if is_transcript(chosen) and is_transcript(rejected):
-        shared, *replies = split_transcripts(chosen, rejected, row.where)
-        sides = [[*shared, Turn(reply)] for reply in replies]
-    else:
-        sides = [
-            message_turns(row.value(name), row.where) or [Turn(Message("assistant", row.text(name)))]
-            for name in ("chosen", "rejected")
-        ]
-        if not all(map(_has_user, sides)):
-            if is_transcript(asked := row.value("question")):
-                before = transcript_turns(asked, row.where)
-            else:
-                before = _turns_before_the_answer(table, row, {"question"}, asks_apart)
-            if before and before[-1].message.role == "assistant":
-                # As in UltraFeedback, `messages` may end with a copy of the chosen reply.
-                before.pop()
-            if not before and any(map(_has_user, sides)):
-                raise different_prompts(row.where)
-            sides = [side if _has_user(side) else before + side for side in sides]
-    first, second = (_assembled(table, row, linked(side), True) for side in sides)
-    if not first.reply or not second.reply:
-        raise _out_of_turn(row, "end with the assistant")
-    if first.prompt != second.prompt:
-        raise different_prompts(row.where)
-    return replace(first, rejected=second.reply, expected=(split_reference(first.reply.content)[1],))
-
-
-def _assembled(table: Table, row: Row, turns: list[Turn], with_answer_start: bool) -> Conversation:
+def assemble(table: Table, row: Row, turns: list[Turn], with_answer_start: bool) -> Conversation:
     """Splits turns into system prompt, history, question, the tool turns after it, and reply."""
     check_length(turns, row.where)
     opening = next((at for at, turn in enumerate(turns) if turn.message.role != "system"), len(turns))
@@ -366,7 +289,7 @@ def _assembled(table: Table, row: Row, turns: list[Turn], with_answer_start: boo
     reply = messages.pop() if messages and messages[-1].role == "assistant" else None
     asked = max((at for at, message in enumerate(messages) if message.role == "user"), default=None)
     if asked is None and (messages or not (with_answer_start and row.has("answer_start"))):
-        raise _out_of_turn(row, "start with the user's question")
+        raise out_of_turn(row, "start with the user's question")
     history = messages[: asked or 0]
     unanswered = row.has("turns") and all(message.role == "user" for message in history)
     prompt = Prompt(
@@ -406,12 +329,7 @@ def _tools(table: Table, row: Row) -> tuple[Mapping[str, Any], ...]:
     return tools
 
 
-def _check_answered_throughout(conversation: Conversation) -> None:
-    if conversation.turns:
-        raise _out_of_turn(conversation.row, "answer every turn that is to be trained on")
-
-
-def _out_of_turn(row: Row, fix: str) -> InputError:
+def out_of_turn(row: Row, fix: str) -> InputError:
     return InputError(
         f"{row.where} is not a whole conversation. Let user and assistant take turns, and {fix}."
     )

@@ -77,6 +77,10 @@ def chat_turns(value: Any, where: str, *, user_only: bool) -> list[Turn]:
     return [_checked(Turn(Message(next(roles), clean_text(text))), where) for text in texts]
 
 
+def has_user(turns: Sequence[Turn]) -> bool:
+    return any(turn.message.role == "user" for turn in turns)
+
+
 def is_transcript(value: Any) -> bool:
     return (
         isinstance(value, str) and (text := clean_text(value)).startswith("Human:") and _REPLY_START in text

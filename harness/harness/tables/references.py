@@ -1,38 +1,21 @@
 """What a row counts as right: its answer with any aliases, and its rubric."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from harness.errors import InputError
 from harness.replies import REASONING_FORMATS, split_reasoning
-from harness.tables.bars import split_at_bars
-from harness.tables.cells import clean_text
+from harness.tables.bars import how_to_write, split_aliases, split_at_bars
+from harness.tables.cells import clean_text, plain_text
 from harness.tables.columns import fold
 from harness.tables.row import Row
-from harness.tables.table import Table
 
 OUTPUT_HEADERS = ("output", "response", "completion", "输出")
 """What instruction sets call the answer. Such a cell is one answer, even if it holds a list or a bar."""
 
 _END_OF_REASONING = re.compile("|".join(re.escape(each.close) for each in REASONING_FORMATS))
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
-
-
-def answer_to_learn(table: Table) -> str:
-    """The role of the column that fine-tuning learns. A `completion` wins, as it does in trl."""
-    for name in ("completion", "output", "expected"):
-        if table.columns.get(name):
-            return name
-    if table.column("completion"):
-        return "completion"
-    expected, output = table.column("expected"), table.column("output")
-    if expected and output and expected != output and not table.matcher.same(expected, output):
-        advice = table.matcher.advice
-        raise InputError(
-            f'{table.name} has two columns that could be the answer to learn: "{expected}" and "{output}". '
-            f"Choose one with {advice({'expected': expected})} or {advice({'completion': output})}."
-        )
-    return "output" if output else "expected" if expected else "completion"
 
 
 def split_reference(text: str) -> tuple[str, str]:
@@ -45,9 +28,17 @@ def is_output_column(row: Row, name: str) -> bool:
     return name in OUTPUT_HEADERS or fold(row.header(name) or "") in OUTPUT_HEADERS
 
 
-def is_one_answer(text: str) -> bool:
-    """Whether a plain text has neither bars nor reasoning, and so is the answer as it stands."""
-    return "|" not in text and "｜" not in text and not _END_OF_REASONING.search(text)
+def plain_answers(cell: Any, *, whole: bool) -> tuple[str, ...]:
+    """What `read_answers` accepts for a plain text or a list of them, found quickly. Otherwise empty."""
+    if type(cell) is list and not whole:
+        texts = tuple(map(plain_text, cell))
+        return texts if all(texts) and not _END_OF_REASONING.search("\n".join(texts)) else ()
+    if not (text := plain_text(cell)) or _END_OF_REASONING.search(text):
+        return ()
+    try:
+        return (text,) if whole else tuple(split_aliases(text))
+    except ValueError:
+        return ()
 
 
 def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
@@ -71,6 +62,23 @@ def read_answers(row: Row, name: str) -> tuple[str, tuple[str, ...]]:
     return learnt, tuple(split_reference(each)[1] for each in found)
 
 
+def check_spaced_bars(with_aliases: Sequence[Row], total: int, name: str) -> None:
+    """Page titles and menu paths, such as "Home | About us", look just like aliases with spaces between.
+
+    So where under a tenth of a table's rows have aliases, such a cell is refused.
+    """
+    if 10 * len(with_aliases) >= total:
+        return
+    unclear = [row for row in with_aliases if " | " in row.text(name) and isinstance(row.value(name), str)]
+    if unclear:
+        row, count = unclear[0], f" ({len(unclear):,} such rows)" * (len(unclear) > 1)
+        raise InputError(
+            f'{row.where}: "{row.header(name) or name}" could be one answer or several{count}. '
+            f"{how_to_write(row.text(name), row.texts(name))}. "
+            "A bar with no spaces around it also means several."
+        )
+
+
 def _holds_aliases(value: Any) -> bool:
     """False for an answer in JSON. SQuAD's and TriviaQA's objects are not that: they hold answers."""
     if isinstance(value, list):
@@ -83,7 +91,7 @@ def _holds_aliases(value: Any) -> bool:
     )
 
 
-def read_rubric(row: Row) -> tuple[str, ...]:
+def read_criteria(row: Row) -> tuple[str, ...]:
     """A rubric's criteria: a list, one to a line, or on one line between bars."""
     value = row.value("rubric")
     if not isinstance(value, list | dict):

@@ -91,7 +91,8 @@ class Row:
         """The cell as the file's reader gave it. None if absent."""
         if self._derived and name in self._derived:
             return self._derived[name]
-        header = self._columns.header(name)
+        columns = self._columns
+        header = columns.header(name) if columns.doubts else columns.found.get(name, name)
         if header is None:
             return None
         cell = cell_at(self.cells, header) if "." in header else self.cells.get(header)

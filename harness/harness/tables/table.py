@@ -123,10 +123,8 @@ class Table:
             raise InputError(f"{self._located.name} has no rows. Add at least one below the header.")
         if columns.header("id") and not all(map(is_blank, ids := cells_under(rows, "id"))):
             _check_filled(rows, "id", columns)
-            rows = [
-                Row(clean_text(each), row.where, row.cells, columns)
-                for each, row in zip(ids, rows, strict=True)
-            ]
+            for row, each in zip(rows, ids, strict=True):
+                row.id = clean_text(each)
             if not repeated_ids:
                 _check_unique(rows, self.matcher.advice({"id": ""}))
         if group := columns.found.get("group"):

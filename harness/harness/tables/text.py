@@ -13,8 +13,6 @@ from harness.tables.limits import check_bytes
 
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-# One character that is not ASCII, on its own or in a Latin word, as in "5 × 3" and "Röntgen".
-_AMONG_ASCII = re.compile(r"[A-Za-z][^\0-\x7f]|(?<![^\0-\x7f])[^\0-\x7f](?![^\0-\x7f])")
 _USUAL = (
     "cp1252 (Western European), cp1250 (Central European), cp1251 (Cyrillic), gb18030 or big5 (Chinese), "
     "cp932 (Japanese), cp949 (Korean)"
@@ -61,46 +59,43 @@ def no_such_file(path: Path) -> InputError:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """Unicode text, or else text in the encoding that the user named."""
-    unicode = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
-    start = data[:4096].decode(unicode, "ignore")
+    """Unicode text, or else text in the encoding that the user named. No encoding is ever guessed."""
+    codec = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
+    start = data[:4096].decode(codec, "ignore")
     if len(_CONTROL.findall(start)) > len(start) / 8:
         raise InputError(f"{name} is not text. Save it as UTF-8.")
-    if unicode != "utf-8":
-        encoding = None
-    for codec in (unicode, encoding) if encoding else (unicode,):
-        try:
-            text = data.decode(codec)
-        except LookupError:
-            raise InputError(f'Unknown encoding "{codec}". Give --encoding one such as {_USUAL}.') from None
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        else:
-            if not encoding or codec == encoding or STARTS_AS_JSON.match(text):
-                return text
-            return _utf8_or_named(data, text, name, encoding)
-    raise InputError(
-        f"{name} line {line} is damaged or in another encoding than {encoding or 'UTF-8'}. "
-        f'Save it as "CSV UTF-8" or .xlsx, or name its encoding with --encoding: {_USUAL}.'
-    )
-
-
-def _utf8_or_named(data: bytes, utf8: str, name: str, encoding: str) -> str:
-    """One --encoding covers all the files of a command, so a valid UTF-8 file may or may not be meant.
-
-    UTF-8 that is read in another encoding falls apart into more characters, or loses its line ends. Text that
-    does neither is in the named encoding, as ISO-2022-JP is, and GBK that happens to be valid UTF-8.
-    """
     try:
-        named = data.decode(encoding)
-    except (LookupError, UnicodeError):
-        return utf8
-    if named == utf8 or len(named) > len(utf8) or "\n".encode(encoding) != b"\n":
-        return utf8
-    if found := _AMONG_ASCII.search(utf8):
-        near = slice(max(0, found.start() - 5), found.end() + 5)
+        if encoding and codec == "utf-8" and not _is_utf8(data, name, encoding):
+            codec = encoding
+        return data.decode(codec)
+    except LookupError:
+        raise InputError(f'Unknown encoding "{encoding}". Give --encoding one such as {_USUAL}.') from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{name} reads as {utf8[near]!r} in UTF-8 and as {named[near]!r} in {encoding}. "
-            'Save it as "CSV UTF-8", which marks its encoding, or as .xlsx or .jsonl.'
-        )
-    return named
+            f"{name} line {line} is damaged or in another encoding than {encoding or 'UTF-8'}. "
+            f'Save it as "CSV UTF-8" or .xlsx, or name its encoding with --encoding: {_USUAL}.'
+        ) from None
+
+
+def _is_utf8(data: bytes, name: str, encoding: str) -> bool:
+    """One --encoding covers all of a command's files, and must not garble those among them that are UTF-8.
+
+    A file that spells as many characters in either is refused: 谢谢 in GBK has the bytes of лл in UTF-8.
+    """
+    if data.isascii():
+        return b"\x1b$" not in data  # With this escape, ISO-2022 writes Japanese or Korean in ASCII's bytes.
+    try:
+        text = data.decode()
+    except UnicodeError:
+        return False
+    with suppress(UnicodeError):
+        named = data.decode(encoding)
+        if len(named) == len(text) and named != text and not STARTS_AS_JSON.match(text):
+            at = next(at for at, character in enumerate(text) if character != named[at])
+            near = slice(max(0, at - 5), at + 6)
+            raise InputError(
+                f"{name} reads as {text[near]!r} in UTF-8 and as {named[near]!r} in {encoding}. "
+                'Save it as "CSV UTF-8", which marks its encoding, or as .xlsx or .jsonl.'
+            )
+    return True

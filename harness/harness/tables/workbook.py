@@ -63,7 +63,7 @@ def read_workbook(name: str, data: bytes, known: Collection[str], sheet: str | N
         raise
     except Exception as error:  # A damaged workbook can fail anywhere in zipfile, the XML parser or openpyxl.
         raise InputError(
-            f"{name} is not a sound .xlsx workbook ({one_line(error)}). Save it as one."
+            f"{name} is not a valid .xlsx workbook ({one_line(error)}). Save it as one."
         ) from None
     if headerless := headerless_choices(name, grid, known):
         return headerless
