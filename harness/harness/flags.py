@@ -1,7 +1,6 @@
 """Command-line options, derived from the signatures of the Python API's functions."""
 
 import inspect
-import re
 from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from pathlib import Path
@@ -10,17 +9,18 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from harness.errors import InputError
+from harness.options import option_help
 
-Switch = Annotated[bool, Parameter(negative=())]
-Runs = Annotated[Path, Parameter(help="The folder of runs.")]
-Json = Annotated[bool, Parameter(negative=(), help="Print one JSON object and nothing else.")]
-Device = Annotated[str | None, Parameter(help="cpu, cuda, cuda:N or mps. By default the best there is.")]
-Dtype = Annotated[str | None, Parameter(help="float32, bfloat16 or float16. On a CPU, float32 by default.")]
-BaseUrl = Annotated[str | None, Parameter(help="The address of an OpenAI-compatible server.")]
+Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
+Runs = Annotated[Path, Parameter(help="The folder where runs are stored.")]
+Json = Annotated[Switch, Parameter(help="Print one JSON object and nothing else.")]
+Device = Annotated[str | None, Parameter(help="cpu, cuda, cuda:N or mps. By default a GPU, if any.")]
+Dtype = Annotated[str | None, Parameter(help="float32, bfloat16 or float16. By default it suits the device.")]
+BaseUrl = Annotated[str | None, Parameter(help="The URL of an OpenAI-compatible server.")]
 Encoding = Annotated[
     str | None, Parameter(help="The encoding of text files that are not Unicode, such as cp1252 or gb18030.")
 ]
-Fresh = Annotated[bool, Parameter(negative=(), help="Stop reusing what the models gave before.")]
+Fresh = Annotated[Switch, Parameter(help="Ask the models again, and stop reusing their stored outputs.")]
 
 
 def _check_summary(_: object, path: Path | None) -> None:
@@ -36,11 +36,16 @@ Summary = Annotated[
     ),
 ]
 TaskOptions = Annotated[
-    Sequence[str], Parameter(name=("-T", "--task-option"), show_default=False, help="key=value for the task.")
+    Sequence[str],
+    Parameter(
+        name=("-T", "--task-option"),
+        show_default=False,
+        help="key=value for the task. `harness eval --task NAME --help` lists them.",
+    ),
 ]
 ModelOptions = Annotated[
     Sequence[str],
-    Parameter(name=("-M", "--model-option"), show_default=False, help="key=value for the model."),
+    Parameter(name=("-M", "--model-option"), show_default=False, help="key=value for the model backend."),
 ]
 
 
@@ -90,20 +95,14 @@ def command_for(
         signature = inspect.Signature(list(parameters.values()))
         run.__signature__ = signature  # type: ignore[attr-defined]
         run.__annotations__ = {name: each.annotation for name, each in parameters.items()}
-        described = {name: text for each in (*functions, command) for name, text in _described(each)}
+        helps = {name: text for each in (*functions, command) for name, text in option_help(each).items()}
         summary = (inspect.getdoc(command) or "").partition("\n\nArgs:")[0]
-        run.__doc__ = "\n".join([summary, "\nArgs:", *(described[n] for n in parameters if n in described)])
+        run.__doc__ = "\n".join(
+            [summary, "\nArgs:", *(f"    {n}: {helps[n]}" for n in parameters if n in helps)]
+        )
         return run
 
     return decorate
-
-
-def _described(function: AnyFunction) -> list[tuple[str, str]]:
-    """Each entry under a docstring's `Args:`, with its parameter's name."""
-    entries = (inspect.getdoc(function) or "").partition("\nArgs:\n")[2]
-    return [
-        (found[1], found[0]) for found in re.finditer(r"^    (\w+):.*(?:\n     .*)*", entries, re.MULTILINE)
-    ]
 
 
 def pairs(typed: Sequence[str], flag: str) -> dict[str, Any]:

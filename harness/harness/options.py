@@ -23,6 +23,13 @@ def option_names(factory: Callable[..., Any], skip: int = 0) -> list[str]:
     return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
 
 
+def option_help(factory: Callable[..., Any]) -> dict[str, str]:
+    """Each entry under the `Args:` of a function's docstring, on one line, by its parameter's name."""
+    entries = (inspect.getdoc(getattr(factory, "func", factory)) or "").partition("\nArgs:\n")[2]
+    found = re.findall(r"^    (\w+)(?: \(.*?\))?:(.*(?:\n     .*)*)", entries, re.MULTILINE)
+    return {name: " ".join(text.split()) for name, text in found}
+
+
 def takes_any_option(factory: Callable[..., Any]) -> bool:
     return any(each.kind is each.VAR_KEYWORD for each in inspect.signature(factory).parameters.values())
 
@@ -46,7 +53,7 @@ def bind(factory: Callable[..., Any], given: Mapping[str, Any], owner: str, skip
 
 
 def convert(name: str, value: Any, kind: Any) -> Any:
-    """The first reading of a value that suits an annotation."""
+    """The value as the type that an annotation names."""
     kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     if any(each is Any or type(value) is each for each in kinds):
         return value
@@ -110,6 +117,7 @@ def as_json(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _readings(value: Any) -> Iterator[Any]:
+    """What a value may stand for, the most literal first."""
     yield value
     if value is True:
         # A flag whose values are optional, such as --ray, given with none.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@flags.command_for()
 def command(
     *run: str,
     metric: str | None = None,
@@ -28,16 +29,17 @@ def command(
     runs: flags.Runs = DEFAULT_RUNS,
     json: flags.Json = False,
 ) -> int:
-    """Say whether each run is better than the first, worse, equivalent or unclear, item by item.
+    """Test each run against the first, item by item. The verdict is better, worse, equivalent or unclear.
 
     Args:
-        run: A run's id, a unique start of it, or its folder. The first is the baseline.
+        run: A run's id, a unique prefix of it, or its folder. The first is the baseline.
             A model's name stands for its run of each task.
         metric: The metric that decides, in place of the task's primary one.
         margin: A difference within this is `equivalent`. In the metric's unit: 0.02, or 2% for a rate.
-        fail_if_worse: Exit with 3 if a run is worse or, with --margin, is not shown to be no worse than that.
+        fail_if_worse: Exit with 3 if a run is worse than the first. With --margin, exit with 3 unless any
+            loss is shown to be smaller than the margin.
         details: Show every metric and its test for each pair, with items gained and lost.
-        items: How many of the items gained, and of those lost, to show. --json lists them all.
+        items: Like --details, with this many items gained and lost. --json lists them all.
     """
     from harness.comparison import compare, print_comparisons, print_details, regressions
 

@@ -17,14 +17,14 @@ def command(
     json: flags.Json = False,
     **options: Any,
 ) -> int:
-    """Overrule the verdict on one item. The correction is marked, and survives rescoring.
+    """Mark one item's answer right or wrong by hand. The correction is recorded, and survives rescoring.
 
     Args:
-        run: A run's id, a unique start of it, its folder, or its model's name.
+        run: A run's id, a unique prefix of it, its folder, or its model's name.
         item: The item's id.
         verdict: What the answer really is, or undo to take a correction back.
-        by: Your name.
-        note: Why.
+        by: Your name, stored with the correction.
+        note: The reason, stored with the correction.
     """
     right = None if verdict == "undo" else verdict == "right"
     done = correct(run, item, right, **options)

@@ -32,12 +32,12 @@ def command(
     json: flags.Json = False,
     **options: Any,
 ) -> int:
-    """Run each task on each model. The same command resumes, and does only what is left.
+    """Run each task on each model. Repeating a command resumes it, and reuses stored outputs.
 
     Args:
-        fail_if_worse: Exit with 3 if a model is worse than the first, or with --margin, unless it is shown
-            to be no worse than that.
-        dry_run: Show the first prompts as they would be sent, with token counts, and compute nothing.
+        fail_if_worse: Exit with 3 if a model is worse than the first. With --margin, exit with 3 unless
+            any loss is shown to be smaller than the margin.
+        dry_run: Show the first prompts as they would be sent, with token counts, and run no model.
     """
     for extension in [options.pop(name) for name in list(options) if name.startswith("extension_")]:
         for field in fields(extension) if extension else ():
@@ -63,7 +63,7 @@ def command(
     compared = {each.b for each in comparisons}
     if fail_if_worse and (left := [run for run in runs if run.manifest.baseline and run.id not in compared]):
         raise InputError(
-            f"--fail-if-worse has no verdict on {left[0].model}, for the reason above. Mend that."
+            f"--fail-if-worse has no verdict on {left[0].model}, for the reason above. Fix that first."
         )
     return gate or status
 

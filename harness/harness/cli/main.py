@@ -6,10 +6,12 @@ import errno
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from inspect import BoundArguments
+from typing import Any
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError
 from harness.hooks import Command
 from harness.registry import DISTRIBUTION, Entry, load_plugin, registry
 from harness.terminal import only_results, printable
@@ -25,7 +27,7 @@ Commands:
 Options for every command:
   --plugin FILE.py  Load a plugin that is not installed.
   --debug           Show tracebacks.
-  --help            Show the command's options.
+  --help            Show the command's options. With `eval --task NAME`, also that task's.
 
 Try: harness eval --task askhist_cloze --model HuggingFaceTB/SmolLM2-135M-Instruct"""
 
@@ -36,7 +38,7 @@ class _Messages(logging.Handler):
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Run a command line, and give its exit status: 0 done, 1 some items failed, 2 bad input."""
+    """Run a command line. Its exit status is 0 done, 1 some items failed, 2 bad input, or 3 a failed gate."""
     common = argparse.ArgumentParser(
         prog="harness", add_help=False, allow_abbrev=False, usage=argparse.SUPPRESS
     )
@@ -57,7 +59,7 @@ def main(arguments: Sequence[str]) -> int:
         return status
     except KeyboardInterrupt:
         again = "the same command without --fresh" if "--fresh" in rest else "the same command"
-        print(f"Stopped. What was finished is kept, and {again} goes on from there.", file=sys.stderr)
+        print(f"Stopped. Finished work is saved, and {again} resumes from there.", file=sys.stderr)
         return 130
     except BrokenPipeError:
         return 141
@@ -74,7 +76,7 @@ def _explained(error: Exception) -> tuple[str, int]:
         case MemoryError():
             return "Out of memory. Free some, or use fewer items or a smaller model.", 1
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return f"{error.strerror}. Free some space, and the same command goes on from here.", 1
+            return f"{error.strerror}. Free some space, and the same command resumes from here.", 1
         case OSError() if error.filename:
             return f"{error.filename}: {error.strerror}. Check the path and its permissions.", 2
         case UnicodeEncodeError():
@@ -95,12 +97,24 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
         print(version(DISTRIBUTION))
         return 0
-    if name not in commands:
-        raise unknown("command", name, commands)
+    function, bound = parse(arguments)
+    # The parser's help and a third party's command give their results with a plain print.
+    with only_results() if function.__module__.partition(".")[0] in _PACKAGES else nullcontext():
+        status = int(function(*bound.args, **bound.kwargs) or 0)
+    if name == "eval" and ("-h" in arguments or "--help" in arguments):
+        from harness.cli.task_help import print_task_help
+
+        with only_results():
+            print_task_help(arguments)
+    return status
+
+
+def parse(arguments: Sequence[str]) -> tuple[Callable[..., Any], BoundArguments]:
+    """The function that a command line calls, and its arguments."""
+    entry = registry().entry("commands", name := arguments[0])
 
     from cyclopts import App, CycloptsError, Parameter
 
-    entry = registry().entry("commands", name)
     command: Command = entry.target
     plain = Parameter(negative_iterable=(), negative_none=())
     app = App(name="harness", version_flags=(), default_parameter=plain, help_format="plaintext")
@@ -112,9 +126,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
         words = " ".join(error.command_chain or [name])
         raise InputError(f"{explain(error)} See `harness {words} --help`.") from None
-    # The parser's help and a third party's command give their results with a plain print.
-    with only_results() if function.__module__.partition(".")[0] in _PACKAGES else nullcontext():
-        return int(function(*bound.args, **bound.kwargs) or 0)
+    return function, bound
 
 
 def _exit_at_once(status: Sequence[int]) -> None:

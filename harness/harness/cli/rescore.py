@@ -16,7 +16,7 @@ def command(*run: str, runs: flags.Runs = DEFAULT_RUNS, json: flags.Json = False
     -T scorers=NAME adds a scorer, and -T only_scorers=NAME drops the others.
 
     Args:
-        run: A run's id, a unique start of it, its folder, or its model's name.
+        run: A run's id, a unique prefix of it, its folder, or its model's name.
     """
     if not run:
         raise InputError("Name a run to score again. `harness show` lists them.")

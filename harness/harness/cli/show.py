@@ -27,12 +27,11 @@ def command(
     """Show every stored run, or one in full.
 
     Args:
-        run: A run's id, a unique start of it, its folder, or its model's name.
+        run: A run's id, a unique prefix of it, its folder, or its model's name.
         wrong: List the wrong answers, with the reasons. With no run named, those of the latest.
         failed: List the items that failed, with their errors.
         items: List every item.
         limit: List at most this many items.
-        runs: The folder of runs.
     """
     if limit is not None and limit < 0:
         raise InputError(f"--limit is {limit}. Give a number from 0 up.")
