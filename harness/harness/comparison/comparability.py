@@ -104,7 +104,10 @@ def caveats(a: Run, b: Run) -> list[str]:
     sides = {
         "prompt style": (a.summary.style or "none", b.summary.style or "none"),
         "number of shots": (a.manifest.task.shots, b.manifest.task.shots),
-        "number of shots dropped to fit the context": (a.summary.shots_dropped, b.summary.shots_dropped),
+        "number of shots dropped to fit the context length": (
+            a.summary.shots_dropped,
+            b.summary.shots_dropped,
+        ),
         "number of verdicts corrected by a person": (a.summary.corrected, b.summary.corrected),
     }
     if not (a.summary.style and b.summary.style):

@@ -284,7 +284,7 @@ def _notes(outcome: _Outcome) -> Iterator[str]:
             f"and have {LEAST_LABELS}. Add them with: harness rate RUN"
         )
     if test.name == "sequential" and not (outcome.a.side.stopped_early or outcome.b.side.stopped_early):
-        yield "--until-verdict used every item. p and the interval allow for its earlier looks."
+        yield "--until-verdict used every item. p and the confidence interval allow for its repeated tests."
 
 
 def _own_scores(sample: Sample, items: Mapping[str, ScoredItem]) -> Array:

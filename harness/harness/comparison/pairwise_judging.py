@@ -107,19 +107,19 @@ def _is_current(verdict: PairVerdict | Rating, pairs: Mapping[str, AnswerPair]) 
 
 
 def _of_judge(name: str, judgement: Judgement, a: str, pairs: Mapping[str, AnswerPair]) -> Opinion:
-    current = [ruling for ruling in judgement.rulings if _is_current(ruling, pairs)]
+    current = [each for each in judgement.rulings if _is_current(each, pairs)]
     choices, changed_mind = [], 0
-    for ruling in current:
-        if ruling.winner is None:
+    for pair in current:
+        if pair.winner is None:
             continue
-        orders = {"a": ruling.a_first, "b": ruling.b_first}
+        orders = {"a": pair.a_first, "b": pair.b_first}
         winners = {first: verdict.winner for first, verdict in orders.items() if verdict}
         changed_mind += len(set(winners.values())) > 1
         first_won = [winner == first for first, winner in winners.items() if winner != "tie"]
         choices.append(
-            Choice(ruling.item, ruling.winner if judgement.a == a else OPPOSITE[ruling.winner], first_won)
+            Choice(pair.item, pair.winner if judgement.a == a else OPPOSITE[pair.winner], first_won)
         )
-    failed = sum(ruling.error is not None for ruling in current)
+    failed = sum(each.error is not None for each in current)
     return replace(
         opinion(name, choices, pairs),
         stale=len(judgement.rulings) - len(current),

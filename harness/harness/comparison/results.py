@@ -8,7 +8,7 @@ from harness.metrics import Metric
 from harness.statistics.paired import Change, Verdict
 from harness.terminal import format_difference, format_p, format_value, printable
 
-FIGURES = ("Difference", "95% interval", "p", "Verdict")
+FIGURES = ("Difference", "95% confidence interval", "p", "Verdict")
 """The headings of `Comparison.figures`, after the two values."""
 
 
@@ -41,7 +41,7 @@ class Comparison:
     test: str
     verdict: Verdict
     change: Change
-    """The direction, which is all there is to say on a metric that has no better side."""
+    """The direction, which is all there is to say on a metric for which neither direction is better."""
     withheld: str
     """Why the verdict is "unclear" whatever `p` says, and what to do about it; otherwise empty."""
     margin: float | None
@@ -82,7 +82,7 @@ class Comparison:
     notes: Sequence[str] = ()
     """What else should be known when reading the verdict."""
     sentence: str = field(init=False)
-    """The result in plain words: the models, the difference, its interval and what to do next."""
+    """The result in plain words: the models, the difference, its confidence interval and what to do next."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -174,11 +174,11 @@ class Comparison:
         if self.verdict == "worse":
             return f"Keep {self.name_a} for this task, and read the items that were lost."
         if self.word != "unclear":
-            return "This metric has no preferred side, so read the items that changed."
+            return "Neither direction is better on this metric, so read the items that changed."
         if self.margin is not None and self.passes:
             return f"Any loss is under {self._size(self.margin)}, so {self.name_b} will do for this task."
         if self.test == "prediction_powered":
-            return "Label more answers of both runs to narrow the interval."
+            return "Label more answers of both runs to narrow the confidence interval."
         if self.n < self.total:
             return "The eval command without --until-verdict uses the remaining items."
         if self.detectable is None or self.needed_for is None:

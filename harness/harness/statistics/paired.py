@@ -46,7 +46,7 @@ class PairedTest:
 
     @cached_property
     def interval(self) -> Interval | None:
-        """The 95% interval of the difference. It leaves out 0 exactly when `p` is below `ALPHA`."""
+        """The difference's 95% confidence interval. It excludes 0 exactly when `p` is below `ALPHA`."""
         return self.find_interval()
 
     @property
@@ -75,7 +75,7 @@ def change_of(difference: float, p: float) -> Change:
 
 
 def verdict_of(metric: Metric, change: Change) -> Verdict:
-    """A metric with no better side, such as reading time, changes without getting better or worse."""
+    """Some metrics, such as reading time, change without getting better or worse."""
     if change == "unclear" or metric.better == "neither":
         return "unclear"
     return "better" if change == metric.better else "worse"

@@ -73,7 +73,7 @@ def corrected_mean(sample: Sample, labels: Mapping[str, float]) -> CorrectedMean
 
 
 def corrected_difference(a: CorrectedMean, b: CorrectedMean) -> tuple[float, tuple[float, float]]:
-    """The two-sided p and the 95% interval of b less a, from samples that hold the same items."""
+    """The two-sided p and the 95% confidence interval of b minus a, from samples that hold the same items."""
     paired = b.influence - a.influence
     # Runs that agree on every item may still differ on the next, so one such item is added.
     error = math.sqrt(float(paired @ paired) + a.unseen + b.unseen + 2 / a.n**2)
