@@ -51,8 +51,8 @@ def print_task_help(arguments: Sequence[str]) -> None:
             print_table(_COLUMNS, rows)
     if entries:
         names = [each.name for each in fields(CommonOptions) if each.name not in option_names(plan)]
-        rows = [(f"-T {name}", _COMMON.get(name, "")) for name in names]
-        print_table(["Option", "Meaning"], rows, "Options of every task")
+        common = [(f"-T {name}", _COMMON.get(name, "")) for name in names]
+        print_table(["Option", "Meaning"], common, "Options of every task")
 
 
 def _rows(entry: Entry) -> Iterator[tuple[str, str, str]]:

@@ -60,7 +60,7 @@ def no_such_file(path: Path) -> InputError:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """Unicode text, or else text in the encoding that the user named. No encoding is ever guessed."""
-    codec = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
+    codec: str = json.detect_encoding(data)  # UTF-8, -16 or -32, with or without a byte-order mark.
     start = data[:4096].decode(codec, "ignore")
     if len(_CONTROL.findall(start)) > len(start) / 8:
         raise InputError(f"{name} is not text. Save it as UTF-8.")
