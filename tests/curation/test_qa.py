@@ -200,6 +200,13 @@ def test_training_rows_teach_the_same_answers_and_overlap_finds_no_test_item_in_
     assert not found.matches
 
 
+def test_a_training_row_may_use_the_words_of_its_source(make):
+    taught = {
+        "Tuesdays. Write a user": "Question: Who teaches the beginners on Tuesdays?\nAnswer: Maud Ferris."
+    }
+    assert make(taught | REPLIES, "--train-out", "train.csv", "--json").json["training_rows"] == 1
+
+
 def test_mistakes_are_refused_before_the_model_is_asked(make, read):
     for options in (
         ["--train-out", "qa.xlsx"],

@@ -97,7 +97,9 @@ class QuestionWriter:
         sentences = [each.sentence for each in tests]
         drafts = self._write(sentences, [training_request(each) for each in sentences])
         for test, draft in zip(tests, drafts, strict=True):
-            draft.rejection = draft.rejection or question_problem(draft.question, test.answer, draft.sentence)
+            problem = draft.rejection or question_problem(draft.question, test.answer, draft.sentence)
+            # Only a test must avoid the source's own words.
+            draft.rejection = None if problem is Rejection.COPIED else problem
             if not draft.rejection and not is_stated(test.answer, draft.answer):
                 draft.rejection = Rejection.OTHER_ANSWER
         rows = _passing(drafts)
