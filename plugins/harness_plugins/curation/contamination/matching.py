@@ -7,7 +7,6 @@ import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -44,7 +43,6 @@ _PARTIAL = 0.2
 # A piece that a cut in the training data divides is found by its larger half.
 _HALF = 0.5
 _EXCERPT = 300
-_LONGEST_CACHED = 24
 
 
 @dataclass(frozen=True)
@@ -230,7 +228,7 @@ class _Scanner:
     def scan(self, texts: Iterable[str], where: str) -> int:
         """Returns the number of words in the row."""
         row: list[str] = []
-        for found in filter(None, map(_training_words, texts)):
+        for found in filter(None, map(words, texts)):
             row += found
             if (cell := tuple(found)) in self._short:
                 self._cells.setdefault(cell, Alignment(1.0, True, where, cell))
@@ -243,17 +241,6 @@ class _Scanner:
     def forget(self) -> None:
         self._index.best.clear()
         self._cells.clear()
-
-
-_cached_words = lru_cache(maxsize=1 << 16)(words)
-
-
-def _training_words(text: str) -> list[str]:
-    """The same as `words`, but faster on much text, since most words recur."""
-    found: list[str] = []
-    for token in text.split():
-        found += _cached_words(token) if len(token) <= _LONGEST_CACHED else words(token)
-    return found
 
 
 def align_all(parts: Sequence[ItemPart], records: Iterable[TrainingRecord]) -> dict[Piece, Alignment]:
