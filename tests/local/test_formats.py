@@ -52,6 +52,7 @@ def large(monkeypatch):
     """Tiny models are treated as large ones, and have several tiles."""
     monkeypatch.setattr("harness_adapters.local.model._UPCAST_ON_USE_BYTES", 0)
     monkeypatch.setattr("harness_adapters.engine.upcast._TILE_ROWS", 24)
+    monkeypatch.setattr("harness_adapters.engine.fbgemm._CHUNK_WEIGHTS", 2000)
 
 
 def in_16_bits(folder, to, dtype="bfloat16"):

@@ -7,6 +7,7 @@ import torch
 
 from harness import Failure
 from harness_adapters.engine import padded
+from harness_adapters.engine.fbgemm import pack_mapped_layers
 from harness_adapters.engine.fusions import Undo, fuse_layers
 from harness_adapters.engine.limits import BatchLimits
 from harness_adapters.engine.onednn import pack_layers
@@ -36,7 +37,7 @@ class Engine:
 
         def prepare() -> None:
             if optimize:
-                self._undos += pack_layers(hf_model) + fuse_layers(hf_model)
+                self._undos += pack_layers(hf_model) + pack_mapped_layers(hf_model) + fuse_layers(hf_model)
 
         self.limits, self._slot_bytes = probe_prefix_sharing(hf_model, limits, prepare)
         if self.limits != limits:
