@@ -26,7 +26,9 @@ def test_without_the_extra_the_install_command_is_given(cli, tiny_model, monkeyp
     [
         ({"r": 4}, 8),
         ({"r": 64, "use_rslora": True}, 64),
-        ({"rank_pattern": {"q_proj": 20}}, 32),
+        ({"r": 20}, 32),
+        ({"rank_pattern": {"q_proj": 20}}, None),
+        ({"alpha_pattern": {"q_proj": 20}}, None),
         ({"r": 513}, None),
         ({"use_dora": True}, None),
         ({"modules_to_save": ["norm"]}, None),

@@ -1,4 +1,4 @@
-"""Which adapters vLLM applies by itself. All others are merged first, which works for any."""
+"""Which LoRA adapters vLLM applies by itself. All others are merged first, which works for any."""
 
 import re
 
@@ -44,9 +44,10 @@ def _plain_rank(source: ModelSource) -> int | None:
         and lora.is_plain(source.folder)
         and config.get("bias", "none") == "none"
         and not config.get("modules_to_save")
+        # vLLM ignores these, and would scale every layer by `lora_alpha / r`.
+        and not (config.get("rank_pattern") or config.get("alpha_pattern"))
         and all(map(_PLAIN_WEIGHT.fullmatch, headers))
     )
     if not (headers and is_plain):
         return None
-    ranks = [config.get("r", 0), *(shape[0] for name, (_, shape) in headers.items() if ".lora_A." in name)]
-    return next((rank for rank in _RANKS if rank >= max(ranks)), None)
+    return next((rank for rank in _RANKS if rank >= config.get("r", 0)), None)
