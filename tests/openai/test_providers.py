@@ -5,7 +5,7 @@ import json
 import pytest
 
 import harness
-from harness import Decoding, Failure, Generate, HaltError, InputError, Prompt, Shot
+from harness import Decoding, Failure, Generate, HaltError, InputError, Message, Prompt, Shot, ToolCall
 
 GREEDY, SAMPLED = Generate("", Prompt("q")), Generate("", Prompt("q"), Decoding(temperature=0.7))
 
@@ -118,8 +118,10 @@ def test_a_server_that_knows_no_penalties_is_not_sent_them_again(serve, ask, nam
     assert len(server.seen) <= 22
 
 
-def ollama(template_tokens):
+def ollama_behind_a_proxy(template_tokens):
     def handle(body):
+        if "options" in body:
+            return 404, "Not found"
         usage = {"prompt_tokens": len(body["prompt"].split()) + template_tokens, "completion_tokens": 1}
         choice = {"text": " Paris", "finish_reason": "stop"}
         return {"choices": [choice], "usage": usage, "system_fingerprint": "fp_ollama"}
@@ -127,12 +129,57 @@ def ollama(template_tokens):
     return handle
 
 
-def test_ollamas_templated_completions_are_refused_and_its_penalty_is_recorded(serve, ask):
+def test_behind_a_proxy_ollamas_templated_completions_are_refused_and_its_penalty_is_recorded(serve, ask):
     with pytest.raises(InputError, match="TEMPLATE"):
-        ask(serve(ollama(9)), [GREEDY], api="completions")
-    [raw] = ask(serve(ollama(1)), [GREEDY], api="completions")
+        ask(serve(ollama_behind_a_proxy(9)), [GREEDY], api="completions")
+    [raw] = ask(serve(ollama_behind_a_proxy(1)), [GREEDY], api="completions")
     assert raw.text == " Paris"
     assert "repeat_penalty" in raw.notes[0]
+
+
+def ollama(chat, **reply):
+    def handle(body):
+        if "options" not in body:
+            return chat("penalized") | {"system_fingerprint": "fp_ollama"}
+        return {"done": True, "done_reason": "stop", "prompt_eval_count": 7, "eval_count": 2, **reply}
+
+    return handle
+
+
+@pytest.mark.parametrize("extra", [{}, {"repeat_penalty": 1.2, "presence_penalty": 0.0}])
+def test_ollama_is_asked_through_its_own_api_without_its_penalty(serve, chat, ask, extra):
+    server = serve(ollama(chat, message={"content": "Paris", "thinking": "Hm."}))
+    results = ask(server, [SAMPLED] * 20, extra=extra)
+    found = {(each.text, each.reasoning, each.tokens_in, each.tokens_out, each.notes) for each in results}
+    assert found == {("Paris", "Hm.", 7, 2, ())}
+    last = server.seen[-1]
+    sent = [last.body["options"][name] for name in ("repeat_penalty", "top_k", "temperature", "num_predict")]
+    assert sent == [extra.get("repeat_penalty", 1), 0, 0.7, SAMPLED.decoding.max_tokens]
+    assert (last.url, last.body["stream"]) == ("/api/chat", False)
+
+
+def test_ollama_gets_completions_without_its_template(serve, chat, ask):
+    server = serve(ollama(chat, response=" Paris"))
+    [result] = ask(server, [Generate("", Prompt.raw("q"))], api="completions")
+    last = server.seen[-1]
+    assert (result.text, last.url, last.body["prompt"], last.body["raw"]) == (
+        " Paris",
+        "/api/generate",
+        "q",
+        True,
+    )
+
+
+def test_ollama_gets_and_gives_tool_calls_in_its_own_form(serve, chat, ask):
+    call = {"function": {"name": "weather", "arguments": {"city": "Rome"}}}
+    server = serve(ollama(chat, message={"content": "", "tool_calls": [call]}))
+    calling = Message("assistant", "", tool_calls=(ToolCall("weather", {"city": "Oslo"}),))
+    prompt = Prompt("q", tool_turns=(calling, Message("tool", "Rain")), tools=({"type": "function"},))
+    [result] = ask(server, [Generate("", prompt)], extra={"reasoning_effort": "none"})
+    assert (result.finish, result.tool_calls) == ("tool_calls", (ToolCall("weather", {"city": "Rome"}),))
+    sent = server.seen[-1].body
+    assert sent["messages"][1]["tool_calls"][0]["function"]["arguments"] == {"city": "Oslo"}
+    assert (sent["messages"][2]["tool_name"], len(sent["tools"]), sent["think"]) == ("weather", 1, False)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """One attempt at a request, through the official client. It is imported only when a request must be sent."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -10,6 +10,8 @@ import aiohttp
 import httpx2
 import openai
 
+from harness.store import UNREADABLE
+from harness_adapters.openai import ollama
 from harness_adapters.openai.connection import Connection, ServerState
 from harness_adapters.openai.endpoint import Endpoint
 from harness_adapters.openai.errors import Cause, RequestError, cause_of, error_message, retry_after
@@ -18,6 +20,8 @@ from harness_adapters.openai.responses import ApiResponse, parse_response
 
 _MOST_BYTES = 128 << 20
 _ERROR_CHARACTERS = 20_000
+# What a proxy answers for a path that it does not pass on. With 200, that is its own web page.
+_NO_SUCH_ROUTE = (200, 401, 403, 404, 405)
 
 
 @asynccontextmanager
@@ -41,10 +45,32 @@ async def connect(server: ServerState) -> AsyncIterator[Connection]:
             event_hooks={"response": [_limit_size]},
         ),
     ) as client:
-        yield Connection(server, partial(_send, client, endpoint))
+        yield Connection(server, partial(_send, client, server))
 
 
-async def _send(client: openai.AsyncOpenAI, endpoint: Endpoint, path: str, body: Body) -> ApiResponse:
+async def _send(client: openai.AsyncOpenAI, server: ServerState, path: str, body: Body) -> ApiResponse:
+    endpoint, parameters = server.endpoint, server.parameters
+    if parameters.wants_ollama_api(body):
+        try:
+            url, translated = ollama.url(endpoint.url, body), ollama.request(body)
+            response = await _post(client, endpoint, url, translated, ollama.parse_response)
+        except RequestError as error:
+            if parameters.has_ollama_api or error.status not in _NO_SUCH_ROUTE:
+                raise
+            parameters.has_ollama_api = False
+        else:
+            parameters.has_ollama_api = True
+            return response
+    return await _post(client, endpoint, path, body, partial(parse_response, embedding=path == "embeddings"))
+
+
+async def _post(
+    client: openai.AsyncOpenAI,
+    endpoint: Endpoint,
+    path: str,
+    body: Body,
+    parse: Callable[[bytes], ApiResponse],
+) -> ApiResponse:
     try:
         # The typed methods spend more time on checking a body than this one does on the whole request.
         response = await client.post(path, cast_to=httpx2.Response, body=body)
@@ -58,13 +84,24 @@ async def _send(client: openai.AsyncOpenAI, endpoint: Endpoint, path: str, body:
         refused = isinstance(reason, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
         message = endpoint.redact_message(f"The connection failed: {type(reason).__name__}: {reason}.")
         raise RequestError(Cause.UNREACHABLE if refused else Cause.TRANSIENT, message) from None
-    if response.is_success and (parsed := parse_response(response.content, path)):
-        if parsed.choices and (problem := parsed.choice.problem):
-            raise RequestError(Cause.TRANSIENT, endpoint.redact_message(problem))
-        return parsed
+    if not response.is_success:
+        raise _error(response, endpoint)
+    try:
+        parsed = parse(response.content)
+    except UNREADABLE as error:
+        raise _error(response, endpoint, malformed=str(error)) from None
+    if parsed.choices and (problem := parsed.choice.problem):
+        raise RequestError(Cause.TRANSIENT, endpoint.redact_message(problem))
+    return parsed
+
+
+def _error(response: httpx2.Response, endpoint: Endpoint, malformed: str = "") -> RequestError:
     message = error_message(response.text)[:_ERROR_CHARACTERS]
     cause = cause_of(response.status_code, message)
-    raise RequestError(
+    if malformed and response.text.startswith(message):
+        # The body has no error message. Words in it such as "context length" may be the model's own.
+        cause, message = Cause.TRANSIENT, f"The response is malformed ({malformed}). {message}"
+    return RequestError(
         cause, endpoint.redact_message(message), response.status_code, retry_after(response.headers)
     )
 

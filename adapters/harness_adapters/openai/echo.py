@@ -107,6 +107,8 @@ async def _echo(post: Post, text: str) -> _EchoedPrompt:
             Cause.REJECTED, "The server gave no log-probabilities for the prompt's own tokens."
         )
     tops = scores.top_logprobs or [None] * count
+    if len(tops) < count:
+        raise RequestError(Cause.REJECTED, "The server gave top log-probabilities for only some tokens.")
     greedy = [
         bool(top and logprob is not None and logprob >= max(top.values()))
         for logprob, top in zip(logprobs[:count], tops, strict=False)

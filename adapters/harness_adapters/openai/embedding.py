@@ -23,6 +23,8 @@ async def embed(post: Post, request: Embed) -> Output:
     paid: list[ApiResponse] = []
     # The API refuses an empty text.
     windows = await _windows(post, request.text or " ", paid)
+    if len({len(vector) for _, vector in windows}) > 1:
+        raise RequestError(Cause.REJECTED, "The server gave embeddings of different sizes for one text.")
     weighted = [[length * each for each in _unit(vector)] for length, vector in windows]
     return Output(
         vector=tuple(_unit([sum(column) for column in zip(*weighted, strict=True)])),
@@ -50,5 +52,6 @@ async def _windows(post: Post, text: str, paid: list[ApiResponse]) -> list[tuple
 
 
 def _unit(vector: list[float]) -> list[float]:
-    norm = math.hypot(*vector)
+    if not (norm := math.hypot(*vector)):
+        raise RequestError(Cause.REJECTED, "The embeddings of the text's parts sum to zero.")
     return [each / norm for each in vector]

@@ -99,6 +99,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         with suppress(KeyError, ValueError):
             if 0 <= (seconds := float(headers[name]) / per_second) < math.inf:
                 return seconds
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return None

@@ -119,8 +119,9 @@ class Generator:
             return
         if ((await self._complete(post, _TEMPLATE_PROBE)).tokens_in or 0) > _TEMPLATE_PROBE_TOKENS:
             raise InputError(
-                f'Ollama puts the chat template of "{self.server.name}" around completions too. Use '
-                "-M api=chat, or create the model from a Modelfile with TEMPLATE {{ .Prompt }}."
+                f'Ollama puts the chat template of "{self.server.name}" around completions that come '
+                "through a proxy. Connect to it directly, use -M api=chat, or create the model from a "
+                "Modelfile with TEMPLATE {{ .Prompt }}."
             )
         self._is_raw = True
 

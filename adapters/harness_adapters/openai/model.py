@@ -48,7 +48,10 @@ _RESERVED_FIELDS = {
 
 
 class OpenAIModel:
-    """The keyword parameters are the `-M` options. Prices are for a million tokens."""
+    """A model behind OpenAI's API or a compatible server, such as vLLM, llama.cpp or Ollama.
+
+    The keyword parameters are the `-M` options. Prices are for a million tokens.
+    """
 
     def __init__(
         self,

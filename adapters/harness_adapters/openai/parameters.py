@@ -21,20 +21,22 @@ _NOTES = {
     "logprobs": "The server refused to give log-probabilities.",
 }
 _OLLAMA_PENALTY = (
-    "Ollama applies a repetition penalty (1.1 by default) that its OpenAI API can't turn off. "
-    "This is plain decoding only if the Modelfile has PARAMETER repeat_penalty 1."
+    "Ollama's own API can't be reached at this URL, and its OpenAI API can't turn off a repetition penalty. "
+    "Connect to Ollama directly, or put PARAMETER repeat_penalty 1 in the Modelfile."
 )
 
 # Inference servers fill in what a request leaves out from the checkpoint's generation_config.json.
 # `transformers serve` has no repetition_penalty, and takes frequency_penalty for it.
 _NO_PENALTY = {"repetition_penalty": 1.0, "frequency_penalty": 0.0}
+_LLAMA_CPP: tuple[Body, Body] = (
+    {"repeat_penalty": 1.0, "frequency_penalty": 0.0, "presence_penalty": 0.0},
+    {"top_p": 1.0, "top_k": 0, "min_p": 0.0},
+)
 _NEUTRAL: dict[str, tuple[Body, Body]] = {
     # software: (for every generation, for sampling too)
     "vllm": (_NO_PENALTY | {"presence_penalty": 0.0}, {"top_p": 1.0, "top_k": -1, "min_p": 0.0}),
-    "llama.cpp": (
-        {"repeat_penalty": 1.0, "frequency_penalty": 0.0, "presence_penalty": 0.0},
-        {"top_p": 1.0, "top_k": 0, "min_p": 0.0},
-    ),
+    "llama.cpp": _LLAMA_CPP,
+    "ollama": _LLAMA_CPP,
 }
 
 
@@ -46,6 +48,12 @@ class RequestParameters:
     refused: set[str] = field(default_factory=set)
     software: str | None = None
     """None until the first generation has come back."""
+    has_ollama_api: bool | None = None
+    """None until it is tried. A proxy in front of Ollama may pass on only OpenAI's API."""
+
+    def wants_ollama_api(self, body: Body) -> bool:
+        is_generation = "input" not in body and "echo" not in body
+        return is_generation and self.software == "ollama" and self.has_ollama_api is not False
 
     def adapt(self, body: Body) -> Body:
         """The body as this server takes it."""
@@ -84,11 +92,13 @@ class RequestParameters:
             self.software = response.software
             if self.software in _NEUTRAL:
                 self.refused -= _NO_PENALTY.keys()
+        if response.software == "ollama" and self.wants_ollama_api(body):
+            return True
         return bool(self.adapt(body).keys() & self._neutral(body).keys() - sent.keys())
 
     def notes(self, body: Body) -> tuple[str, ...]:
         notes = [_NOTES[name] for name in self._refused_in(body)]
-        return (*notes, _OLLAMA_PENALTY) if self.software == "ollama" else tuple(notes)
+        return (*notes, _OLLAMA_PENALTY) if self.has_ollama_api is False else tuple(notes)
 
     def _neutral(self, body: Body) -> Body:
         """Values that turn off the server's own penalties and sampling filters."""

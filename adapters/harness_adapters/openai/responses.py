@@ -2,22 +2,30 @@
 
 import re
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from harness import ToolCall
+from harness import InputError, ToolCall
 from harness.store import UNREADABLE
+from harness.tables import check_depth
 
 # DeepSeek's "insufficient_system_resource" and "aborted", vLLM's "abort", and OpenRouter's "error".
 _INTERRUPTED = re.compile(r"error|abort|insufficient|malformed", re.IGNORECASE)
 _OUT_OF_TOKENS = ("length", "model_length", "max_tokens")
+_FLOAT32_MAX = 3.5e38
+
+# These bounds also refuse NaN. Rounding can leave a log-probability just above 0.
+Logprob = Annotated[float, Meta(le=0.01)]
+Float32 = Annotated[float, Meta(ge=-_FLOAT32_MAX, le=_FLOAT32_MAX)]
+FiniteLogprob = Annotated[float, Meta(ge=-_FLOAT32_MAX, le=0.01)]
+TokenCount = Annotated[int, Meta(ge=0, le=2**40)]
 
 
 class TopLogprob(Struct):
     token: str
-    logprob: float | None = None
+    logprob: Logprob | None = None
 
 
 class TokenLogprob(Struct):
@@ -30,8 +38,8 @@ class ChoiceLogprobs(Struct):
 
     content: list[TokenLogprob] | None = None
     tokens: list[str] | None = None
-    token_logprobs: list[float | None] | None = None
-    top_logprobs: list[dict[str, float] | None] | None = None
+    token_logprobs: list[FiniteLogprob | None] | None = None
+    top_logprobs: list[dict[str, Logprob] | None] | None = None
 
     def positions(self) -> list[TokenLogprob]:
         return self.content or [
@@ -40,14 +48,18 @@ class ChoiceLogprobs(Struct):
         ]
 
 
+class TextPart(Struct):
+    text: str | None = None
+
+
 class ContentPart(Struct):
     """Mistral nests its reasoning under `thinking`, and Databricks under `summary`."""
 
     type: str = "text"
     text: str | None = None
     refusal: str | None = None
-    thinking: "str | list[ContentPart] | None" = None
-    summary: "str | list[ContentPart] | None" = None
+    thinking: str | list[TextPart] | None = None
+    summary: str | list[TextPart] | None = None
 
     @property
     def is_reasoning(self) -> bool:
@@ -55,7 +67,7 @@ class ContentPart(Struct):
 
     def all_text(self) -> str:
         nested = self.thinking or self.summary or self.text or ""
-        return nested if isinstance(nested, str) else "".join(part.all_text() for part in nested)
+        return nested if isinstance(nested, str) else "".join(part.text or "" for part in nested)
 
 
 class CalledFunction(Struct):
@@ -70,8 +82,10 @@ class MessageToolCall(Struct):
     def parsed(self) -> ToolCall:
         arguments: Any = self.function.arguments or {}
         if isinstance(arguments, str):
-            with suppress(*UNREADABLE):  # A model may write anything here, and its text is then kept.
-                arguments = msgspec.json.decode(arguments, type=dict[str, Any])
+            # A model may write anything here, and its text is then kept.
+            with suppress(*UNREADABLE, InputError):
+                check_depth(decoded := msgspec.json.decode(arguments, type=dict[str, Any]), "")
+                arguments = decoded
         return ToolCall(self.function.name, arguments, self.id or "")
 
 
@@ -127,6 +141,8 @@ class CompletionChoice(Struct):
             return f'Generation was interrupted, with the finish reason "{self.finish_reason}".'
         if (self.content or "").strip() or self.message.tool_calls:
             return ""
+        if self.finish_reason == "tool_calls":
+            return "The reply ends with tool calls, but holds none."
         if not self.finish_reason:
             return "The reply is empty and has no finish reason."
         return "The reply has no content." if self.content is None and not self.reasoning else ""
@@ -137,17 +153,17 @@ class CompletionChoice(Struct):
 
 
 class EmbeddingData(Struct):
-    embedding: list[float]
+    embedding: list[Float32]
 
 
 class CompletionTokensDetails(Struct):
-    reasoning_tokens: int | None = None
+    reasoning_tokens: TokenCount | None = None
 
 
 class CompletionUsage(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
+    prompt_tokens: TokenCount | None = None
+    completion_tokens: TokenCount | None = None
+    total_tokens: TokenCount | None = None
     completion_tokens_details: CompletionTokensDetails | None = None
 
 
@@ -173,7 +189,7 @@ class ApiResponse(Struct):
     @property
     def tokens_out(self) -> int | None:
         """With the reasoning, which Gemini counts only in the total."""
-        if self.data:
+        if self.data and not self.choices:
             return 0
         usage = self.usage or CompletionUsage()
         if usage.total_tokens and usage.prompt_tokens is not None:
@@ -198,11 +214,22 @@ class ApiResponse(Struct):
         return "llama.cpp" if self.timings else ""
 
 
-def parse_response(content: bytes, path: str) -> ApiResponse | None:
-    """None for a body that holds no result, although its status was a success."""
+def parse_response(content: bytes, embedding: bool) -> ApiResponse:
+    return check_response(msgspec.json.decode(content, type=ApiResponse, strict=False), embedding)
+
+
+def check_response(response: ApiResponse, embedding: bool = False) -> ApiResponse:
+    """Raises `msgspec.ValidationError` for a body that holds no result, although its status was a success."""
+    if response.error:
+        raise msgspec.ValidationError("it reports an error")
+    if embedding:
+        if not (response.data and any(response.data[0].embedding)):
+            raise msgspec.ValidationError("it has no embedding")
+        return response
+    if not response.choices:
+        raise msgspec.ValidationError("it has no choices")
     try:
-        response = msgspec.json.decode(content, type=ApiResponse, strict=False)
-    except UNREADABLE:
-        return None
-    found = response.data and any(response.data[0].embedding) if path == "embeddings" else response.choices
-    return response if found and not response.error else None
+        check_depth([call.function.arguments for call in response.choice.message.tool_calls or ()], "")
+    except InputError:
+        raise msgspec.ValidationError("a tool call is nested too deeply") from None
+    return response
