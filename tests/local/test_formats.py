@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageText
 
 from harness import Decoding, Generate, InputError, Prompt, open_model
 from harness.store import Lineage, Parent, write_lineage
+from harness_adapters.engine import fbgemm
 from harness_adapters.engine.upcast import UpcastWeight
 from harness_adapters.local import checkpoint
 
@@ -386,16 +387,21 @@ def test_a_hub_models_commit_is_recorded(tiny_model, tmp_path, monkeypatch):
     assert on_hub.weights == here.weights
 
 
+@pytest.mark.parametrize("has_fbgemm", [True, False])
 @pytest.mark.parametrize("family", ["llama", "gemma", "gpt2", "gpt_neox", "mamba"])
 def test_weights_that_stay_in_16_bits_give_float32s_results(
-    large, plain, ask, logprobs, plain_logprobs, tiny_model, tmp_path, family
+    large, plain, ask, logprobs, plain_logprobs, tiny_model, tmp_path, monkeypatch, family, has_fbgemm
 ):
+    if not has_fbgemm:
+        monkeypatch.setattr(fbgemm, "is_available", lambda: False)
     folder = in_16_bits(tiny_model(family), tmp_path, "float16" if family == "gpt2" else "bfloat16")
     model, reference = open_model(folder, device="cpu"), plain(folder)
     reference.hf_model.config._attn_implementation = "eager"
     matrices = [each for each in model.engine._hf_model.parameters() if each.ndim > 1]
     assert all(isinstance(each, UpcastWeight) and each.stored.element_size() == 2 for each in matrices)
     assert model.engine.shares_prefixes == (family != "mamba")
+    packed = "forward" in vars(model.engine._hf_model.get_output_embeddings())
+    assert packed == (sys.platform == "linux" and fbgemm.is_available())
     [output] = ask(model, Generate("", Prompt.raw(TEXTS[0]), Decoding(max_tokens=6)))
     written = reference.generate(reference.tokenizer(TEXTS[0]).input_ids, 6)
     assert output.text == reference.tokenizer.decode(written, skip_special_tokens=True)

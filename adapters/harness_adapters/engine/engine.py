@@ -33,18 +33,20 @@ class Engine:
         self._hf_model = hf_model.eval()
         limits = limits or BatchLimits.of(hf_model)
         self._max_shared_length = max_shared_length(hf_model)
-        self._undos: list[Undo] = []
+        # This does not depend on the architecture, so it stays if the probe fails.
+        self._undos: list[Undo] = pack_mapped_layers(hf_model) if optimize else []
+        kept = len(self._undos)
 
         def prepare() -> None:
             if optimize:
-                self._undos += pack_layers(hf_model) + pack_mapped_layers(hf_model) + fuse_layers(hf_model)
+                self._undos += pack_layers(hf_model) + fuse_layers(hf_model)
 
         self.limits, self._slot_bytes = probe_prefix_sharing(hf_model, limits, prepare)
         if self.limits != limits:
             log.info("Triton can't run here, so attention is slower. It needs Linux and a C compiler.")
         if not self.shares_prefixes:
             log.info("This model can't share work between prompts, so it runs more slowly.")
-            self.release()
+            self._undo(kept)
 
     @property
     def shares_prefixes(self) -> bool:
@@ -52,9 +54,12 @@ class Engine:
 
     def release(self) -> torch.nn.Module:
         """The model, with its layers and weights as they were given."""
-        while self._undos:
-            self._undos.pop()()
+        self._undo(kept=0)
         return self._hf_model
+
+    def _undo(self, kept: int) -> None:
+        while len(self._undos) > kept:
+            self._undos.pop()()
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, JobResult]]:
         """Yield each job's position and result as it finishes."""
