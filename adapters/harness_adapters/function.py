@@ -22,7 +22,7 @@ _PASSAGE_KEYS = ("passages", "contexts", "context", "documents", "source_documen
 
 
 class FunctionModel:
-    """A Python function from the prompt's text to the reply's, sync or async: python:MODULE:FUNCTION."""
+    """Your own Python function from prompt to reply, such as a RAG application: python:MODULE:FUNCTION."""
 
     supports = ("generate",)
     retrieves = True
@@ -175,5 +175,6 @@ def _passage(found: Any) -> Passage | None:
         return Passage("", found)
     parts = found if isinstance(found, Mapping) else getattr(found, "__dict__", {})
     text = _first_of(parts, ("text", "page_content", "content"))
-    source = parts.get("source") or (parts.get("metadata") or {}).get("source", "")
+    metadata = parts.get("metadata")
+    source = parts.get("source") or (metadata.get("source", "") if isinstance(metadata, Mapping) else "")
     return Passage(str(source), text) if isinstance(text, str) else None

@@ -1,4 +1,4 @@
-"""Contestants whose answers exist already: a file of outputs, or the task's own references."""
+"""Model backends whose answers exist already: a file of outputs, or the task's own references."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,7 +53,7 @@ def _by_item(items: Sequence[Item], replies: Mapping[str, Sequence[Output]], lac
 
 
 class SavedAnswers(_ByItem):
-    """Outputs made elsewhere, in a table's column `output`, matched by `id` or else by order."""
+    """Answers saved in a file's `output` column, matched to items by `id` or by order: answers:FILE."""
 
     def __init__(
         self,
@@ -124,8 +124,7 @@ class SavedAnswers(_ByItem):
             raise InputError(
                 f"{self._name} has {len(self._rows)} answers for {total} items, so order can't match them. "
                 f"Give one for {each}, or add an id column to both files."
-                + first
-                * (len(self._rows) == len(items))
+                + (first if len(self._rows) == len(items) else "")
             )
         return {item.id: row for item, row in zip(all_items, self._rows, strict=False)}
 
@@ -219,7 +218,7 @@ def _question_in(row: Row, header: str) -> str:
 
 
 class ReferenceAnswers(_ByItem):
-    """The task's own reference answers, as a contestant: `--model reference`."""
+    """The task's own reference answers, scored as if a model had given them."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -231,7 +230,7 @@ class ReferenceAnswers(_ByItem):
         replies = {item.id: [_reference(item)] for item in items if item.expected or item.expected_calls}
         if not replies:
             raise InputError(
-                "This data has no reference answers to stand as a contestant. Add an `expected` column."
+                "This data has no reference answers for --model reference. Add an `expected` column."
             )
         return _by_item(items, replies, "The item has no reference answer.")
 

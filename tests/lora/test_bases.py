@@ -133,7 +133,7 @@ def test_an_adapter_that_can_never_run_is_refused_on_opening(lora, reconfigure, 
         ("adapter_config.json", b"{}", "no peft_type"),
         ("adapter_model.safetensors", None, "lacks its weights"),
         ("adapter_model.safetensors", b"version https://git-lfs.github.com/spec/v1\n", "that it is whole"),
-        ("model.safetensors", b"", "both whole weights and an adapter"),
+        ("model.safetensors", b"", "both whole weights and a LoRA adapter"),
     ],
 )
 def test_a_damaged_folder_ends_in_one_line_and_leaves_no_run(lora, evaluate, file, contents, message):

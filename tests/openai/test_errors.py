@@ -245,7 +245,7 @@ def test_it_answers_inside_a_running_event_loop_as_in_a_notebook(serve, ask):
 
 
 def test_a_reply_past_the_limits_fails_its_item_alone(serve, ask, monkeypatch):
-    monkeypatch.setattr("harness_adapters.openai.client._MOST_BYTES", 1 << 20)
+    monkeypatch.setattr("harness_adapters.openai.client._MAX_BYTES", 1 << 20)
     deep = b"[" * 200_000 + b"]" * 200_000
     replies = {"q0": "Paris", "q1": "x" * (2 << 20), "q2": (400, b"x" * (2 << 20))}
     replies |= {"q3": (200, b'{"other": ' + deep + b"}"), "q4": (400, deep)}

@@ -170,6 +170,11 @@ def test_ollama_gets_completions_without_its_template(serve, chat, ask):
     )
 
 
+def test_a_loop_that_ollama_cuts_off_counts_as_truncated(serve, chat, ask):
+    [result] = ask(serve(ollama(chat, done=False, done_reason=None, message={"content": "a a a"})), [GREEDY])
+    assert (result.text, result.finish) == ("a a a", "length")
+
+
 def test_ollama_gets_and_gives_tool_calls_in_its_own_form(serve, chat, ask):
     call = {"function": {"name": "weather", "arguments": {"city": "Rome"}}}
     server = serve(ollama(chat, message={"content": "", "tool_calls": [call]}))

@@ -53,7 +53,7 @@ def assert_same_gradients(model, expected):
         torch.testing.assert_close(found.grad.cpu(), wanted.grad, atol=2e-5, rtol=2e-3)
 
 
-@pytest.mark.parametrize("attention", ["_one_by_one", "_side_by_side"])
+@pytest.mark.parametrize("attention", ["_attention_per_row", "_padded_attention"])
 @pytest.mark.parametrize(
     ("family", "options", "unpadded"),
     [
@@ -75,7 +75,7 @@ def test_an_sft_step_has_the_loss_and_gradients_of_plain_passes(
     monkeypatch.setattr("harness_plugins.training.fast.head._VOCABULARY_CHUNK", 150)
     # A CPU takes one way and a GPU the other. Both are checked on whichever is here.
     chosen = getattr(unpadding, attention)
-    for name in ("_one_by_one", "_side_by_side"):
+    for name in ("_attention_per_row", "_padded_attention"):
         monkeypatch.setattr(unpadding, name, chosen)
     no_dropout = {"attn_pdrop": 0.0, "embd_pdrop": 0.0, "resid_pdrop": 0.0} if family == "gpt2" else {}
     folder = tiny_model(family, **no_dropout)
@@ -101,7 +101,7 @@ def test_an_sft_step_has_the_loss_and_gradients_of_plain_passes(
 
     assert loss.item() == pytest.approx(expected.item() / count, rel=1e-5)
     assert_same_gradients(trainer.model, plain)
-    assert (trainer.model.config._attn_implementation == "harness_end_to_end") == unpadded
+    assert (trainer.model.config._attn_implementation == "harness_padding_free") == unpadded
 
 
 def test_the_kto_loss_is_the_posters_formula(built, data, tiny_model):
@@ -223,7 +223,7 @@ def test_recomputing_activations_changes_no_loss(data, tiny_model, tmp_path, bui
     options = {"steps": 3, "batch_size": 4, "learning_rate": 0.01, "checkpoints": 1, **EXACT}
     kept = harness.train("sft", tiny_model(), data["sft"], tmp_path / "kept", **options)
     assert not built("sft", tiny_model(), data["sft"]).args.gradient_checkpointing
-    monkeypatch.setattr("harness_plugins.training.session._KEPT_STATES", 10**9)
+    monkeypatch.setattr("harness_plugins.training.session._ACTIVATIONS_PER_LAYER", 10**9)
     assert built("sft", tiny_model(), data["sft"]).args.gradient_checkpointing
     again = harness.train("sft", tiny_model(), data["sft"], tmp_path / "again", **options)
     assert again.lineage.losses == pytest.approx(kept.lineage.losses, rel=1e-5)

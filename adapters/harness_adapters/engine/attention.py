@@ -1,9 +1,9 @@
 """Attention over the prefix tree, which transformers' model code calls in place of its usual attention.
 
-`TreePass` is one forward pass, and `SdpaPass` computes its attention on any device. That cuts the pass into
-blocks: some neighbouring queries, and the keys that any of them reads. Neighbours in the tree share a block,
-and so read their common prefix once, where that costs less than the products which the block's mask then
-throws away. Blocks of similar shape are padded and stacked, so that one call computes them all.
+`TreePass` is one forward pass, and `SdpaPass` computes its attention on any device. It cuts the pass into
+blocks, each with some neighbouring queries and all the keys that they read. Sequences in one block read their
+common prefix once, but waste work on masked pairs, so they are joined only where that is cheaper. Blocks of
+similar shape are padded and stacked, so that one call computes them all.
 """
 
 from abc import ABC, abstractmethod
@@ -167,9 +167,9 @@ def _cost(queries: int, keys: int) -> int:
     return (queries + _FETCH_COST) * keys
 
 
-def _blocks(segments: Iterable[Segment], most_queries: int) -> Iterator[_Block]:
+def _blocks(segments: Iterable[Segment], max_queries: int) -> Iterator[_Block]:
     block = _Block(0)
-    for segment in _shortened(segments, most_queries):
+    for segment in _shortened(segments, max_queries):
         length = len(segment.slots)
         count = length - segment.start
         shared = common_prefix_length(block.members[-1][0].slots, segment.slots) if block.members else 0

@@ -19,28 +19,28 @@ _PAD_TO = 128
 class CudaGraphs:
     """The graphs of one KV cache's passes, whose sequences have at most `longest` tokens."""
 
-    def __init__(self, hf_model: torch.nn.Module, most_tokens: int, longest: int) -> None:
+    def __init__(self, hf_model: torch.nn.Module, max_tokens: int, longest: int) -> None:
         self._hf_model = hf_model
-        self._most_tokens = most_tokens
+        self._max_tokens = max_tokens
         self._longest = longest
         self._graphs: dict[int, _Graph] = {}
 
     def logits(self, tree_pass: TreePass) -> torch.Tensor | None:
         """The logits of all the pass's tokens, or None if the pass is too large for a graph."""
         size = -(-len(tree_pass.inputs["tokens"]) // _PAD_TO) * _PAD_TO
-        if size > self._most_tokens:
+        if size > self._max_tokens:
             return None
         with tree_attention(self._hf_model), torch.inference_mode(), torch.cuda.device(self._hf_model.device):
             if size in self._graphs:
                 return self._graphs[size].replay(tree_pass.inputs)
             try:
-                with _refusing_waits():
+                with _forbid_synchronization():
                     logits = _forward(self._hf_model, tree_pass)
             except RuntimeError as error:
                 if "synchronizing" not in str(error):
                     raise
                 log.debug("The model's code reads results as it goes, so it can't be replayed")
-                self._most_tokens = 0
+                self._max_tokens = 0
                 return None
             self._graphs[size] = _Graph(self._hf_model, tree_pass, size, self._longest)
             return logits
@@ -85,7 +85,7 @@ def _forward(hf_model: torch.nn.Module, tree_pass: TreePass) -> torch.Tensor:
 
 
 @contextmanager
-def _refusing_waits() -> Iterator[None]:
+def _forbid_synchronization() -> Iterator[None]:
     """Waiting for the GPU raises. In a recording it would too, but would leave torch unusable."""
     usual = torch.cuda.get_sync_debug_mode()
     with warnings.catch_warnings(action="ignore"):

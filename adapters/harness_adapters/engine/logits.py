@@ -20,8 +20,8 @@ LogitsChunk = tuple[torch.Tensor, Rows]
 def logits_at(hf_model: torch.nn.Module, rows: Rows, chunk: int, **arguments: Any) -> Iterator[LogitsChunk]:
     """Run the model and yield the logits of `rows` of the flattened batch, `chunk` at a time.
 
-    The model's own code makes every chunk, so whatever it does to its logits still happens: its head's
-    input is swapped for the chunk, and after the first its body only repeats what it gave.
+    Each chunk goes through the model's own `forward`, so any scaling or capping of logits still applies.
+    A hook replaces the head's input with the chunk, and the decoder runs only for the first one.
     """
     body, head = hf_model.get_decoder(), hf_model.get_output_embeddings()
     picked = torch.as_tensor(rows, device=hf_model.device)
@@ -43,13 +43,13 @@ def logits_at(hf_model: torch.nn.Module, rows: Rows, chunk: int, **arguments: An
     while waiting:
         yield logits, rows[:chunk]
         rows = rows[chunk:]
-        with _repeating(body, given) if apart else nullcontext():
+        with _reuse_output(body, given) if apart else nullcontext():
             logits = forward(input_ids=arguments["input_ids"][:1, :1])
     yield logits, rows
 
 
 @contextmanager
-def _repeating(body: torch.nn.Module, given: Sequence[Any]) -> Iterator[None]:
+def _reuse_output(body: torch.nn.Module, given: Sequence[Any]) -> Iterator[None]:
     # accelerate and trl give some modules a `forward` of their own.
     own = vars(body).get("forward")
     body.forward = lambda *_, **__: given[0]

@@ -1,6 +1,7 @@
 """float32 arithmetic on 16-bit weights, which stay memory-mapped and are upcast a tile at a time.
 
 16-bit numbers are exact in float32, so results are those of a float32 model, in half the memory.
+Where it can, the engine runs linear layers with `fbgemm.py` instead.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence

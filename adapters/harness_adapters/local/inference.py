@@ -34,7 +34,9 @@ _ROUND_TOKENS = 2_000_000
 _CHARACTERS_AT_ONCE = 250_000
 _MAX_CHARACTERS = 20_000_000
 _NO_TOKENS = Failure("The tokenizer finds no token in the text.")
-_CUT_SHORT = "The reasoning did not end within its budget, so it was closed there and the choices scored."
+_REASONING_CUT_NOTE = (
+    "The reasoning did not end within its budget, so it was closed there and the choices scored."
+)
 
 
 def check(requests: Sequence[Request], tokenizer: PromptTokenizer) -> None:
@@ -311,6 +313,6 @@ def _score_after_reasoning(
             return Failure(f"The prompt leaves no room to reason in {tokenizer.context_length} tokens.")
         kept = kept[: len(kept) * 7 // 8]
         lead = tokenizer.template.before_answer(kept)
-    notes = () if start is not None and kept == reasoning else (_CUT_SHORT,)
+    notes = () if start is not None and kept == reasoning else (_REASONING_CUT_NOTE,)
     sent = replace(sent, prompt=rendered.prompt, reasoning=kept, tokens_out=len(tokens), notes=notes)
     return (yield from _score(sent, [[LogprobJob(row, scored_from)] for row in rows]))

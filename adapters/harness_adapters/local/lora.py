@@ -45,7 +45,7 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / ADAPTER_CONFIG} has no peft_type. Save the adapter again.")
     if config.get("task_type") not in (None, "CAUSAL_LM"):
         raise InputError(
-            f"{folder} was trained for {config['task_type']}. Name an adapter of a causal language model."
+            f"{folder} was trained for {config['task_type']}. Name a causal language model's adapter."
         )
     if config.get("num_virtual_tokens") or config.get("alora_invocation_tokens") or kind == "ADAPTION_PROMPT":
         raise InputError(

@@ -22,7 +22,7 @@ _PEFT_STATE = ("scaling", "_disable_adapters", "_active_adapter", "merged_adapte
 
 
 class InMemoryModel:
-    """A transformers or peft model in memory. It runs on its own device, in its own precision."""
+    """A transformers or peft model object, passed to harness.evaluate in Python."""
 
     supports = ("generate", "logprobs")
 

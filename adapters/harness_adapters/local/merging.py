@@ -186,10 +186,10 @@ def _merge_half_precision(tuned: PeftModel) -> None:
             if halves:
                 module.merge()
             for weight, dtype in halves:
-                weight.data = _rounded_at_random(weight.data, dtype, seed)
+                weight.data = _round_stochastically(weight.data, dtype, seed)
 
 
-def _rounded_at_random(exact: torch.Tensor, dtype: torch.dtype, seed: int) -> torch.Tensor:
+def _round_stochastically(exact: torch.Tensor, dtype: torch.dtype, seed: int) -> torch.Tensor:
     """Each number as one of its two 16-bit neighbours, with the chances that keep its value on average."""
     near = exact.to(dtype)
     # Read as an integer, a float's bits count its steps away from zero.

@@ -1,4 +1,4 @@
-"""From a model's name to its folder, and from an adapter to the weights that it stands on."""
+"""From a model's name to its folder, and from a LoRA adapter to its base model."""
 
 import logging
 import re
@@ -58,13 +58,13 @@ class ModelSource:
 
 
 def find(name: str, revision: str | None = None, base: str | None = None) -> ModelSource:
-    """A model with all that it stands on. `base` takes the place of the base that an adapter names."""
+    """A model with its chain of bases. `base` replaces the base that a LoRA adapter names."""
     source = locate(name, revision)
     return _stacked(source, _given(base) if base and source.is_adapter else None)
 
 
 def base_of(source: ModelSource, base: str | None = None) -> ModelSource | None:
-    """The model that a source was tuned from, whether it holds an adapter or whole weights."""
+    """The model that a source was fine-tuned from, whether it holds an adapter or whole weights."""
     if source.base:
         return source.base
     if base:
@@ -130,7 +130,7 @@ def _stacked(
         return source
     if source.folder.resolve() in above:
         raise InputError(
-            f"{source.name} is named as its own base. Keep an adapter in a folder of its own, "
+            f"{source.name} is named as its own base. Keep a LoRA adapter in a folder of its own, "
             "and name its base with -M base=SPEC."
         )
     above = (*above, source.folder.resolve())
@@ -147,7 +147,7 @@ def _stacked(
         return replace(source, base=given)
     if _has_whole_weights(source.folder):
         raise InputError(
-            f"{source.name} holds both whole weights and an adapter, which may be merged into them already. "
+            f"{source.name} holds both whole weights and a LoRA adapter, which may be merged into them. "
             "Move the adapter_* files out to run the weights, or add -M base=SPEC to run the adapter."
         )
     if lineage:

@@ -18,7 +18,7 @@ from harness_adapters.openai.errors import Cause, RequestError, cause_of, error_
 from harness_adapters.openai.parameters import Body
 from harness_adapters.openai.responses import ApiResponse, parse_response
 
-_MOST_BYTES = 128 << 20
+_MAX_BYTES = 128 << 20
 _ERROR_CHARACTERS = 20_000
 # What a proxy answers for a path that it does not pass on. With 200, that is its own web page.
 _NO_SUCH_ROUTE = (200, 401, 403, 404, 405)
@@ -117,9 +117,9 @@ class _LimitedStream(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > _MOST_BYTES:
+            if (size := size + len(chunk)) > _MAX_BYTES:
                 raise RequestError(
-                    Cause.REJECTED, f"The response is over the limit of {_MOST_BYTES >> 20} MiB."
+                    Cause.REJECTED, f"The response is over the limit of {_MAX_BYTES >> 20} MiB."
                 )
             yield chunk
 

@@ -97,7 +97,7 @@ class Connection:
 
     def server_down(self, error: RequestError) -> HaltError:
         return HaltError(
-            f"{self.server.endpoint.shown} does not answer. {error} Run the command again to go on."
+            f"{self.server.endpoint.shown} does not answer. {error} Run the command again to resume."
         )
 
     async def _enter(self, rank: int) -> None:

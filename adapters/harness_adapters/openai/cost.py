@@ -48,7 +48,7 @@ class SpendingLimit:
             if not self._reserved:
                 raise HaltError(
                     f"{self.spent:.6g} of the spending limit of {self.limit:g} is spent, and the next "
-                    f"request could cost {amount:.2g}. Run the command again, or raise max_cost, to go on."
+                    f"request could cost {amount:.2g}. Run the command again, or raise max_cost, to resume."
                 )
             await asyncio.sleep(0.05)
 

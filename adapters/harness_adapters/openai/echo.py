@@ -12,7 +12,7 @@ from harness_adapters.openai.truncation import fit_to_context, split_point
 PROBE = Logprobs("", Prompt.raw("Once upon a time there"), (" was a king",))
 
 _SHORTEST_TEXT = 64
-_NO_START = "The server adds no start token, so a text with no context was scored after a line break."
+_NO_BOS_NOTE = "The server adds no start token, so a text with no context was scored after a line break."
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class EchoScorer:
             style="raw",
             tokens_in=total_tokens(each.tokens_in for each in wholes + alone),
             tokens_out=total_tokens(each.tokens_out for each in wholes + alone),
-            notes=(_NO_START,) if context != text else (),
+            notes=(_NO_BOS_NOTE,) if context != text else (),
         )
 
     async def _open(self, post: Post) -> str:

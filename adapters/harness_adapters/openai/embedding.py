@@ -12,8 +12,8 @@ from harness_adapters.openai.truncation import split_point
 _LONGEST = 8000
 """Tokens, as estimated. OpenAI takes 8,192."""
 _SHORTEST = 16
-# Some servers cut a text to their window and say nothing, but then count just that many tokens.
-_FULL_WINDOWS = {
+# Some servers truncate a text silently, and then report exactly their context length as its token count.
+_COMMON_CONTEXT_LENGTHS = {
     size - special for size in (128, 256, 384, 512, 1024, 2048, 4096, 8192) for special in (0, 1, 2)
 }
 
@@ -44,7 +44,7 @@ async def _windows(post: Post, text: str, paid: list[ApiResponse]) -> list[tuple
             paid.append(response)
             count = response.tokens_in or 0
             if response.data and (
-                count not in _FULL_WINDOWS or len(text.encode(errors="replace")) < count - 2
+                count not in _COMMON_CONTEXT_LENGTHS or len(text.encode(errors="replace")) < count - 2
             ):
                 return [(len(text), response.data[0].embedding)]
     middle = split_point(text)

@@ -24,7 +24,7 @@ _LOGPROBS_PROBE = Generate("", Prompt("Reply with the letter A."), Decoding(max_
 _REASONING_PROBE = Generate("", Prompt("Say hi."), Decoding(max_tokens=1024))
 _TEMPLATE_PROBE = {"prompt": "Hi", "max_tokens": 1}
 _TEMPLATE_PROBE_TOKENS = 3
-_LEAST_REASONING_TOKENS = 256
+_MIN_REASONING_TOKENS = 256
 _NOT_COMPUTED = -9999.0
 """What the API gives in place of a log-probability that it did not compute."""
 _LONE_WORD = re.compile(r"\W*(\w+)\b(?![ \t'’]+\w)")
@@ -156,7 +156,7 @@ class Generator:
                 return await self._complete(post, body | {"max_tokens": body["max_tokens"] + room})
             except RequestError as error:
                 too_many = error.cause is Cause.TOO_LONG or re.search(r"max_\w*tokens", error.message)
-                if not too_many or room <= _LEAST_REASONING_TOKENS:
+                if not too_many or room <= _MIN_REASONING_TOKENS:
                     raise
                 room //= 2
 

@@ -81,7 +81,7 @@ def parse_response(content: bytes) -> ApiResponse:
             message.content, reasoning=message.thinking or found.thinking, tool_calls=message.tool_calls
         ),
         found.response,
-        # Ollama cuts off a reply that keeps repeating one token, and then leaves it not done.
+        # Older versions cut off a reply that keeps repeating one token, and leave it not done.
         found.done_reason if found.done or not (message.content or found.response) else "length",
         ChoiceLogprobs(found.logprobs),
     )
@@ -93,7 +93,7 @@ def _messages(messages: list[Body]) -> list[Body]:
     """A call's arguments are an object, and a tool's result names its tool."""
     converted, tools = [], dict[str, str]()
     for message in messages:
-        sent = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
+        sent: Body = {key: message[key] for key in ("role", "content", "tool_call_id") if key in message}
         if reasoning := message.get("reasoning_content"):
             sent["thinking"] = reasoning
         if calls := message.get("tool_calls"):

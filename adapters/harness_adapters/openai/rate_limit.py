@@ -13,15 +13,15 @@ import math
 import random
 from collections import deque
 
-_START = 16
-_FEWEST = 0.002
+_INITIAL_CONCURRENCY = 16
+_MIN_CONCURRENCY = 0.002
 _GROWTH = 0.05
 """Slots added for each reply once the server has refused. It is also the share refused from then on."""
-_CALM_REPLIES = 16
+_RECOVERY_RESPONSES = 16
 """Slots grow fast again only after time for so many replies with no refusal."""
 _CATCH_UP = 0.06
 """Seconds that starts may make up for. Any more, and a limit with no burst would see two requests at once."""
-_ALONE = 1.0
+_FIRST_REQUEST_SECONDS = 1.0
 """The first request goes alone for so many seconds: a wrong key or parameter is then refused just once."""
 
 
@@ -40,14 +40,14 @@ class RateLimiter:
         self._timer: asyncio.TimerHandle | None = None
         self._fastest = math.inf
         self._typical = self._wait = 0.0
-        self._spread = _ALONE
+        self._spread = _FIRST_REQUEST_SECONDS
         self._replies: deque[tuple[float, float]] = deque()
         self._busy = 0.0
         self._taken = 0
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._order = itertools.count()
         self._random = random.Random(0)
-        self._loop.call_later(_ALONE, self._open)
+        self._loop.call_later(_FIRST_REQUEST_SECONDS, self._open)
 
     async def enter(self, rank: int) -> None:
         """Wait for a slot. The lowest rank goes first, so that what was begun is finished."""
@@ -80,7 +80,7 @@ class RateLimiter:
         # A request refused near the end would wait for longer than all the others take.
         ending = len(self._waiting) <= min(self.most / 2, self.concurrency * self._wait / self._typical)
         calm = now - self._last_refusal > max(
-            2 * self._horizon(), _CALM_REPLIES * self._typical / self.concurrency
+            2 * self._horizon(), _RECOVERY_RESPONSES * self._typical / self.concurrency
         )
         if not queued and not ending:
             self.concurrency = min(self.most, self.concurrency + self._step() * (1 if calm else _GROWTH))
@@ -99,7 +99,9 @@ class RateLimiter:
             2 * self._typical / min(self.concurrency, 1), min(wait / 2, 1.0)
         )
         if not silent:
-            self.concurrency = max(_FEWEST, self.concurrency - self._step(), min(self.concurrency, kept_busy))
+            self.concurrency = max(
+                _MIN_CONCURRENCY, self.concurrency - self._step(), min(self.concurrency, kept_busy)
+            )
         if now >= self._paused_until and (silent or (not self._typical and self._taken == 1)):
             self._paused_until = now + max(wait, 0.25 * 2**self._pauses)
             self._pauses += 1
@@ -123,7 +125,7 @@ class RateLimiter:
 
     def _open(self) -> None:
         if not self._typical:
-            self.concurrency, self._next_start = min(self.most, _START), -math.inf
+            self.concurrency, self._next_start = min(self.most, _INITIAL_CONCURRENCY), -math.inf
             self._admit()
 
     def _admit(self) -> None:

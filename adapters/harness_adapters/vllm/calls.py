@@ -18,7 +18,7 @@ from harness_adapters.jobs import (
 )
 
 # The most `logprob_token_ids` that vLLM takes. `max_logprobs`, which is 20, does not bound them.
-_MOST_ENDINGS = 128
+_MAX_LOGPROB_TOKEN_IDS = 128
 
 Results = list[tuple[int, JobResult]]
 
@@ -31,7 +31,7 @@ class LogprobCall:
     jobs: dict[int, LogprobJob] = field(default_factory=dict)
 
     def parameters(self) -> dict[str, Any]:
-        # Asking for the prompt's log-probabilities turns the prefix cache off, so one token goes without.
+        # Asking for the prompt's log-probabilities turns the prefix cache off. A single token needs none.
         in_prompt = any(job.start < len(self.prompt) for job in self.jobs.values())
         return {
             "max_tokens": 1,
@@ -60,7 +60,7 @@ class GenerateCall:
     index: int
     job: GenerateJob
     ends: frozenset[int]
-    written: list[int] = field(default_factory=list)
+    generated: list[int] = field(default_factory=list)
 
     @property
     def prompt(self) -> Tokens:
@@ -73,21 +73,21 @@ class GenerateCall:
             "max_tokens": job.max_tokens,
             "temperature": job.temperature,
             "stop_token_ids": sorted(self.ends),
-            # Only to see a NaN, from which vLLM would go on writing token 0.
+            # Only to see a NaN, from which vLLM would go on generating token 0.
             "logprobs": 0,
             **sampling,
         }
 
     def read(self, output: Any) -> Results:
-        """vLLM runs ahead of us, so tokens that it wrote past the stop are dropped."""
+        """vLLM runs ahead of us, so tokens that it generated past the stop are dropped."""
         (completion,) = output.outputs
-        for place in range(len(self.written), len(completion.token_ids)):
+        for place in range(len(self.generated), len(completion.token_ids)):
             token = completion.token_ids[place]
             if not math.isfinite(completion.logprobs[place][token].logprob):
                 return [(self.index, NOT_FINITE)]
-            self.written.append(token)
-            if len(self.written) == self.job.max_tokens or self.job.stopped(self.written):
-                return [(self.index, GenerateResult(tuple(self.written)))]
+            self.generated.append(token)
+            if len(self.generated) == self.job.max_tokens or self.job.stopped(self.generated):
+                return [(self.index, GenerateResult(tuple(self.generated)))]
         return []
 
 
@@ -102,7 +102,7 @@ def calls(jobs: Mapping[int, Job], ends: frozenset[int]) -> Iterator[Call]:
             by_prompt[index] = [GenerateCall(index, job, ends)]
             continue
         group = by_prompt.setdefault(job.inputs.tobytes(), [])
-        if not group or len(group[-1].jobs) == _MOST_ENDINGS:
+        if not group or len(group[-1].jobs) == _MAX_LOGPROB_TOKEN_IDS:
             group.append(LogprobCall(job.inputs))
         group[-1].jobs[index] = job
     return chain.from_iterable(by_prompt.values())

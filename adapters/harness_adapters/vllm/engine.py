@@ -18,7 +18,7 @@ _started: weakref.WeakSet["VllmEngine"] = weakref.WeakSet()
 
 
 class VllmEngine:
-    """vLLM shuts down when the last model that uses it lets go, or when another engine starts."""
+    """vLLM shuts down when the last model that uses it is closed, or when another engine starts."""
 
     def __init__(self, folder: Path, *, window: int, lora_rank: int, options: Mapping[str, Any]) -> None:
         # vLLM takes nearly all of a GPU, and keeps state in its modules' globals.
@@ -86,6 +86,6 @@ class VllmEngine:
                 results += found
                 stopped += [] if output.finished else [output.request_id]
             elif output.finished:
-                raise HaltError(f"vLLM gave a request up ({output.outputs[0].finish_reason}).")
+                raise HaltError(f"vLLM aborted a request ({output.outputs[0].finish_reason}).")
         self._vllm.abort_request(stopped)
         return results

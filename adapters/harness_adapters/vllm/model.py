@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 
 class VllmModel:
-    """A folder, hub model or adapter, run by vLLM. Options that are not named here go to its engine."""
+    """A causal language model or a LoRA adapter, run by vLLM: vllm:FOLDER or vllm:HUB/NAME.
+
+    Options that are not named here go to its engine.
+    """
 
     supports = ("generate", "logprobs")
     exclusive = True
@@ -55,7 +58,7 @@ class VllmModel:
         root = sources.find(name, revision, base).chain[0]
         if is_gguf(root.folder):
             raise InputError(f"{root.name} is a GGUF file, which runs on the local engine. Leave vllm: out.")
-        # It finds the files, tokenizes and merges. Only on a CPU, which leaves the GPU's memory to vLLM.
+        # The local backend finds the files, tokenizes and merges. It stays on the CPU, off vLLM's GPU.
         self._local = local = LocalModel(
             name,
             base=base,

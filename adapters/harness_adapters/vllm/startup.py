@@ -1,4 +1,4 @@
-"""Starting vLLM: its options, and an environment in which it listens on loopback and reports to nobody."""
+"""Starting vLLM: its options, and an environment in which it listens on loopback and sends no telemetry."""
 
 import dataclasses
 import os
@@ -33,7 +33,7 @@ SIZING = frozenset(
         "tensor_parallel_size",
     }
 )
-# The harness tokenizes and stops, and a model's own sampling defaults have no say.
+# The harness tokenizes and stops, and a model's own sampling defaults are ignored.
 _FIXED = {"skip_tokenizer_init": True, "generation_config": "vllm", "logprobs_mode": "raw_logprobs"}
 _NOT_OPTIONS = (
     *_FIXED,
@@ -47,7 +47,7 @@ _CPU_CACHE_BYTES = 4 << 30
 
 
 def prepare_environment() -> None:
-    """Call before importing vllm. What the user has set stands."""
+    """Call before importing vllm. Variables that the user has set are kept."""
     defaults = {
         "VLLM_NO_USAGE_STATS": "1",
         # Its warnings are mostly about what we set on purpose.
@@ -90,7 +90,7 @@ def start(folder: Path, *, window: int, lora_rank: int, options: Mapping[str, An
         from vllm import LLM
         from vllm.platforms import current_platform
 
-        # vLLM wants a place for the token that follows a full window. It never goes through the model.
+        # vLLM wants a place for the token that follows a full context. It never goes through the model.
         defaults: dict[str, Any] = {"max_model_len": window + 1, "use_tqdm_on_load": False}
         # A multimodal model would otherwise load its processor, which needs the tokenizer that we skip.
         defaults["language_model_only"] = True

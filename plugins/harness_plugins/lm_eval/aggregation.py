@@ -150,7 +150,7 @@ def _rows(column: Column) -> _Rows | None:
 
 
 def _pseudo_values(column: Column, known: _Rows | None) -> dict[str, float] | None:
-    """Each item's pull on the value, found by leaving it out, around the value itself."""
+    """Jackknife pseudo-values, shifted so that their mean is lm-eval's value."""
     ids = known.ids if known else list(column.values)
     if len(ids) == 1:
         return {ids[0]: float(column.total)}

@@ -14,7 +14,7 @@ from harness.reporting import report
 from harness.store import DEFAULT_RUNS
 from harness.terminal import results_stream
 
-_ENGINE_SERVES = ("harness", "hf", "hf-auto", "huggingface")
+_REPLACED_MODELS = ("harness", "hf", "hf-auto", "huggingface")
 
 
 def import_(
@@ -41,7 +41,7 @@ def lm_eval(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) ->
     parser = argparse.ArgumentParser(prog="harness lm_eval", add_help=False, allow_abbrev=False)
     parser.add_argument("--model", "-M", default="hf")
     given, rest = parser.parse_known_args(arguments)
-    if given.model not in _ENGINE_SERVES:
+    if given.model not in _REPLACED_MODELS:
         raise InputError(f"Our engine takes the place of --model hf, not of {given.model}. Leave that out.")
     from lm_eval.__main__ import cli_evaluate
 

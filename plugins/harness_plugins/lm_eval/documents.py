@@ -1,4 +1,4 @@
-"""lm-eval's documents as items. Evaluated here or imported, they come out alike, and so can be compared."""
+"""lm-eval's documents as items. Evaluated and imported runs get equal items, so they can be compared."""
 
 import ast
 import json

@@ -72,13 +72,13 @@ def _layouts(results: ResultsFile) -> Iterator[Layout]:
     inner = {member for members in results.group_subtasks.values() for member in members}
     waiting = [name for name in results.results if name not in inner]
     for name in dict.fromkeys(waiting):
-        yield from _scored_apart(results, name, groups)
+        yield from _expand_group(results, name, groups)
 
 
-def _scored_apart(results: ResultsFile, name: str, groups: Mapping[str, Group]) -> Iterator[Layout]:
+def _expand_group(results: ResultsFile, name: str, groups: Mapping[str, Group]) -> Iterator[Layout]:
     if name in groups and not groups[name].by_size:
         for member in results.group_subtasks[name]:
-            yield from _scored_apart(results, member, groups)
+            yield from _expand_group(results, member, groups)
     else:
         tasks = results.leaves(name)
         yield Layout(name, tasks, {each: g for each, g in groups.items() if set(g.tasks) <= set(tasks)})

@@ -17,22 +17,22 @@ from harness.runner import infer
 from harness.store import request_key
 from harness_plugins.lm_eval.translation import response, translate
 
-_OUR_NAMES = {"max_length": "window", "enable_thinking": "thinking"}
-_LEFT_TO_US = {"dtype": "auto", "revision": "main", "device": "cuda:0"}
-"""lm-eval's defaults. With them it falls back on whatever device there is."""
+_OPTION_NAMES = {"max_length": "window", "enable_thinking": "thinking"}
+_LM_EVAL_DEFAULTS = {"dtype": "auto", "revision": "main", "device": "cuda:0"}
+"""These values mean that the user chose nothing, so our own defaults apply."""
 
 
 class HarnessLM(LM):
-    """Takes the `model_args` of lm-eval's `hf`, where we have the like, and our own `-M` options."""
+    """Takes our `-M` options, and those `model_args` of lm-eval's `hf` that have an equivalent."""
 
     def __init__(self, pretrained: str = "", peft: str = "", **arguments: Any) -> None:
         super().__init__()
         if not pretrained:
             raise InputError("No model is named. Add --model_args pretrained=FOLDER or a hub name.")
         options = {
-            _OUR_NAMES.get(name, name): value
+            _OPTION_NAMES.get(name, name): value
             for name, value in arguments.items()
-            if name not in ("batch_size", "max_batch_size") and value != _LEFT_TO_US.get(name)
+            if name not in ("batch_size", "max_batch_size") and value != _LM_EVAL_DEFAULTS.get(name)
         }
         self._spec = str(peft or pretrained)
         self._model = open_model(self._spec, **options, **({"base": pretrained} if peft else {}))
@@ -86,9 +86,7 @@ class HarnessLM(LM):
         for instance, places in zip(distinct, found.places, strict=True):
             for repeat, (request, position) in enumerate(places):
                 waiting[keys[request]].append((instance, repeat, position))
-        responses = {}
-
-        errors = {}
+        responses, errors = {}, {}
         by_key = dict(zip(keys, asked, strict=True))
         keys = list(by_key)
         # lm-eval has a cache of its own, and no runs folder.

@@ -15,9 +15,9 @@ from harness.tables import check_bytes, check_depth, read_bytes
 
 _RESULTS_BYTES = 64 << 20
 _SAMPLES_BYTES = 2 << 30
-_MOST_TASKS = 100_000
+_MAX_TASKS = 100_000
 _STAMP = re.compile(r"_(\d{4}-\d\d-\d\dT[\d.-]+\d)")
-_USUAL = {
+_DEFAULT_AGGREGATIONS = {
     "word_perplexity": "weighted_perplexity",
     "byte_perplexity": "weighted_perplexity",
     "mcc": "matthews_corrcoef",
@@ -60,7 +60,7 @@ class ResultsFile(msgspec.Struct):
         for each in self.configs[task].get("metric_list") or ():
             if each.get("metric") == metric and "aggregation" in each:
                 return name if re.fullmatch(r"[\w+]+", name := str(each["aggregation"])) else ""
-        return _USUAL.get(metric, "mean")
+        return _DEFAULT_AGGREGATIONS.get(metric, "mean")
 
     def leaves(self, name: str) -> list[str]:
         if name in self.counts:
@@ -103,9 +103,9 @@ def read_results(path: Path) -> ResultsFile:
     members = list(results.group_subtasks)
     for name in members:
         members += results.group_subtasks.get(name, ())
-        if len(members) > _MOST_TASKS:
+        if len(members) > _MAX_TASKS:
             raise InputError(
-                f"The groups in {path} hold themselves, or over {_MOST_TASKS:,} tasks. Restore it."
+                f"The groups in {path} hold themselves, or over {_MAX_TASKS:,} tasks. Restore it."
             )
     return results
 

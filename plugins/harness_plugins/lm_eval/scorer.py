@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def lm_eval(definition: dict[str, Any] | None = None) -> Scorer:
-    """The filters and metrics of an lm-eval task, which brings this scorer with it."""
+    """An lm-eval task's own filters and metrics. Every lm_eval: task uses it automatically."""
     if definition is None:
         raise InputError(
             "The scorer lm_eval needs the task itself, which an imported run or one of our tasks lacks. "

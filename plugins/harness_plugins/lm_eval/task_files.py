@@ -6,7 +6,7 @@ from harness import InputError
 from harness.planning import MAX_BYTES, nodes_of
 from harness.tables import read_text
 
-_THEIR_KEYS = {"class", "custom_dataset", "dataset_path", "doc_to_text", "group", "include", "output_type"}
+_LM_EVAL_KEYS = {"class", "custom_dataset", "dataset_path", "doc_to_text", "group", "include", "output_type"}
 
 
 def is_yaml(name: str) -> bool:
@@ -24,7 +24,7 @@ def is_task_file(name: str) -> bool:
         root = yaml.compose(read_text(path), yaml.SafeLoader)
     except (InputError, yaml.YAMLError, RecursionError):
         return False
-    for _ in nodes_of(path, root):  # This holds their files to the limits of ours.
+    for _ in nodes_of(path, root):  # Applies the size and depth limits of our own task files.
         pass
     keys = (key for key, _ in root.value) if isinstance(root, yaml.MappingNode) else ()
-    return any(key.id == "scalar" and key.value in _THEIR_KEYS for key in keys)
+    return any(key.id == "scalar" and key.value in _LM_EVAL_KEYS for key in keys)

@@ -57,7 +57,7 @@ def under(folder: str) -> Index:
 
 
 def beside(file: Path) -> Index:
-    """The tasks in a file's own folder. Those below it may be a whole environment's."""
+    """The tasks in a file's own folder. Subfolders are skipped, as one may be a virtual environment."""
     index: dict[str, Entry] = {}
     for path in sorted(file.parent.glob("*.yaml")):
         # As in lm-eval, a file that defines no task is passed over.
@@ -71,7 +71,7 @@ def settings(path: str | Path) -> dict[str, Any]:
     return dict(load_yaml(path, resolve_func=False))
 
 
-def scored_apart(name: str, index: Index) -> list[str]:
+def expand_group(name: str, index: Index) -> list[str]:
     """The name itself, or the members of a tag or group that lm-eval gives no score of its own."""
     entry = index.get(name)
     members: list[Any] = []
@@ -84,4 +84,4 @@ def scored_apart(name: str, index: Index) -> list[str]:
             members = config.get("task", [])
     if not (members and all(isinstance(each, str) and each in index for each in members)):
         return [name]
-    return [found for each in members for found in scored_apart(each, index)]
+    return [found for each in members for found in expand_group(each, index)]

@@ -64,7 +64,7 @@ def build(
     paths = (str(data.source) if data else "", shots_data, include_path)
     folder, (documents, examples, included) = str(Path.cwd()), map(_absolute, paths)
     source = Source(name, folder, documents, examples, included, metadata or {}, confirm_run_unsafe_code)
-    asked = _Asked(load(source))
+    asked = _SuiteRequests(load(source))
     items: list[Item] = []
     with inside_lm_eval(name):
         for each, task in asked.suite.tasks.items():
@@ -82,7 +82,7 @@ def build(
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _SuiteRequests:
     """The requests of each document, by name."""
 
     suite: Suite
@@ -179,7 +179,7 @@ def factories(names: str) -> dict[str, Preset]:
         patterns = filter(None, map(str.strip, names.split(",")))
         # A name that is not found may yet be in an include_path, which only the factory is given.
         matched = (name for each in patterns for name in sorted(fnmatch.filter(index, each)) or [each])
-        sources = {name: name for each in matched for name in task_index.scored_apart(each, index)}
+        sources = {name: name for each in matched for name in task_index.expand_group(each, index)}
     return {
         PREFIX + name: preset(partial(build, source), f"{name}, as lm-eval asks and scores it.")
         for name, source in sources.items()

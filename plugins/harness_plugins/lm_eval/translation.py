@@ -9,7 +9,7 @@ from lm_eval.models.utils import normalize_gen_kwargs
 from harness import Decoding, Generate, InputError, Logprobs, Output, Prompt, Shot
 
 # Settings that we have no counterpart for, each with the values at which it does nothing.
-_IDLE: Mapping[str, tuple[Any, ...]] = {
+_NEUTRAL_VALUES: Mapping[str, tuple[Any, ...]] = {
     "num_beams": (1,),
     "repetition_penalty": (1,),
     "skip_special_tokens": (True,),
@@ -64,7 +64,7 @@ def decoding(generation_kwargs: Mapping[str, Any]) -> Decoding:
     stop = tuple(each for each in given.pop("until") if each)
     max_tokens = given.pop("max_gen_toks")
     for name, value in given.items():
-        if value is not None and value not in _IDLE.get(name, ()):
+        if value is not None and value not in _NEUTRAL_VALUES.get(name, ()):
             raise InputError(
                 f"The task generates with {name}={value}, which harness can't do. "
                 "Take that out of its generation_kwargs, or run it with lm-eval's own model."

@@ -19,7 +19,7 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def on_loopback() -> Iterator[None]:
-    """Ray processes that start inside this listen on 127.0.0.1 alone, and report to nobody.
+    """Ray processes that start inside this listen on 127.0.0.1 alone, and send no telemetry.
 
     Ray swaps a loopback address for a public one unless clusters are switched off. With the dashboard and
     usage statistics both off, it still starts an API server whose only module probes the clouds' metadata

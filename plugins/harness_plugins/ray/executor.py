@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from harness_plugins.ray.options import RayOptions
 
 _RESTARTS = 3
-_PATIENCE = 2.0
+_POLL_SECONDS = 2.0
 
 
 class RayExecutor:
@@ -72,7 +72,7 @@ class RayExecutor:
 
     def close(self) -> None:
         for worker in list(self._workers):
-            self._give_up(worker)
+            self._kill(worker)
 
     def _collect(self, call: Callable[[Any, Any], Any], values: Iterable[Any]) -> Iterator[Any]:
         """The result of one call for each value, as workers finish them."""
@@ -81,18 +81,18 @@ class RayExecutor:
         pool = ActorPool(self._workers)
         for value in values:
             pool.submit(call, value)
-        with _as_our_errors():
+        with _translate_ray_errors():
             while pool.has_next():
                 try:
-                    yield pool.get_next_unordered(timeout=_PATIENCE)
+                    yield pool.get_next_unordered(timeout=_POLL_SECONDS)
                 except TimeoutError:
                     # A lost node's worker can restart, and redo its shard, only where another makes room.
                     if not (room := self._size.room()):
                         raise HaltError("The Ray cluster has no node left that can hold a worker.") from None
                     if len(self._workers) > room and (idle := pool.pop_idle()):
-                        self._give_up(idle)
+                        self._kill(idle)
 
-    def _give_up(self, worker: Any) -> None:
+    def _kill(self, worker: Any) -> None:
         import ray
 
         ray.kill(worker)
@@ -107,7 +107,7 @@ class RayExecutor:
 
 
 @contextmanager
-def _as_our_errors() -> Iterator[None]:
+def _translate_ray_errors() -> Iterator[None]:
     from ray.exceptions import RayError, RayTaskError
 
     try:
@@ -120,7 +120,7 @@ def _as_our_errors() -> Iterator[None]:
         raise HaltError(f"Ray lost its workers ({one_line(error)}).") from error
 
 
-# A shard ends on ever emptier batches, so few and large ones are fastest. These lose little with a worker.
+# Large shards fill batches best, but a worker that dies loses its whole shard.
 _SMALLEST, _LARGEST = 8, 512
 _LAST_ROUND = 0.25
 _SLACK = 8

@@ -38,7 +38,7 @@ class RayOptions(EvalOptions):
         if contestant.adapter in ("python", "memory"):
             log.info("%s is an object of this process, so it runs here without Ray.", contestant.name)
             return model
-        # Each copy of a client would keep its own pace and its own spending limit.
+        # Each copy of a client would have its own rate limiter and its own spending limit.
         if "base_url" in model_option_names(contestant.spec, ()):
             log.info("%s is a server, so this machine asks it without Ray.", contestant.spec)
             return model

@@ -30,7 +30,7 @@ class EvalCallback(TrainerCallback):
         task: A task or several, as `harness.evaluate` takes them.
         every: Also run after every so many steps.
         name: What the leaderboard calls this training. By default, the name of the Trainer's `output_dir`.
-        prefix: Stands before TASK in the metrics' names, to tell two callbacks with one task apart.
+        prefix: Goes before TASK in the metrics' names, to tell two callbacks with one task apart.
         options: The other options of `harness.evaluate`, such as `data`, `limit` and `runs`.
     """
 
@@ -134,7 +134,7 @@ class EvalCallback(TrainerCallback):
             problem = f"Some items of {run.task} failed, so it has no score. See: harness show {run.id}"
             if before_training:
                 raise InputError(problem)
-            log.warning("%s", problem)  # It is not worth the training so far.
+            log.warning("%s", problem)  # Raising would lose the training so far.
         return metrics
 
 

@@ -17,9 +17,9 @@ from harness_plugins.training.rows import Completion, Example, Pair, as_message
 
 log = logging.getLogger(__name__)
 
-_FEWEST_ROWS = 10
-_MOST_BYTES = 512 * 10**6
-_MOST_TOKENS = 65_536
+_MIN_ROWS = 10
+_MAX_BYTES = 512 * 10**6
+_MAX_TOKENS = 65_536
 
 
 def export_openai(
@@ -36,9 +36,9 @@ def export_openai(
     out = Path(out).expanduser()
     named = out.suffix == ".jsonl"
     training = [*rows["data"], *rows["replay"]]
-    if len(training) < _FEWEST_ROWS:
+    if len(training) < _MIN_ROWS:
         raise InputError(
-            f"OpenAI needs {_FEWEST_ROWS} rows to train on, and there are {len(training)}. Add more."
+            f"OpenAI needs {_MIN_ROWS} rows to train on, and there are {len(training)}. Add more."
         )
     parts = {out if named else out / "train.jsonl": training}
     if held_out := rows.get("held_out"):
@@ -57,7 +57,7 @@ def export_openai(
 
 def _lines(rows: Sequence[Example | Pair], path: Path) -> bytes:
     content = b"".join(msgspec.json.encode(_record(row)) + b"\n" for row in rows)
-    if len(content) > _MOST_BYTES:
+    if len(content) > _MAX_BYTES:
         raise InputError(f"{path.name} would be over the 512 MB that OpenAI takes in a file. Use fewer rows.")
     return content
 
@@ -70,10 +70,10 @@ def _record(row: Example | Pair) -> dict[str, Any]:
     completions = [row.completion] if isinstance(row, Example) else [row.chosen, row.rejected]
     chats = [api_messages([*asked, _answer(prompt, each)]) for each in completions]
     tools = {"tools": list(prompt.tools)} if prompt.tools else {}
-    if (tokens := max(estimate_input({"messages": each} | tools) for each in chats)) > _MOST_TOKENS:
+    if (tokens := max(estimate_input({"messages": each} | tools) for each in chats)) > _MAX_TOKENS:
         raise InputError(
             f"The row that asks {prompt.question[:60]!r} has about {tokens:,} tokens, and OpenAI "
-            f"would cut it at {_MOST_TOKENS:,}. Shorten it."
+            f"would cut it at {_MAX_TOKENS:,}. Shorten it."
         )
     if isinstance(row, Pair):
         return {

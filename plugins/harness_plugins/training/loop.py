@@ -45,15 +45,15 @@ def fit(recipe: Recipe, session: TrainingSession, *, pausing: bool) -> None:
                     + f"Resume it in the same way, or delete {session.output.folder} to start again."
                 )
             log.info("Resuming from step %d of %d.", earlier.step, earlier.steps)
-        watcher = _CheckpointCallback(
+        callback = _CheckpointCallback(
             session, plan, evaluates=trainer.eval_dataset is not None, pausing=pausing
         )
-        trainer.add_callback(watcher)
-        with watcher.shown:
+        trainer.add_callback(callback)
+        with callback.progress_bar:
             # With no step left, the trainer would take one more.
             if not (snapshot and earlier and earlier.step == earlier.steps):
                 trainer.train(resume_from_checkpoint=snapshot and str(snapshot))
-    if session.processes.is_main_process and not watcher.paused:
+    if session.processes.is_main_process and not callback.paused:
         last = read_lineage(session.output.checkpoints()[-1])
         assert last
         session.output.finish(replace(last, step=_best_step(last, recipe.best_by)))
@@ -72,7 +72,7 @@ class _CheckpointCallback(TrainerCallback):
     def __init__(self, session: TrainingSession, plan: Lineage, *, evaluates: bool, pausing: bool) -> None:
         self.session, self.plan, self.evaluates = session, plan, evaluates
         self.pausing, self.paused = pausing, False
-        self.shown = ExitStack()
+        self.progress_bar = ExitStack()
         self.advance: Advance | None = None
         self.kept: set[int] = set()
 
@@ -80,7 +80,7 @@ class _CheckpointCallback(TrainerCallback):
         count = min(self.session.settings.checkpoints, state.max_steps)
         self.kept = {math.ceil(state.max_steps * number / count) for number in range(1, count + 1)}
         if state.is_world_process_zero:
-            self.advance = self.shown.enter_context(
+            self.advance = self.progress_bar.enter_context(
                 progress(self.plan.method, state.max_steps, state.global_step)
             )
 

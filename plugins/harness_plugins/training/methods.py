@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from harness_plugins.training.session import TrainingSession
 
 _PREFERENCE_RATE = 5e-5
-_MOST_REPLAY = 0.99
+_MAX_REPLAY_SHARE = 0.99
 
 
 def dap(data: Data, *, replay: Data | None = None, replay_share: float | None = None) -> Recipe:
-    """Continue pre-training on packed documents.
+    """Domain-adaptive pre-training: continue pre-training on your documents.
 
     Args:
         data: Tables with a column `text`, text files, folders of them, or corpora.
-        replay: General text to mix in, so that less is forgotten.
+        replay: General text to mix in, against catastrophic forgetting.
         replay_share: Its share of the tokens: 0.1 by default.
     """
     share = _replay_share(replay, replay_share, 0.1)
@@ -37,11 +37,11 @@ def sft(
     sft_share: float | None = None,
     seed: int = 0,
 ) -> Recipe:
-    """Fine-tune on prompts and answers, with the loss on the answers only.
+    """Supervised fine-tuning on prompts and answers, with the loss on the answers only.
 
     Args:
         data: Tables with the columns `prompt` and `completion`, or `messages`.
-        replay: General examples to mix in, so that less is forgotten.
+        replay: General examples to mix in, against catastrophic forgetting.
         replay_share: Their share of the rows: 0.02 by default.
         sft_share: Use only this share of the good rows. `kto` with the same share takes the rest.
     """
@@ -74,12 +74,12 @@ def dpo(
     held_out_share: float = 0.1,
     seed: int = 0,
 ) -> Recipe:
-    """Learn to prefer chosen answers to rejected ones, and keep the best checkpoint on held-out pairs.
+    """Direct preference optimization on pairs of a chosen and a rejected answer.
 
     Args:
         data: Tables with the columns `prompt`, `chosen` and `rejected`.
-        beta: How closely the model is held to where it started.
-        replay: General pairs to mix in, so that less is forgotten.
+        beta: The strength of the KL penalty that keeps the model near the one it started from.
+        replay: General pairs to mix in, against catastrophic forgetting.
         replay_share: Their share of the rows: 0.02 by default.
         held_out: The pairs that pick the best checkpoint, by reward accuracy.
         held_out_share: Without those, the share of the prompts to hold out. With 0, the last step is kept.
@@ -107,14 +107,14 @@ def kto(
     desirable_weight: float = 1.0,
     undesirable_weight: float = 1.0,
 ) -> Recipe:
-    """Learn from good and poor answers that need not be paired: KTO plus mu times the SFT loss on good ones.
+    """Kahneman-Tversky optimization on unpaired good and poor answers, plus an SFT loss.
 
     Args:
         data: Tables with the columns `prompt`, `completion` and `label`. With --poor, `label` may be absent.
         poor: Examples that are all undesirable.
         sft_share: Leave out the good rows that `sft` took with the same share.
         mu: The weight of the SFT loss, which is summed over an answer's tokens. 0 gives plain KTO.
-        beta: How closely the model is held to where it started.
+        beta: The strength of the KL penalty that keeps the model near the one it started from.
         desirable_weight: The weight of a good row in the KTO loss.
         undesirable_weight: The weight of a poor row.
     """
@@ -138,8 +138,8 @@ def _replay_share(replay: Data | None, share: float | None, usual: float) -> flo
     if share is None:
         return usual if replay else 0.0
     check_share("replay_share", share)
-    if share > _MOST_REPLAY:
-        raise InputError(f"The option replay_share is {share}. Give at most {_MOST_REPLAY}.")
+    if share > _MAX_REPLAY_SHARE:
+        raise InputError(f"The option replay_share is {share}. Give at most {_MAX_REPLAY_SHARE}.")
     if share and not replay:
         raise InputError("The option replay_share has nothing to replay. Name general data with --replay.")
     return share

@@ -11,18 +11,12 @@ from harness.store import LINEAGE, Lineage, read_lineage, write_json, write_line
 from harness_adapters.local import ADAPTER_CONFIG, checkpoints
 
 _CONFIGS = (ADAPTER_CONFIG, "config.json")
-_NOT_OF_THE_MODEL = shutil.ignore_patterns(
+_TRAINER_FILES = shutil.ignore_patterns(
     "*.pt", "*.pth", "trainer_state.json", "training_args.bin", "README.md", LINEAGE
 )
-_OF_A_MODEL = (
-    *(
-        LINEAGE,
-        *_CONFIGS,
-        "generation_config.json",
-        "adapter_model.*",
-        "model*.safetensors*",
-        "pytorch_model*",
-    ),
+_MODEL_FILES = (
+    *(LINEAGE, *_CONFIGS, "generation_config.json"),
+    *("adapter_model.*", "model*.safetensors*", "pytorch_model*"),
     *("tokenizer.*", "tokenizer_config.json", "vocab.*", "merges.txt", "chat_template.*"),
     *("special_tokens_map.json", "added_tokens.json"),
 )
@@ -87,7 +81,7 @@ class OutputFolder:
             draft, checkpoint = self.work / "draft", self.folder / snapshot.name
             for folder in filter(Path.exists, (draft, checkpoint)):
                 shutil.rmtree(folder)
-            shutil.copytree(snapshot, draft, ignore=_NOT_OF_THE_MODEL)
+            shutil.copytree(snapshot, draft, ignore=_TRAINER_FILES)
             write_lineage(draft, _seen_from(checkpoint, lineage))
             draft.rename(checkpoint)
         write_lineage(snapshot, lineage)
@@ -106,7 +100,7 @@ class OutputFolder:
         shutil.rmtree(self.work)
 
     def _model_files(self) -> list[Path]:
-        found = (file for pattern in _OF_A_MODEL for file in self.folder.glob(pattern) if file.is_file())
+        found = (file for pattern in _MODEL_FILES for file in self.folder.glob(pattern) if file.is_file())
         return list(dict.fromkeys(found))
 
 

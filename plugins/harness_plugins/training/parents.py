@@ -18,7 +18,9 @@ def open_parent(spec: str | Path, options: Mapping[str, Any], dtype: str) -> Loc
     model = open_model(spec, **{**options, "dtype": dtype, "device": "cpu"})
     assert isinstance(model, LocalModel)
     if model.weights_folder.is_file():
-        raise InputError(f"{spec} stands on a GGUF file, which can't be trained. Name the original weights.")
+        raise InputError(
+            f"{spec} is based on a GGUF file, which can't be trained. Name the original weights."
+        )
     return model
 
 

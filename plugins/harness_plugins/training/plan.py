@@ -17,7 +17,7 @@ from harness_plugins.training.data import Data, PromptOptions
 if TYPE_CHECKING:
     from harness_plugins.training.session import TrainingSession
 
-_MOST_RANK = 4096
+_MAX_RANK = 4096
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class TrainingSettings:
         epochs: Passes over the data.
         steps: Train for this many steps, whatever the epochs.
         learning_rate: By default 3e-4 for dap and sft and 5e-5 for dpo and kto; a tenth of that with --full.
-        schedule: How the learning rate falls.
+        schedule: The learning rate schedule.
         warmup: The share of the steps over which the learning rate rises.
         batch_size: Rows in one step, over all processes. By default 8, or fewer where there are under 80
             rows.
@@ -39,7 +39,7 @@ class TrainingSettings:
         lora_alpha: The LoRA is scaled by alpha over its rank.
         lora_targets: The layers to adapt, such as q_proj,v_proj. By default every linear layer but the head.
         checkpoints: How many checkpoints to keep, evenly spaced.
-        seed: Sets the LoRA's start, the order of the rows and the choice of replayed ones.
+        seed: Seeds the LoRA initialization, the order of the rows and the choice of replayed ones.
         dtype: float32, bfloat16 or float16. By default bfloat16 on a GPU that has it, else float32.
     """
 
@@ -63,9 +63,9 @@ class TrainingSettings:
         counts = ("steps", "batch_size", "max_length", "lora_rank", "lora_alpha", "checkpoints")
         check_positive(**{name: getattr(self, name) for name in ("epochs", "learning_rate", *counts)})
         check_share("warmup", self.warmup)
-        if self.lora_rank > _MOST_RANK:
+        if self.lora_rank > _MAX_RANK:
             raise InputError(
-                f"The option lora_rank is {self.lora_rank}. Give at most {_MOST_RANK}, or use --full."
+                f"The option lora_rank is {self.lora_rank}. Give at most {_MAX_RANK}, or use --full."
             )
         if self.full and self.load_in_4bit:
             raise InputError("4-bit weights can't be trained. Leave out --full or --load-in-4bit.")
@@ -104,7 +104,7 @@ class TrainingPlan:
     recipe: Recipe
     settings: TrainingSettings
     options: Mapping[str, Any]
-    """The settings, the prompt_options and the trainer's own options, as JSON."""
+    """The settings, the prompt options and the trainer's own options, as JSON."""
     data: list[DataRecord]
     origin: str
     code: str

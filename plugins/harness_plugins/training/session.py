@@ -26,16 +26,16 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_USUAL_BATCH = 8
-_STEPS_AN_EPOCH = 10
+_DEFAULT_BATCH_SIZE = 8
+_MIN_STEPS_PER_EPOCH = 10
 _BITSANDBYTES = ("nf4", "bitsandbytes")
 # The activations that a layer saves for each token, in multiples of the hidden size.
-_KEPT_STATES = 18
+_ACTIVATIONS_PER_LAYER = 18
 # A trained weight's gradient, Adam's two moments, and its copy in 16 bits.
 _TRAINING_BYTES = 14
 # Wide feed-forward layers keep twice the usual states, and the backward pass needs room too.
 _GPU_MARGIN = 3
-_GPU_LEAST_TOKENS, _GPU_MOST_TOKENS = 2048, 16384
+_GPU_MIN_TOKENS, _GPU_MAX_TOKENS = 2048, 16384
 _CPU_BYTES, _CPU_TOKENS = 4 << 30, 512
 
 
@@ -74,7 +74,7 @@ class TrainingSession:
     def batching(self, rows: int, micro_batch: range | None = None) -> Batching:
         """Splits a batch between processes and micro-batches, whose sizes `micro_batch` bounds."""
         processes, least = self.processes.num_processes, micro_batch.start if micro_batch else 1
-        usual = min(_USUAL_BATCH, rows // _STEPS_AN_EPOCH)
+        usual = min(_DEFAULT_BATCH_SIZE, rows // _MIN_STEPS_PER_EPOCH)
         size = self.settings.batch_size or processes * max(least, usual // processes)
         own, left = divmod(size, processes)
         if left or own < least:
@@ -234,7 +234,9 @@ class MemoryBudget:
 
 def measure_memory(hf_model: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
     shape = hf_model.config.get_text_config()
-    token_bytes = shape.num_hidden_layers * shape.hidden_size * _KEPT_STATES * getattr(torch, dtype).itemsize
+    token_bytes = (
+        shape.num_hidden_layers * shape.hidden_size * _ACTIVATIONS_PER_LAYER * getattr(torch, dtype).itemsize
+    )
     if not on_gpu:
         return MemoryBudget(_CPU_BYTES // token_bytes, _CPU_TOKENS)
     # All processes must split a step alike, so the smallest card decides.
@@ -243,4 +245,4 @@ def measure_memory(hf_model: Any, dtype: str, *, on_gpu: bool) -> MemoryBudget:
         each.nbytes + each.numel() * _TRAINING_BYTES * each.requires_grad for each in hf_model.parameters()
     )
     tokens = (card - held) // _GPU_MARGIN // token_bytes
-    return MemoryBudget(tokens, min(max(tokens, _GPU_LEAST_TOKENS), _GPU_MOST_TOKENS))
+    return MemoryBudget(tokens, min(max(tokens, _GPU_MIN_TOKENS), _GPU_MAX_TOKENS))

@@ -14,7 +14,7 @@ _VOCABULARY_CHUNK = 2048
 
 
 def replace_head(hf_model: Any) -> bool:
-    """Done only if the logits are those of the last layer, neither scaled nor capped."""
+    """Patch the model, unless it scales or caps the logits that its head gives."""
     tokens, head, usual = torch.tensor([[11, 12, 13, 14]]), hf_model.get_output_embeddings(), hf_model.forward
     trial = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "use_cache": False}
     states, logits = hf_model.base_model(**trial).last_hidden_state, hf_model(**trial).logits

@@ -13,11 +13,11 @@ log = logging.getLogger(__name__)
 
 Attention = Callable[..., torch.Tensor]
 
-_END_TO_END = "harness_end_to_end"
+_PADDING_FREE = "harness_padding_free"
 
 
 def unpad(hf_model: Any, longest: int) -> bool:
-    """Done only if a row then gets the states that it gets alone, whatever lies before it."""
+    """Patch the model, if a probe finds that concatenating rows leaves their hidden states unchanged."""
     config, backbone = hf_model.config.get_text_config(), hf_model.base_model
     reach = (
         getattr(config, "sliding_window", None) or getattr(config, "attention_chunk_size", None) or longest
@@ -30,26 +30,28 @@ def unpad(hf_model: Any, longest: int) -> bool:
         outputs = forward(input_ids=tokens, attention_mask=tokens.bool().long(), use_cache=False)
         return outputs.last_hidden_state[-1].float()
 
-    row, end_to_end = [11, 12, 13, 14], partial(_end_to_end, backbone.forward)
+    row, padding_free = [11, 12, 13, 14], partial(_padding_free_forward, backbone.forward)
     alone = last_states(backbone, row)
-    config._attn_implementation = _END_TO_END
+    config._attn_implementation = _PADDING_FREE
     try:
-        found, again = (last_states(end_to_end, [first, 16, first, 0], row) for first in (15, 17))
+        found, again = (last_states(padding_free, [first, 16, first, 0], row) for first in (15, 17))
         rounding = max(1e-4, 4 * torch.finfo(hf_model.dtype).eps) * alone.norm()
         # In 16 bits rounding could hide a leak between rows, which two passes of one shape do show.
         if torch.equal(found, again) and torch.dist(found, alone) <= rounding:
-            backbone.forward = end_to_end
+            backbone.forward = padding_free
             return True
     except Exception as error:
-        log.debug("The model can't take rows end to end", exc_info=error)
+        log.debug("The model can't train without padding", exc_info=error)
     config._attn_implementation = "sdpa"
     return False
 
 
-def _end_to_end(usual: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, **options: Any) -> Any:
+def _padding_free_forward(
+    usual: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, **options: Any
+) -> Any:
     real = attention_mask.bool()
     places = real.nonzero(as_tuple=True)
-    by_row = (_one_by_one if real.is_cpu else _side_by_side)(real)
+    by_row = (_attention_per_row if real.is_cpu else _padded_attention)(real)
     laid = {"input_ids": input_ids[places][None], "position_ids": places[1][None], "by_row": by_row}
     outputs = usual(**options | laid)
     states = outputs.last_hidden_state[0]
@@ -57,7 +59,7 @@ def _end_to_end(usual: Any, input_ids: torch.Tensor, attention_mask: torch.Tenso
     return outputs
 
 
-def _one_by_one(real: torch.Tensor) -> Attention:
+def _attention_per_row(real: torch.Tensor) -> Attention:
     """The least arithmetic, which is what counts on a CPU."""
     lengths = real.sum(1).tolist()
 
@@ -68,7 +70,7 @@ def _one_by_one(real: torch.Tensor) -> Attention:
     return attend
 
 
-def _side_by_side(real: torch.Tensor) -> Attention:
+def _padded_attention(real: torch.Tensor) -> Attention:
     """The fewest calls, which is what counts on a GPU. Padding comes last, so it needs no mask."""
     kept = real.flatten().nonzero()[:, 0]
     spread = real.flatten().cumsum(0) - 1
@@ -92,4 +94,4 @@ def _attend(
     ), None
 
 
-AttentionInterface.register(_END_TO_END, _attend)
+AttentionInterface.register(_PADDING_FREE, _attend)
