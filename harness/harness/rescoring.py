@@ -16,7 +16,7 @@ from harness.planning.tasks import build_task, find_tasks, items_fingerprint, sc
 from harness.run_scoring import score_run
 from harness.runner import CachedRunner, Results
 from harness.store.corrections import add_correction, subject_of
-from harness.store.outputs import read_outputs
+from harness.store.outputs import OutputLog
 from harness.store.records import FORMAT, Correction, Input, Stopping, TaskRecord, now
 from harness.store.run import DEFAULT_RUNS, Run, RunName, find_run
 from harness.tasks import Item
@@ -139,12 +139,15 @@ def _with_current_references(
     """The stored items with what their rows now expect. An output holds only for the question that it had."""
     task = run.manifest.task
     rows = [] if inputs[0].item.identity else _current_items(run, given)
+    by_id = {row.id: row for row in rows}
+    if not rows or all(by_id.get(each.item.id) == each.item for each in inputs):
+        return inputs, task
     # Rows that have no ids are numbered, so one new row renumbers those below it. The question decides.
     by_question: dict[str, list[Item]] = {}
     for item in rows:
         by_question.setdefault(_asked(item), []).append(item)
     updated, gone = [], 0
-    for each in inputs if rows else ():
+    for each in inputs:
         row = _own_row(each.item, by_question.get(_asked(each.item), []))
         gone += row is None
         references = {name: getattr(row, name) for name in _REFERENCES} if row else {}
@@ -156,7 +159,7 @@ def _with_current_references(
             gone,
             run.id,
         )
-    if not rows or not (changed := sum(old != new for old, new in zip(inputs, updated, strict=True))):
+    if not (changed := sum(old != new for old, new in zip(inputs, updated, strict=True))):
         return inputs, task
     log.info("The data has new expected answers or groups for %d items of run %s.", changed, run.id)
     # Retrieval adds `right_sources` after the items' fingerprint is taken.
@@ -190,7 +193,7 @@ def _current_items(run: Run, given: Mapping[str, Any]) -> Sequence[Item]:
             entries = find_tasks(task.spec or task.name, options.get("encoding"))
         except InputError:
             log.warning(
-                "The task %s is not at hand, so run %s keeps its stored expected answers.", task.name, run.id
+                "The task %s can't be found, so run %s keeps its stored expected answers.", task.name, run.id
             )
             return ()
         entry = next((each for each in entries if each.name == task.name), entries[0])
@@ -219,7 +222,7 @@ def _asked(item: Item) -> str:
 def _stored_results(run: Run, inputs: Sequence[Input]) -> tuple[Results, Stopping | None]:
     """The outputs, and what only the last scoring knows: why others failed, the time, and the reuse."""
     keys = {key for each in inputs for key in each.keys.values()}
-    results = Results(read_outputs(run.log, keys))
+    results = Results(OutputLog(run.log).read(keys))
     try:
         summary = run.summary
         failed = run.items(failed=True) if summary.failed else []

@@ -12,6 +12,7 @@ import pytest
 
 import harness
 from harness.runner import CachedRunner
+from harness.store.outputs import OutputLog
 
 
 def accuracy(run):
@@ -296,3 +297,21 @@ def test_rescoring_tells_rows_apart_by_their_earlier_turns_and_system_prompts(cl
     [run] = harness.evaluate("short_qa", "reference", data="q.jsonl")
     Path("q.jsonl").write_text("\n".join(map(json.dumps, rows[::-1])))
     assert harness.rescore(run).metrics["accuracy"].value == 1
+
+
+def test_a_log_that_was_read_gives_what_another_command_has_added_since(tmp_path):
+    def line(key, text):
+        return f'{{"key": "{key}", "output": {{"text": "{text}"}}}}\n'
+
+    def texts():
+        return {key: each.output.text for key, each in log.read("abc").items()}
+
+    path = tmp_path / "outputs.jsonl"
+    log, whole = OutputLog(path), line("a", "old") + "damaged\n" + line("b", "half") + line("a", "new")
+    assert texts() == {}
+    path.write_text(whole[: whole.index("half")])
+    assert texts() == {"a": "old"}
+    path.write_text(whole)
+    assert texts() == {"a": "new", "b": "half"}
+    path.write_text(whole.replace('"b"', '"x"'))
+    assert texts() == {"a": "new"}

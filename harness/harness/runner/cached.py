@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,7 +14,7 @@ from harness.progress import progress
 from harness.requests import Failure, Request, Result
 from harness.runner.backends import close_model, open_contestant
 from harness.runner.inference import infer
-from harness.store.outputs import OutputCache, mark_for_rerun, request_key
+from harness.store.outputs import OutputCache, OutputIndex, mark_for_rerun, request_key
 from harness.store.records import StoredOutput
 from harness.store.run import Run
 
@@ -27,6 +28,7 @@ class Results:
     reused: int = 0
     load_seconds: float = 0.0
     model_seconds: float = 0.0
+    served_model: str = ""
 
 
 @dataclass
@@ -74,14 +76,13 @@ class CachedRunner:
         if not wanted:
             return
         with self.refreshing([(contestant, "")]):
-            cache = OutputCache(self.folder, contestant.fingerprint, into)
+            cache = OutputCache(self._index, contestant.fingerprint, into)
             own, borrowed = cache.read(wanted)
-            results.outputs |= own | borrowed
+            for key, stored in (own | borrowed).items():
+                _check_served_model(contestant, results, stored.output.served_model)
+                results.outputs[key] = stored
             results.reused += len(own) + len(borrowed)
             keys = [key for key in wanted if key not in results.outputs]
-            served = ""
-            for name in {each.output.served_model for each in results.outputs.values()}:
-                served = _same_served_model(contestant, served, name)
             label = label or contestant.name
             with cache.storing() as store, progress(label, len(wanted), len(wanted) - len(keys)) as advance:
                 for stored in borrowed.values():
@@ -90,7 +91,7 @@ class CachedRunner:
                     if isinstance(result, Failure):
                         results.errors[key] = result.error
                     else:
-                        served = _same_served_model(contestant, served, result.served_model)
+                        _check_served_model(contestant, results, result.served_model)
                         results.outputs[key] = StoredOutput(key, result, round(seconds, 6), cache.epoch)
                         store(results.outputs[key])
                     advance()
@@ -99,7 +100,7 @@ class CachedRunner:
         """The requests that `run` would send to the model."""
         if self.fresh and contestant.fingerprint not in self.refreshed:
             return list(requests.values())
-        own, borrowed = OutputCache(self.folder, contestant.fingerprint, into).read(requests)
+        own, borrowed = OutputCache(self._index, contestant.fingerprint, into).read(requests)
         return [each for key, each in requests.items() if key not in own and key not in borrowed]
 
     @contextmanager
@@ -142,14 +143,18 @@ class CachedRunner:
         for _, model in self._opened.values():
             close_model(model)
 
+    @cached_property
+    def _index(self) -> OutputIndex:
+        return OutputIndex(self.folder)
 
-def _same_served_model(contestant: Contestant, before: str, now: str) -> str:
-    if before and now and before != now:
+
+def _check_served_model(contestant: Contestant, results: Results, now: str) -> None:
+    if (before := results.served_model) and now and before != now:
         raise InputError(
             f'{contestant.name} was answered by "{before}" and by "{now}", and a run never mixes two. '
             "Serve the first again, or add --fresh."
         )
-    return before or now
+    results.served_model = before or now
 
 
 def _timed(

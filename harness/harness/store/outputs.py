@@ -5,56 +5,96 @@ Only outputs of the latest epoch are reused, and a log holds outputs of one epoc
 written in the files, so a copy of a runs folder behaves as the original does.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from time import time_ns
+from typing import BinaryIO
 
 import msgspec
 
 from harness.errors import InputError
 from harness.files import fingerprint
-from harness.requests import Output, Request
+from harness.requests import Request
 from harness.store.jsonfiles import UNREADABLE, appending, read_log, write_lines
 from harness.store.records import FORMAT, StoredOutput
 from harness.store.run import Run, readable_runs, run_folders
 
 
-class _Line(msgspec.Struct):
-    """A `StoredOutput` whose output is decoded only if it is wanted."""
+class _Header(msgspec.Struct):
+    """A `StoredOutput` without its output, which is slower to decode."""
 
     key: str
-    output: msgspec.Raw
-    seconds: float = 0.0
     epoch: int = 0
 
 
-_decode = msgspec.json.Decoder(Output).decode
+_decode_header = msgspec.json.Decoder(_Header).decode
+_decode = msgspec.json.Decoder(StoredOutput).decode
 
 
 def request_key(request: Request, by_item: bool = False) -> str:
     return fingerprint((request.kind, request if by_item else replace(request, item="")))
 
 
-def read_outputs(path: Path, wanted: Container[str]) -> dict[str, StoredOutput]:
-    """The wanted outputs of a log. Of two lines with one key, the later stands."""
-    found = {}
-    for line in read_log(path, _Line):
-        if line.key in wanted:
+class OutputLog:
+    """Reads a log by key. It remembers where each line starts, so a later read scans only the new ones."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offsets: dict[str, int] = {}
+        self._scanned = 0
+
+    def read(self, keys: Iterable[str]) -> dict[str, StoredOutput]:
+        """Those of the outputs that it holds. Of two lines with one key, the later stands."""
+        found = {}
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            self._scan(file)
+            for offset, key in sorted((self._offsets[key], key) for key in keys if key in self._offsets):
+                file.seek(offset)
+                with suppress(*UNREADABLE):
+                    # The file may have been replaced since it was scanned.
+                    if (stored := _decode(file.readline())).key == key:
+                        found[key] = stored
+        return found
+
+    def _scan(self, file: BinaryIO) -> None:
+        file.seek(self._scanned)
+        for line in file:
             with suppress(*UNREADABLE):
-                found[line.key] = StoredOutput(line.key, _decode(line.output), line.seconds, line.epoch)
-    return found
+                self._offsets[_decode_header(line).key] = self._scanned
+            # Another command may be in the middle of writing the last line.
+            if not line.endswith(b"\n"):
+                break
+            self._scanned += len(line)
+
+
+class OutputIndex:
+    """A runs folder's manifests and logs, so that a command that works in rounds reads each of them once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._runs: dict[Path, Run] = {}
+        self._logs: dict[tuple[Path, int], OutputLog] = {}
+
+    def runs_of(self, model: str) -> list[Run]:
+        """The runs of the model with this fingerprint, the latest first."""
+        new = readable_runs(each for each in run_folders(self.folder) if each not in self._runs)
+        self._runs |= {run.folder: run for run in new}
+        return [run for run in reversed(self._runs.values()) if run.manifest.model.fingerprint == model]
+
+    def log(self, path: Path, epoch: int) -> OutputLog:
+        return self._logs.setdefault((path, epoch), OutputLog(path))
 
 
 class OutputCache:
     """What one model has given in a runs folder, and the log that its new outputs go to."""
 
-    def __init__(self, folder: Path, model: str, run: Run | None = None) -> None:
-        self._run = run
+    def __init__(self, index: OutputIndex, model: str, run: Run | None = None) -> None:
+        self._index, self._run, folder = index, run, index.folder
         self._log = run.log if run else folder / ".cache" / f"v{FORMAT}-{model}.jsonl"
-        others = [each.log for each in _runs_of(folder, model) if each != run] if run else []
+        others = [each.log for each in index.runs_of(model) if each != run] if run else []
         epochs = {log: epoch for log in (self._log, *others) if (epoch := _epoch_of(log)) is not None}
         marks = _marks(folder, model)
         self.epoch = max([0, *marks, *epochs.values()])
@@ -68,12 +108,12 @@ class OutputCache:
 
     def read(self, keys: Collection[str]) -> tuple[dict[str, StoredOutput], dict[str, StoredOutput]]:
         """The outputs in the log itself, and those of the rest that the model's other runs hold."""
-        own = {} if self._outdated else read_outputs(self._log, keys)
+        own = {} if self._outdated else self._index.log(self._log, self.epoch).read(keys)
         borrowed: dict[str, StoredOutput] = {}
         missing = {key for key in keys if key not in own}
         for log in self._others:
             if missing:
-                borrowed |= (found := read_outputs(log, missing))
+                borrowed |= (found := self._index.log(log, self.epoch).read(missing))
                 missing -= found.keys()
         return own, borrowed
 
@@ -100,7 +140,7 @@ class OutputCache:
 
 def mark_for_rerun(folder: Path, model: str, tasks: Iterable[str]) -> Path:
     """Start a new epoch for a model. Deleting the file that this gives undoes it."""
-    logs = [each.log for each in _runs_of(folder, model)]
+    logs = [each.log for each in OutputIndex(folder).runs_of(model)]
     latest = max([0, *_marks(folder, model), *(_epoch_of(log) or 0 for log in logs)])
     mark = folder / ".fresh" / f"{model}.{max(time_ns() // 1000, latest + 1)}"
     write_lines(mark, tasks)
@@ -113,15 +153,8 @@ def _marks(folder: Path, model: str) -> dict[int, Path]:
 
 
 def _epoch_of(log: Path) -> int | None:
-    with closing(read_log(log, _Line)) as lines:
+    with closing(read_log(log, _Header)) as lines:
         return next((line.epoch for line in lines), None)
-
-
-def _runs_of(folder: Path, model: str) -> list[Run]:
-    """The latest first."""
-    return [
-        run for run in readable_runs(run_folders(folder))[::-1] if run.manifest.model.fingerprint == model
-    ]
 
 
 def _is_complete(run: Run) -> bool:
