@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import monotonic
 
 import psutil
@@ -12,9 +12,10 @@ import psutil
 from harness.comparison import Scored, is_settled
 from harness.errors import InputError
 from harness.job_run import JobRun
+from harness.metrics import Metric
 from harness.models import Loads, Model
 from harness.planning import Job, Plan
-from harness.planning.jobs import rivals
+from harness.planning.jobs import comparison_groups
 from harness.runner import CachedRunner, close_model
 from harness.statistics import is_sequential, plan_rounds
 from harness.store.records import ScoredItem
@@ -29,7 +30,7 @@ _SECONDS_BETWEEN_REPORTS = 30
 
 def run_until_verdict(plan: Plan) -> list[Run]:
     """The run of each job, in the plan's order."""
-    tests = [_SequentialTest(jobs, plan.runner) for jobs in rivals(plan.jobs)]
+    tests = [_SequentialTest(jobs, plan.runner) for jobs in comparison_groups(plan.jobs)]
     executors = list({id(job.executor): job.executor for job in plan.jobs}.values())
     swapping, reported = False, monotonic()
     try:
@@ -47,9 +48,8 @@ def run_until_verdict(plan: Plan) -> list[Run]:
                 test.end_round()
             if swapping:
                 plan.runner.close()
-            if monotonic() - reported > _SECONDS_BETWEEN_REPORTS and (
-                left := [t.status for t in tests if t.sides]
-            ):
+            left = [test.status for test in tests if test.sides]
+            if left and monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                 reported = monotonic()
                 log.info("No verdict yet on %s.", ", ".join(left))
     finally:
@@ -70,7 +70,10 @@ class _SequentialTest:
     """One task's models against its baseline."""
 
     def __init__(self, jobs: Sequence[Job], runner: CachedRunner) -> None:
-        self._all = [_Side(JobRun(job, runner), 0 if runner.fresh else _used_before(job.run)) for job in jobs]
+        self._all = [
+            _Side(JobRun(job, runner, in_rounds=True), 0 if runner.fresh else _used_before(job.run))
+            for job in jobs
+        ]
         self.sides = list(self._all)
         """The baseline, then the models whose verdicts are open. Empty at the end."""
         self._rounds, self._stopping = plan_rounds([each.item for each in jobs[0].inputs], len(jobs) - 1)
@@ -98,26 +101,19 @@ class _SequentialTest:
                 self._answer(side, self._round)
 
     def end_round(self) -> None:
-        for side in self.sides if self._rounds else ():
-            side.items += side.job_run.scored_items(self._round)
+        """Drop the models whose verdicts are settled."""
+        if not self._rounds:
+            self.sides = []
+            return
         base, *others = self.sides
         job = base.job_run.job
-        low, high = job.primary.bounds
-        scores = (item.scores.get(job.primary.source) for side in self.sides for item in side.items)
-        if (
-            low is not None
-            and high is not None
-            and any(s is not None and not low <= s <= high for s in scores)
-        ):
-            raise InputError(
-                f"--until-verdict needs bounded scores, and {job.primary.name} left the range "
-                f"from {low:g} to {high:g}. Scale it, or leave the flag out."
-            )
+        for side in self.sides:
+            items = side.job_run.scored_items(self._round)
+            _check_bounds(job.primary, items)
+            side.items += items
+        baseline = self._scored(base)
         others = [
-            side
-            for side in others
-            if self._rounds
-            and not is_settled(job.primary, self._scored(base), self._scored(side), job.margin)
+            each for each in others if not is_settled(job.primary, baseline, self._scored(each), job.margin)
         ]
         self.sides = [base, *others] if others else []
 
@@ -139,9 +135,19 @@ class _SequentialTest:
         )
 
 
+def _check_bounds(metric: Metric, items: Sequence[ScoredItem]) -> None:
+    low, high = metric.bounds
+    scores = [item.scores[metric.source] for item in items if metric.source in item.scores]
+    if low is not None and high is not None and not all(low <= score <= high for score in scores):
+        raise InputError(
+            f"--until-verdict needs bounded scores, and {metric.name} left the range "
+            f"from {low:g} to {high:g}. Scale it, or leave the flag out."
+        )
+
+
 def _used_before(run: Run) -> int | None:
     with suppress(InputError, OSError):
-        if (stored := replace(run)).finished:
+        if (stored := Run(run.folder)).finished:
             return stored.summary.n if stored.summary.stopping else None
     return 0
 

@@ -1,8 +1,8 @@
-"""One job on its way to a scored run: earlier turns, the requests themselves, cut replies, scoring."""
+"""Runs one job: asks its earlier turns and its requests, continues cut replies, and scores the run."""
 
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from harness.errors import InputError
@@ -12,10 +12,10 @@ from harness.planning import Job
 from harness.planning.scorers import BuiltScorer, stored_scorer
 from harness.prompts import Message
 from harness.requests import Generate, Logprobs, Output, Request
-from harness.run_scoring import score_items, score_run
+from harness.run_scoring import score_items, score_run, with_score_cache
 from harness.runner import CachedRunner, Results, check_requests
 from harness.store.outputs import request_key
-from harness.store.records import Input, Manifest, ScoredItem, Stopping, now
+from harness.store.records import Input, Manifest, ScoredItem, Stopping, now, turn_name
 from harness.store.run import Run
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _LARGER_BUDGETS = (256, 1024)
 
 
 class JobRun:
-    def __init__(self, job: Job, runner: CachedRunner) -> None:
+    def __init__(self, job: Job, runner: CachedRunner, *, in_rounds: bool = False) -> None:
         self.job, self._runner = job, runner
         self._results = Results()
         self._requests = dict(job.requests)
@@ -33,6 +33,8 @@ class JobRun:
         self._saved: Sequence[Input] = ()
         stored = _stored_manifest(job.run)
         self.scorers = [*job.scorers, *_added_scorers(job, stored, runner)]
+        if in_rounds:
+            self.scorers = [with_score_cache(each) for each in self.scorers]
         # Options may hold keys and Python objects. The profile has what may be shown of them.
         model = replace(job.contestant, options={}, additions=as_json(job.contestant.additions))
         task = replace(job.task, scorers=[each.record for each in self.scorers])
@@ -53,7 +55,7 @@ class JobRun:
                 self._saved = self.job.inputs
             try:
                 inputs = self._with_earlier_turns(inputs)
-                self._ask({key: self._requests[key] for each in inputs for key in each.keys.values()})
+                self._ask(key for each in inputs for key in each.keys.values())
                 self._answered |= {each.item.id: each for each in self._with_whole_replies(inputs)}
             except InputError:
                 if is_new and not self._results.outputs:
@@ -90,8 +92,8 @@ class JobRun:
                 save_inputs=inputs != self._saved,
             )
 
-    def _ask(self, requests: Mapping[str, Request]) -> None:
-        job = self.job
+    def _ask(self, keys: Iterable[str]) -> None:
+        job, requests = self.job, {key: self._requests[key] for key in keys}
         label = f"{job.task.name} on {job.contestant.name}"
         self._runner.run(job.contestant, job.executor, requests, self._results, job.run, label)
 
@@ -106,18 +108,17 @@ class JobRun:
     def _with_earlier_turns(self, inputs: Sequence[Input]) -> list[Input]:
         """The items, with the model's replies to their earlier user turns in their prompts."""
         found = {each.item.id: each for each in inputs}
+        chats = [each for each in inputs if each.item.turns]
         turn = 0
-        chats = [each.item.id for each in inputs if each.item.turns]
         while chats:
-            asked = {name: self._turn_request(found[name], turn) for name in chats}
-            keys = {name: self._key(request) for name, request in asked.items()}
-            self._ask({keys[name]: request for name, request in asked.items()})
+            name = turn_name(turn)
+            keys = [self._key(self._turn_request(each, turn)) for each in chats]
+            self._ask(keys)
+            chats = [replace(each, keys={**each.keys, name: k}) for each, k in zip(chats, keys, strict=True)]
+            chats = [self._after_turn(each, turn) for each in self._with_whole_replies(chats, [name])]
+            found |= {each.item.id: each for each in chats}
             turn += 1
-            for name, request in asked.items():
-                found[name] = self._after_turn(found[name], f"turn {turn}", keys[name], request)
-            chats = [
-                name for name in chats if self._output(keys[name]) and turn < len(found[name].item.turns)
-            ]
+            chats = [each for each in chats if self._output(each.keys[name]) and turn < len(each.item.turns)]
         return list(found.values())
 
     def _turn_request(self, asked: Input, turn: int) -> Generate:
@@ -131,12 +132,12 @@ class JobRun:
             decoding = replace(decoding, max_tokens=max(decoding.max_tokens, _LARGER_BUDGETS[0]))
         return Generate(item.id, prompt, decoding)
 
-    def _after_turn(self, asked: Input, name: str, key: str, request: Generate) -> Input:
-        if (output := self._output(key)) is None:
+    def _after_turn(self, asked: Input, turn: int) -> Input:
+        if (output := self._output(key := asked.keys[turn_name(turn)])) is None:
             # The rest can't be asked, so the item fails with this turn's error.
             return replace(asked, keys=dict.fromkeys(asked.keys, key))
         exchange = (
-            Message("user", request.prompt.question),
+            Message("user", asked.item.turns[turn]),
             Message("assistant", output.text, tool_calls=output.tool_calls),
         )
         keys = dict(asked.keys)
@@ -144,19 +145,20 @@ class JobRun:
             if isinstance(later := self._requests[keys[own]], Generate | Logprobs):
                 prompt = replace(later.prompt, history=later.prompt.history + exchange)
                 keys[own] = self._key(replace(later, prompt=prompt))
-        return replace(asked, keys=keys | {name: key}, replies=asked.replies + exchange)
+        return replace(asked, keys=keys, replies=asked.replies + exchange)
 
-    def _with_whole_replies(self, inputs: Sequence[Input]) -> Sequence[Input]:
+    def _with_whole_replies(self, inputs: Sequence[Input], only: Sequence[str] = ()) -> Sequence[Input]:
         """The items, with a larger budget where the default one cut a chat reply short.
 
-        A reply that can't be had whole stays as it is, and is counted as cut.
+        `only` names an earlier turn to do this for, in place of the task's own requests. A reply that
+        can't be had whole stays as it is, and is counted as cut.
         """
         for budget in _LARGER_BUDGETS:
-            keys = (each.keys[name] for each in inputs for name in each.kinds)
+            keys = (each.keys[name] for each in inputs for name in only or each.kinds)
             larger = {key: self._key(request) for key in keys if (request := self._with_budget(key, budget))}
-            requests = {key: self._requests[key] for key in larger.values()}
-            if not requests:
+            if not larger:
                 continue
+            requests = {key: self._requests[key] for key in larger.values()}
             try:
                 check_requests(
                     self.job.executor, self._runner.uncached(self.job.contestant, requests, self.job.run)
@@ -165,7 +167,7 @@ class JobRun:
                 break
             self._ask(requests)
             whole = {old: new for old, new in larger.items() if self._had_same_prompt(old, new)}
-            inputs = [_with_keys(each, whole, f"cut before {budget}") for each in inputs]
+            inputs = [_with_keys(each, only or each.kinds, whole, f"cut before {budget}") for each in inputs]
         return inputs
 
     def _with_budget(self, key: str, budget: int) -> Generate | None:
@@ -190,15 +192,14 @@ class JobRun:
         before, after = self._output(old), self._output(new)
         if before is None or after is None:
             return False
-        return (before.shots_dropped, before.passages_dropped) == (
-            after.shots_dropped,
-            after.passages_dropped,
+        return (
+            before.shots_dropped == after.shots_dropped and before.passages_dropped == after.passages_dropped
         )
 
 
-def _with_keys(asked: Input, new_keys: Mapping[str, str], label: str) -> Input:
+def _with_keys(asked: Input, names: Iterable[str], new_keys: Mapping[str, str], label: str) -> Input:
     """A replaced output stays among the item's, under a label, since its tokens were paid for."""
-    changed = {name: key for name in asked.kinds if (key := asked.keys[name]) in new_keys}
+    changed = {name: key for name in names if (key := asked.keys[name]) in new_keys}
     keys = {name: new_keys[key] for name, key in changed.items()}
     keys |= {f"{name}, {label}": key for name, key in changed.items()}
     return replace(asked, keys={**asked.keys, **keys}) if changed else asked
@@ -207,7 +208,7 @@ def _with_keys(asked: Input, new_keys: Mapping[str, str], label: str) -> Input:
 def _stored_manifest(run: Run) -> Manifest | None:
     try:
         return Run(run.folder).manifest
-    except (InputError, FileNotFoundError):  # Evaluating again is how a damaged run is mended.
+    except (InputError, FileNotFoundError):  # Evaluating again is how a damaged run is repaired.
         return None
 
 

@@ -89,7 +89,7 @@ def score_items(
                 scored.append((answer, score))
         if scored and built.scorer.reports:
             reports += built.scorer.reports(*zip(*scored, strict=True))
-        metrics.append(next((score.metrics for _, score in scored), ()) or built.scorer.metrics)
+        metrics.append(next((score.metrics for _, score in scored if score.metrics), built.scorer.metrics))
 
     items = [
         scored_item(item, each, outputs[item.id], scores[item.id], errors.get(item.id))
@@ -100,8 +100,30 @@ def score_items(
     return ScoredItems([_corrected(item, corrections.get(item.id)) for item in items], metrics, reports)
 
 
+def with_score_cache(built: BuiltScorer) -> BuiltScorer:
+    """The scorer, but scoring an item only once wherever its score can't depend on the other items.
+
+    It can for corpus-level metrics, and for a scorer that asks a model: a grader's controls are drawn from
+    all the items. The model's own outputs are cached either way.
+    """
+    scorer = built.scorer
+    if scorer.models or not all(metric.per_item for metric in scorer.metrics):
+        return built
+    cached: dict[str, Score] = {}
+
+    def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
+        new = [answer for answer in answers if answer.item.id not in cached]
+        scores = dict(zip((each.item.id for each in new), scorer.score(new, ask) if new else (), strict=True))
+        for name, each in scores.items():
+            if isinstance(each, Score) and not (each.stats or each.metrics):
+                cached[name] = each
+        return [scores.get(answer.item.id) or cached[answer.item.id] for answer in answers]
+
+    return replace(built, scorer=replace(scorer, score=score))
+
+
 def _with_metrics(manifest: Manifest, built: BuiltScorer, names: Sequence[str]) -> Manifest:
-    """A primary metric that turns out to go by other names gives way to the first of them."""
+    """Record the metrics that scoring gave. If they lack the primary one, the first takes its place."""
     task = manifest.task
     scorers = [replace(each, metrics=names) if each == built.record else each for each in task.scorers]
     renamed = task.primary in built.record.metrics and task.primary not in names

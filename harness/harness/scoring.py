@@ -64,7 +64,7 @@ class Scorer:
 
     metrics: Sequence[Metric]
     score: Callable[[Sequence[Answer], Ask], Iterable[Score | Failure]]
-    """One result for each answer, in order."""
+    """One result for each answer, in order. A per-item metric's value depends on that answer alone."""
     reads: str = "answer"
     """The name of the request whose output it reads."""
     models: Mapping[str, str] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from harness.metrics import NO_ANSWER, Metric
 from harness.requests import Output, total_tokens
 from harness.runner import Results
 from harness.scoring import Report, Score
-from harness.store.records import Input, Manifest, ScoredItem, Seconds, Stopping, Summary
+from harness.store.records import Input, Manifest, ScoredItem, Seconds, Stopping, Summary, turn_name
 from harness.tasks import Item
 
 _METHODS = {"generate": "reply", "logprobs": "likelihood"}
@@ -26,16 +26,17 @@ def scored_item(
         no_answer = silent or shown.finish == "refusal" or any(score.no_answer for score in scores)
         if kind == "generate":
             values[NO_ANSWER.name] = int(no_answer)
+        cut = item.turns and any(outputs[turn_name(n)].finish == "length" for n in range(len(item.turns)))
         found = {
             "scores": values,
             "reason": next((score.reason for score in scores if score.reason), ""),
             "no_answer": no_answer,
-            "finish": shown.finish,
+            "finish": "length" if cut else shown.finish,
             "logprobs": shown.logprobs,
             "stats": {name: stats for score in scores for name, stats in score.stats.items()},
             "details": {name: detail for score in scores for name, detail in score.details.items()},
-            "tokens_in": total_tokens(output.tokens_in for output in outputs.values()),
-            "tokens_out": total_tokens(output.tokens_out for output in outputs.values()),
+            "tokens_in": total_tokens([output.tokens_in for output in outputs.values()]),
+            "tokens_out": total_tokens([output.tokens_out for output in outputs.values()]),
             "reasoning": shown.reasoning,
             "tool_calls": shown.tool_calls,
             "shots_dropped": shown.shots_dropped,

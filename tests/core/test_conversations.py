@@ -102,6 +102,44 @@ def test_a_reply_that_the_default_budget_cuts_is_continued_where_the_context_all
         assert (each.metrics["accuracy"].value, each.summary.cut_short, each.summary.tokens_out) == expected
 
 
+class Talker:
+    """Says as many words as the question asks for, a token each. Asked "?", it counts its last reply's."""
+
+    supports = ("generate",)
+
+    def __init__(self, name: str):
+        pass
+
+    def identity(self):
+        return {}
+
+    def answer(self, requests):
+        for position, request in enumerate(requests):
+            prompt, budget = request.prompt, request.decoding.max_tokens
+            if prompt.question == "?":
+                yield position, Output(str(len(prompt.history[-1].content.split())), "stop")
+            else:
+                words = [f"word{n}" for n in range(int(prompt.question))]
+                yield position, Output(" ".join(words[:budget]), "length" if words[budget:] else "stop")
+
+
+@pytest.mark.parametrize(
+    ("options", "lengths", "finishes"),
+    [
+        ({}, ["10", "600", "1024"], ["stop", "stop", "length"]),
+        ({"max_tokens": 50}, ["10", "50", "50"], ["stop", "length", "length"]),
+    ],
+)
+def test_a_cut_earlier_turn_is_continued_or_else_counted_as_cut(monkeypatch, options, lengths, finishes):
+    monkeypatch.setitem(harness.hooks.decorated, ("adapters", "talker", __name__), Talker)
+    task = Task([Item(count, "?", count, turns=("3", count)) for count in ("10", "600", "2000")])
+    [run] = harness.evaluate(task, "talker", task_options=options)
+    for each in (run, harness.rescore(run)):
+        assert [item.output for item in each.items()] == lengths
+        assert [item.finish for item in each.items()] == finishes
+        assert each.summary.cut_short == finishes.count("length")
+
+
 def test_a_reply_that_only_counts_on_is_a_loop_and_a_calculation_is_not():
     from harness.comparison import is_looping
 

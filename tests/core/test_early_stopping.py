@@ -101,6 +101,31 @@ def test_models_that_do_not_fit_together_are_loaded_only_when_the_items_double(e
     assert 2 < result.events.count("load-4") < 9
 
 
+def test_each_item_is_scored_once_unless_its_metric_covers_the_whole_run(cli):
+    scored = []
+
+    def says_yes(answer):
+        scored.append(answer.item.id)
+        return answer.text == "yes"
+
+    def run_size():
+        def score(answers, _):
+            return [harness.Score({"size": len(answers)})] * len(answers)
+
+        return harness.Scorer([harness.Metric("size", bounds=(0, None), per_item=False)], score)
+
+    task = harness.Task([harness.Item(str(n), str(n)) for n in range(100)], [says_yes, run_size])
+    models = {"a": lambda prompt: "yes", "b": lambda prompt: "yes".strip()}
+    runs = harness.evaluate(task, models, until_verdict=True)
+    assert (len(scored), [run.metrics["size"].value for run in runs]) == (200, [100, 100])
+
+
+def test_a_score_out_of_bounds_is_refused(cli):
+    task = harness.Task([harness.Item(str(n), str(n)) for n in range(100)], lambda answer: len(answer.text))
+    with pytest.raises(harness.InputError, match="needs bounded scores"):
+        harness.evaluate(task, {"a": lambda prompt: "yes", "b": lambda prompt: "no"}, until_verdict=True)
+
+
 @pytest.mark.parametrize("flag", [["--until-verdict"], ["--margin", "2%"], ["--fail-if-worse"]])
 def test_a_flag_for_verdicts_is_refused_with_one_model(evaluate, flag):
     result = evaluate("4", flags=flag)

@@ -154,7 +154,7 @@ class JobBuilder:
         )
 
 
-def rivals(jobs: Sequence[Job]) -> list[list[Job]]:
+def comparison_groups(jobs: Sequence[Job]) -> list[list[Job]]:
     """The jobs that are compared with each other, the baseline first.
 
     They are those of one task, or where there is only one model, those on the same items.
@@ -168,7 +168,7 @@ def rivals(jobs: Sequence[Job]) -> list[list[Job]]:
 
 
 def with_baselines(jobs: Sequence[Job], margin: str | float | None) -> list[Job]:
-    firsts = {job.run: group[0].run for group in rivals(jobs) if len(group) > 1 for job in group}
+    firsts = {job.run: group[0].run for group in comparison_groups(jobs) if len(group) > 1 for job in group}
     return [
         replace(job, compared=True, baseline="" if first == job.run else first.folder.name, margin=margin)
         if (first := firsts.get(job.run))

@@ -81,6 +81,11 @@ class Input:
     """The item's `turns`, each followed by the model's reply."""
 
 
+def turn_name(position: int) -> str:
+    """The name in `Input.keys` of the request for one of the item's `turns`."""
+    return f"turn {position + 1}"
+
+
 @dataclass(frozen=True, slots=True)
 class StoredOutput:
     """A line of outputs.jsonl."""
@@ -111,6 +116,7 @@ class ScoredItem:
     cluster: str = ""
     no_answer: bool = False
     finish: str = ""
+    """Also "length" where the reply to an earlier turn was cut."""
     logprobs: Sequence[float | None] = ()
     stats: Mapping[str, Sequence[float]] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -167,9 +173,9 @@ class Summary:
     """By group and by tag."""
     reports: Sequence[Report] = ()
     method: str = ""
-    """How answers were had: "reply", "likelihood", "top_logprobs", or several joined by "+"."""
+    """How answers were obtained: "reply", "likelihood", "top_logprobs", or several joined by "+"."""
     style: str = ""
-    """How prompts were put: "raw", "chat" or "instruction"."""
+    """How prompts were sent: "raw", "chat" or "instruction"."""
     no_answer: int = 0
     cut_short: int = 0
     """Answers that reached the limit on their length."""
