@@ -1,5 +1,6 @@
 """Splits a model's raw text into its reasoning and its answer."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,6 +43,7 @@ REASONING_FORMATS = (
         for tag in ("thinking", "thought", "reasoning")
     ),
 )
+_MARKERS = {marker for each in REASONING_FORMATS for marker in (each.open, each.close, each.header)} - {""}
 
 
 def split_reasoning(
@@ -51,6 +53,8 @@ def split_reasoning(
 
     A block that never closes leaves no answer.
     """
+    if not opened and formats is REASONING_FORMATS and not any(map(text.__contains__, _MARKERS)):
+        return "", text
     reasoning, start = find_answer(text, opened, formats)
     if start is None:
         return reasoning, ""
@@ -77,13 +81,23 @@ def find_answer(
             (each.header for each in formats if each.header and stripped.startswith(each.header)), ""
         )
         return "", text.index(header) + len(header)
-    # A model may reason in several blocks.
-    reasoning, close, rest = (text.rpartition if found.reserved else text.partition)(found.close)
-    if not close or (found.open and rest.lstrip().startswith(found.open)):
-        reasoning, close = text, ""
-    reasoning = reasoning.replace(found.open, "").replace(found.close, "\n").strip()
-    if not close:
+    end = _end_of_reasoning(text, found)
+    reasoning = text[:end].replace(found.open, "").replace(found.close, "\n").strip()
+    if end is None:
         return reasoning, None
+    rest = text[end:]
     if found.header and found.header in rest:
         rest = rest.partition(found.header)[2]
     return reasoning, len(text) - len(rest.lstrip())
+
+
+def _end_of_reasoning(text: str, markers: ReasoningFormat) -> int | None:
+    """Where the last of a reply's reasoning blocks ends. None if that one never closes."""
+    opens_again = re.compile(rf"\s*{re.escape(markers.open)}").match
+    close = text.rfind(markers.close) if markers.reserved else text.find(markers.close)
+    while close >= 0:
+        end = close + len(markers.close)
+        if not (markers.open and opens_again(text, end)):
+            return end
+        close = text.find(markers.close, end + 1)
+    return None
