@@ -146,8 +146,8 @@ def build_task(
     check_shape(f"The task, with {common.samples:,} samples of each item,", rows=count * common.samples)
     description = describe(target)
     if "data" in given:
-        # What it says of the task's own data is not true of the user's.
-        description = re.sub(r"(?<=\.) [^.]*\bbundled\b[^.]*\.", "", description)
+        # The first sentence says what a task does. The rest may be about its default data.
+        description = re.split(r"(?<=\.) (?=[A-Z])", description)[0]
     return BuiltTask(
         name=entry.name,
         description=description,
