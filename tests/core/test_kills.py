@@ -1,6 +1,10 @@
-"""Fifty kills at seeded moments. Each command then resumes to what an unbroken one gives."""
+"""Commands killed at seeded moments. Each then resumes to what an unbroken one gives.
+
+Set HARNESS_KILL_SEED to try other moments.
+"""
 
 import json
+import os
 import random
 from pathlib import Path
 
@@ -12,6 +16,8 @@ import harness
 pytestmark = pytest.mark.slow
 
 TESTS = Path(__file__).parents[1]
+SEED = int(os.environ.get("HARNESS_KILL_SEED", "0"))
+CLERK = ["--plugin", TESTS / "core" / "clerk.py"]
 
 
 def files():
@@ -40,7 +46,7 @@ def survives(cli, tmp_path, monkeypatch, own_registry):
         enter("unbroken")
         unbroken = finish()
         enter("watched")
-        writes, draw, landed = writes_of(arguments, tmp_path / "writes.json"), random.Random(0), 0
+        writes, draw, landed = writes_of(arguments, tmp_path / "writes.json"), random.Random(SEED), 0
         for attempt in range(5 * kills):
             [line] = draw.choices(list(writes), writes.values() if attempt % 2 else None)
             enter(f"killed-{attempt}")
@@ -75,6 +81,25 @@ def weights(folder):
     return {name: each.tolist() for name, each in load_file(f"{folder}/adapter_model.safetensors").items()}
 
 
+def work():
+    """The distinct requests that the clerks answered. A kill may cost the one that was on its way."""
+    asked = Path("asked.log").read_text().split()
+    assert len(asked) <= len(set(asked)) + 1
+    return set(asked)
+
+
+def boats(path, count, answer="Skipper{n}"):
+    return write_rows(
+        path, [{"question": f"Who owns boat {n}?", "answer": answer.format(n=n)} for n in range(count)]
+    )
+
+
+def harbour_notes(path):
+    lines = (f"Skipper{n} moors the boat at berth {n} beside Quay{n} in {1900 + n}." for n in range(24))
+    path.write_text("\n\n".join(lines))
+    return path
+
+
 def test_a_killed_evaluation_gives_the_same_items(survives, tmp_path):
     data, plugin = questions(tmp_path / "quiz.jsonl", 400), TESTS / "core" / "parrot.py"
     models = ["parrot", "parrot:other"]
@@ -86,6 +111,60 @@ def test_a_killed_evaluation_gives_the_same_items(survives, tmp_path):
 
     survives(
         10, ["eval", "--plugin", plugin, "--task", "short_qa", "--data", data, "--model", *models], items
+    )
+
+
+def test_a_killed_grader_gives_the_same_grades(survives, tmp_path):
+    data = boats(tmp_path / "boats.jsonl", 20, "The boat belongs to Skipper{n}. It is moored at berth {n}.")
+    command = ["eval", *CLERK, "--task", "open_qa", "--data", data, "--model", "clerk:4", "clerk:8"]
+
+    def grades(found):
+        assert [0 < run["metrics"]["correctness"]["value"] < 1 for run in found["runs"]] == [True, True]
+        return scored(found), found["comparisons"], work()
+
+    survives(10, [*command, "--grader", "clerk:grader", "-T", "only_scorers=correctness"], grades)
+
+
+def test_a_killed_until_verdict_stops_at_the_same_item(survives, tmp_path):
+    data = boats(tmp_path / "boats.jsonl", 200)
+    command = ["eval", *CLERK, "--task", "short_qa", "--data", data, "--until-verdict"]
+
+    def verdicts(found):
+        assert 32 < found["runs"][0]["n"] < 200
+        return scored(found), found["comparisons"], work()
+
+    survives(10, [*command, "--model", "clerk:4", "clerk:6", "clerk:0"], verdicts)
+
+
+def test_a_killed_make_qa_gives_the_same_tables(survives, tmp_path):
+    models = ["--model", "clerk:writer", "--grader", "clerk:grader"]
+    # A kill may come after a table is in place, and only --overwrite replaces one.
+    files = ["--out", "qa.csv", "--train-out", "train.csv", "--overwrite"]
+
+    def tables(found):
+        assert (len(found["items"]), found["training_rows"]) == (12, 12)
+        return found["dropped"], Path("qa.csv").read_bytes(), Path("train.csv").read_bytes(), work()
+
+    survives(
+        10, ["make-qa", harbour_notes(tmp_path / "notes.txt"), *CLERK, *models, *files, "--limit", 12], tables
+    )
+
+
+@pytest.mark.parametrize("source", ["--data", "--docs"])
+def test_a_killed_check_gives_the_same_report(survives, tmp_path, source):
+    embedder = TESTS / "corpus" / "bag_plugin.py"
+    harness.load_plugin(embedder)
+    harness.corpus_add(tmp_path / "corpus", harbour_notes(tmp_path / "notes.txt"), embedder="bag:words")
+    place = boats(tmp_path / "boats.jsonl", 30) if source == "--data" else tmp_path / "corpus"
+    command = ["check", "clerk:8", "--base", "clerk:4", *CLERK, "--plugin", embedder, source, place]
+
+    def report(found):
+        assert {each["area"] for each in found["comparisons"]} == {"domain", "general"}
+        pages = sorted(str(path) for path in Path("site").rglob("*.html"))
+        return scored(found), found["comparisons"], Path("check.md").read_text(), pages, work()
+
+    survives(
+        5, [*command, "--general", "general_instructions", "--limit", 40, "--summary", "check.md"], report
     )
 
 
