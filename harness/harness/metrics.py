@@ -48,7 +48,7 @@ NO_ANSWER = Metric("no_answer", better="lower")
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric's value over `n` items, with its 95% interval; that is None where none can be had."""
+    """A metric's value over `n` items, with its 95% confidence interval if it has one."""
 
     value: float
     low: float | None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Model(Protocol):
-    """Made by an adapter's factory from the name in a spec and `-M` options. Making one is cheap."""
+    """Made by a backend's factory from the name in a spec and `-M` options. Making one is cheap."""
 
     @property
     def supports(self) -> Collection[str]:
@@ -48,7 +48,7 @@ class Profile:
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     base: str = ""
-    """The spec of the model that it was tuned from."""
+    """The spec of the model that it was fine-tuned from."""
     series: str = ""
     """The training output that it is a checkpoint of."""
     step: int | None = None

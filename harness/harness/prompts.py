@@ -92,6 +92,11 @@ class Prompt:
     """The tools that the model may call, in OpenAI's JSON form."""
 
     def __post_init__(self) -> None:
+        # A prompt is made several times for each item, so the usual one takes a shortcut.
+        is_text = type(self.question) is type(self.answer_start) is type(self.instruction) is str
+        is_text = is_text and type(self.context) is type(self.system) is str
+        if is_text and not (self.history or self.tool_turns or self.passages):
+            return
         for name in ("question", "answer_start", "instruction", "context", "system"):
             if not isinstance(value := getattr(self, name), str):
                 raise InputError(f"A prompt's {name} is {value!r:.80}. Give a string.")
@@ -112,6 +117,10 @@ class Prompt:
 
         def turn(context: str, question: str, answer: str) -> str:
             return _join("\n\n", context, _join(" ", before + question + after, answer))
+
+        if not (self.tools or self.shots or self.history or self.tool_turns):
+            last = turn(self._reading(), self.question, self.answer_start)
+            return _join("\n\n", self.system, self.instruction, last)
 
         def transcript(messages: tuple[Message, ...]) -> str:
             cues = {"user": f"\n\n{before}", "assistant": f"{after} " if after else "\n"}
@@ -148,17 +157,17 @@ class Prompt:
         return _join("\n\n", "" if self.shots else self.instruction, self._reading(), self.question)
 
     def _reading(self) -> str:
-        return _join("\n\n", *(passage.text for passage in self.passages), self.context)
+        return _join("\n\n", *[passage.text for passage in self.passages], self.context)
 
 
 class TooLongError(Exception):
-    """A prompt that overflows the window even with no shots and no passages."""
+    """A prompt that exceeds the context length even with no shots and no passages."""
 
 
 def fit(
     prompt: Prompt, encode: Callable[[Prompt], Tokens], window: int, reserve: int
 ) -> tuple[Prompt, Tokens]:
-    """Drop shots, then the weakest passages, until `reserve` more tokens fit in the window."""
+    """Drop shots, then the weakest passages, until `reserve` more tokens fit in the context `window`."""
     if len(tokens := encode(prompt)) + reserve <= window:
         return prompt, tokens
 
@@ -179,4 +188,4 @@ def fit(
 
 
 def _join(separator: str, *parts: str) -> str:
-    return separator.join(part for part in parts if part)
+    return separator.join(filter(None, parts))

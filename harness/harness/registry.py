@@ -118,7 +118,7 @@ class Registry:
         return found
 
     def entry(self, kind: str, name: str) -> Entry:
-        noun = kind.removesuffix("s")
+        noun = "model backend" if kind == "adapters" else kind.removesuffix("s")
         found = self.entries(kind).get(name)
         if not found:
             raise unknown(noun, name, self.entries(kind))
@@ -199,7 +199,7 @@ class Listing:
 
 
 def available() -> dict[str, list[Listing]]:
-    """The tasks, adapters, scorers and trainers."""
+    """The tasks, model backends ("adapters"), scorers and trainers."""
     return {kind: [_listing(kind, name) for name in sorted(registry().entries(kind))] for kind in _LISTED}
 
 

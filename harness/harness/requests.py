@@ -117,7 +117,7 @@ class Output:
     prompt: str = ""
     """The prompt really sent."""
     style: str = ""
-    """How it was put: "raw", "chat", or "instruction" where a chat had to ask for a continuation."""
+    """How it was sent: "raw", "chat", or "instruction" where a chat had to ask for a continuation."""
     method: str = ""
     """Set where the same request can be answered in ways that score differently."""
     tokens_in: int | None = None
@@ -125,7 +125,7 @@ class Output:
     shots_dropped: int = 0
     passages_dropped: int = 0
     notes: tuple[str, ...] = ()
-    """What the adapter had to change, such as a parameter that a server refused."""
+    """What the model backend had to change, such as a parameter that a server refused."""
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     passages: tuple[Passage, ...] = ()
@@ -138,7 +138,7 @@ class Output:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A request or a score that could not be had. It is never stored or scored, and is tried again."""
+    """A request or a score that could not be obtained. It is never stored or scored, and is tried again."""
 
     error: str
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import dropwhile
+from itertools import dropwhile, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -66,10 +66,10 @@ class Item:
                 each for each in _SINGLE_FIELDS if not isinstance(getattr(self, each[0]), each[1])
             )
             raise self._wrong_type(name, getattr(self, name), wanted)
-        for name, value in zip(_TEXT_LISTS, _text_lists(self), strict=True):
-            if value != ():
+        for name in _TEXT_LISTS:
+            if (value := getattr(self, name)) != ():
                 texts = (value,) if isinstance(value, str) else value
-                if not isinstance(texts, list | tuple) or not all(isinstance(each, str) for each in texts):
+                if not isinstance(texts, (list, tuple)) or not all(map(isinstance, texts, repeat(str))):
                     raise self._wrong_type(name, value, "a string or a list of strings")
                 object.__setattr__(self, name, tuple(texts))
         for name in ("query", "source") if self.data else ():
@@ -84,17 +84,17 @@ _SINGLE_FIELDS: tuple[tuple[str, Any, str], ...] = (
     *((name, str, "a string") for name in ("id", "group", "cluster", "shot_answer")),
     ("prompt", Prompt, "a string or a harness.Prompt"),
     ("unanswerable", bool, "True or False"),
-    ("right", tuple | list, "a tuple of positions"),
-    ("fields", dict | None, "a dict"),
-    ("expected_calls", tuple | list, "a tuple of harness.ToolCall"),
-    ("data", dict | Mapping, "a dict"),
+    ("right", (tuple, list), "a tuple of positions"),
+    ("fields", (dict, type(None)), "a dict"),
+    ("expected_calls", (tuple, list), "a tuple of harness.ToolCall"),
+    ("data", (dict, Mapping), "a dict"),
 )
 _TEXT_LISTS = ("expected", "tags", "choices", "labels", "rubric", "turns")
 _SINGLE_TYPES = [kind for _, kind, _ in _SINGLE_FIELDS]
 _single_values = attrgetter(*(name for name, _, _ in _SINGLE_FIELDS))
-_text_lists = attrgetter(*_TEXT_LISTS)
 # The fields after `identity` count towards it where they are set.
 _UNSET = {each.name: each.default for each in dropwhile(lambda each: each.name != "query", fields(Item))}
+_optional_values, _UNSET_VALUES = attrgetter(*_UNSET), tuple(_UNSET.values())
 
 
 def identity_of(item: Item) -> tuple[Any, ...]:
@@ -102,7 +102,9 @@ def identity_of(item: Item) -> tuple[Any, ...]:
     if item.identity:
         return item.id, item.identity
     prompt = item.prompt
-    facts = {name: value for name, unset in _UNSET.items() if (value := getattr(item, name)) != unset}
+    facts = {}
+    if _optional_values(item) != _UNSET_VALUES:
+        facts = {name: value for name, unset in _UNSET.items() if (value := getattr(item, name)) != unset}
     if prompt.history or prompt.tool_turns:
         facts["conversation"] = prompt.history, prompt.tool_turns
     facts.update(item.data)

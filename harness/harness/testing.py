@@ -1,4 +1,4 @@
-"""Contract tests for plugins. The built-in tasks, adapters, scorers and trainers pass the same ones.
+"""Contract tests for plugins. The built-in tasks, model backends, scorers and trainers pass the same ones.
 
 Each check raises AssertionError, so it is one line in a pytest test. None leaves a file behind.
 """
@@ -50,7 +50,7 @@ def check_task(task: TaskName, *, limit: int = 5, **options: Any) -> None:
 def check_adapter(spec: str | Path, kind: str = "generate", **options: Any) -> None:
     """A model answers each kind of request that it supports once each, the same in any order.
 
-    `kind` picks the adapter for a spec with no prefix: "embed" for an embedder, "classify" for a classifier.
+    `kind` picks the backend for a spec with no prefix: "embed" for an embedder, "classify" for a classifier.
     """
     model = open_model(spec, kind, **options)
     identity = json.dumps(model.identity(), sort_keys=True)

@@ -58,7 +58,7 @@ def with_system_prompts(contestant: Contestant, systems: Sequence[str]) -> list[
 def share_options(contestants: Sequence[Contestant], options: Mapping[str, Any]) -> list[Contestant]:
     """Each `-M` option goes to the models that take it, and must suit at least one."""
     named = set().union(*(model_option_names(contestant.spec, ()) for contestant in contestants))
-    # An adapter that takes any option gets only those that no other has a name for.
+    # A backend that takes any option gets only those that no other has a name for.
     known = [model_option_names(contestant.spec, options.keys() - named) for contestant in contestants]
     anywhere = set().union(*known)
     for name in option_names(CommonOptions):

@@ -55,7 +55,7 @@ def build_scorer(
 def stored_scorer(
     run: Run, record: ScorerRecord, options: Mapping[str, Any], runner: CachedRunner, items: Sequence[Item]
 ) -> BuiltScorer:
-    """A scorer that a run has. One that was a Python function is not at hand, so its scores are kept."""
+    """A scorer that a run has. A Python function can't be called again, so its scores are kept."""
     if record.origin != PYTHON or record.name in registry().entries("scorers"):
         return build_scorer(record.name, {**record.options, **options}, runner, items)
     scored = {item.id: item for item in run.items()}

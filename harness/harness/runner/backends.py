@@ -83,12 +83,14 @@ def _create(contestant: Contestant, shared: Mapping[str, Any], kind: str) -> tup
     arguments = {key: literal(value) for key, value in options.items()}
     if next(iter(inspect.signature(factory).parameters), "") in ("prompt", "messages"):
         raise InputError(
-            f"The adapter {backend.name} takes a prompt, where it should take a name and return a model. "
+            f"The model backend {backend.name} takes a prompt, but must take a name and return a model. "
             "Pass a plain function as the model itself, or name it as python:MODULE:FUNCTION."
         )
     model = factory(name, **arguments | bind(factory, options, contestant.spec, skip=1))
     for member in ("supports", "identity", "answer"):
         if inspect.getattr_static(model, member, None) is None and not hasattr(model, member):
-            raise InputError(f"The adapter {backend.name} from {backend.origin} has no `{member}`. Add it.")
+            raise InputError(
+                f"The model backend {backend.name} from {backend.origin} has no `{member}`. Add it."
+            )
     named = replace(contestant, name=contestant.name or contestant.spec, options=options)
     return replace(named, adapter=backend.name, origin=backend.origin), model

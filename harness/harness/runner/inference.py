@@ -33,7 +33,7 @@ def infer(
             for position, result in model.answer(requests):
                 if not 0 <= position < len(requests):
                     raise HaltError(
-                        f"The adapter answered request {position} of {len(requests)}. Count from 0."
+                        f"The model backend answered request {position} of {len(requests)}. Count from 0."
                     )
                 if position in pending:
                     checked = _validated(requests[position], result)
@@ -67,7 +67,7 @@ def _validated(request: Request, result: Result) -> Result:
     if isinstance(result, Failure):
         return Failure(_encodable(str(result.error)) or "The model gave no reason.")
     if not isinstance(result, Output):
-        return Failure(f"The adapter gave a {type(result).__name__}, not a harness.Output.")
+        return Failure(f"The model backend gave a {type(result).__name__}, not a harness.Output.")
     numbers = (*result.logprobs, *result.vector, *result.labels.values())
     if numbers and not all(number is None or math.isfinite(number) for number in numbers):
         return Failure("The model gave a number that is not finite. Try --dtype float32.")
@@ -77,14 +77,16 @@ def _validated(request: Request, result: Result) -> Result:
         )
     if isinstance(request, Generate):
         if not isinstance(result.text, str):
-            return Failure(f"The adapter gave a {type(result.text).__name__} as the answer's text.")
+            return Failure(f"The model backend gave a {type(result.text).__name__} as the answer's text.")
         result = _split(request, result)
-    if isinstance(request, Generate | Logprobs) and not result.prompt:
-        result = replace(result, prompt=request.prompt.as_text())
     try:
-        return as_read_back(result, Output)
+        result = as_read_back(result, Output)
     except UNSTORABLE as error:
-        return Failure(f"The adapter gave an output that can't be stored: {error}.")
+        return Failure(f"The model backend gave an output that can't be stored: {error}.")
+    if not result.prompt and isinstance(request, (Generate, Logprobs)):
+        # This copy is our own, and `replace` would take as long as all the checks.
+        object.__setattr__(result, "prompt", request.prompt.as_text())
+    return result
 
 
 def _split(request: Generate, output: Output) -> Output:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,18 +24,24 @@ def _plain(value: Any) -> Any:
 
 
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
+# Making a decoder takes longer than decoding a record with it.
+_decoder = cache(msgspec.json.Decoder)
 
 
-class _Versioned(msgspec.Struct):
+class Versioned(msgspec.Struct):
     format: int = 0
+
+
+def check_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{path} has format {found}, from a later release. Upgrade harness to open it.")
 
 
 def read_json(path: Path, kind: type[T], newest: int) -> T:
     """A stored record, unless its `format` is above the `newest` that this release knows."""
     data = path.read_bytes()
     try:
-        if (found := msgspec.json.decode(data, type=_Versioned).format) > newest:
-            raise InputError(f"{path} has format {found}, from a later release. Upgrade harness to open it.")
+        check_format(path, msgspec.json.decode(data, type=Versioned).format, newest)
         return msgspec.json.decode(data, type=kind)
     except UNREADABLE as error:
         raise _damaged(path, error) from None
@@ -55,7 +62,7 @@ def json_lines(records: Iterable[Any]) -> Iterator[bytes]:
 
 def as_read_back(value: T, kind: Any) -> T:
     """A plugin's record as storing would leave it. Raises one of `UNSTORABLE`."""
-    read: T = msgspec.json.decode(_encode(value), type=kind)
+    read: T = _decoder(kind).decode(_encode(value))
     return read
 
 

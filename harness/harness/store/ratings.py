@@ -8,11 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
-import msgspec
-
-from harness.errors import InputError
 from harness.files import fingerprint
-from harness.store.jsonfiles import appending, read_log
+from harness.store.jsonfiles import Versioned, appending, check_format, read_log
 from harness.store.pairs import Side, Winner, answer_of
 from harness.store.records import ScoredItem
 from harness.store.run import Run
@@ -55,10 +52,6 @@ class HumanLabel:
 
 
 Entry = TypeVar("Entry", Rating, HumanLabel)
-
-
-class _FormatOnly(msgspec.Struct):
-    format: int
 
 
 def ratings_path(runs: str | Path, a: str, b: str) -> Path:
@@ -123,8 +116,7 @@ def rating_key(entry: Rating | HumanLabel) -> tuple[str, str, str]:
 
 
 def _read(path: Path, kind: type[Entry]) -> Iterator[Entry]:
-    if (found := max((line.format for line in read_log(path, _FormatOnly)), default=0)) > FORMAT:
-        raise InputError(f"{path} has format {found}, from a later release. Upgrade harness to open it.")
+    check_format(path, max((line.format for line in read_log(path, Versioned)), default=0), FORMAT)
     return read_log(path, kind)
 
 
