@@ -12,6 +12,7 @@ from harness.store import ScoredItem
 from harness.store.pairs import call_text, turns_of
 from harness_leaderboard.board import FUZZY, STRICT, BoardCell, ColumnItems, Standing
 from harness_leaderboard.columns import BoardColumn, definitions
+from harness_leaderboard.markdown import render_markdown
 from harness_leaderboard.privacy import Redactor, public_message, public_source
 
 _FINDINGS = ("claims", "answer_claims", "criteria")
@@ -33,6 +34,7 @@ class _PublishedAnswer(msgspec.Struct, omit_defaults=True):
     cut: bool = False
     # All that follows is item text.
     output: str | None = None
+    html: str = ""
     reasoning: str = ""
     tool_calls: Sequence[str] = ()
     reason: str = ""
@@ -145,6 +147,7 @@ def _answers(items: Sequence[ScoredItem], run: Run, item_text: bool) -> dict[str
         )
         if item_text:
             answer.output, answer.reasoning = item.output, item.reasoning
+            answer.html = render_markdown(item.output or "")
             answer.reason = public_message(item.error, run) if item.error else item.reason
             if item.details:
                 answer.findings = _findings(item) or None

@@ -77,7 +77,7 @@ function answerCard(run, at, metric, place) {
       return labelled("passage", `${source} · score ${figure(score)}`, text);
     });
   const prompt = async () => [textBlock("prompt", (await run.prompts())[at])];
-  const output = answer.output && markdownBlock(answer.output);
+  const output = answer.output && markdownBlock(answer.output, answer.html);
   if (output) output.classList.add("output");
   return element(
     "div",

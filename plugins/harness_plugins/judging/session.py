@@ -21,6 +21,7 @@ from harness.store.ratings import (
     read_labels,
     read_ratings,
 )
+from harness_leaderboard.markdown import render_markdown
 from harness_plugins.judging.run_pair import RunPair, random_sample
 
 _LONGEST_NAME = 80
@@ -40,6 +41,7 @@ class Vote:
 class ShownAnswer:
     turns: Sequence[ShownTurn]
     text: str
+    html: str
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Preference:
     def card(self, item: str, ticket: str, swap: bool) -> Card:
         pair = self._pairs[item]
         first: Side = "b" if swap else "a"
-        answers = list(map(ShownAnswer, pair.own_turns(first), pair.answers(first)))
+        answers = list(map(_shown, pair.own_turns(first), pair.answers(first)))
         return Card(ticket, pair.before, pair.question, pair.after, pair.answer_start, pair.expected, answers)
 
     def votes(self) -> Iterator[Vote]:
@@ -149,7 +151,7 @@ class RightOrWrong:
     def card(self, item: str, ticket: str, swap: bool) -> Card:
         found = self._items[item]
         before, after = turns_of(found.history, found.system), turns_of(found.tool_turns)
-        answers = [ShownAnswer((), answer_of(found))]
+        answers = [_shown((), answer_of(found))]
         return Card(ticket, before, self.questions[item], after, found.answer_start, found.expected, answers)
 
     def votes(self) -> Iterator[Vote]:
@@ -240,6 +242,10 @@ def rater_name(typed: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME:
         raise InputError(f"A rater needs a name of 1 to {_LONGEST_NAME} characters. Give one.")
     return name
+
+
+def _shown(turns: Sequence[ShownTurn], text: str) -> ShownAnswer:
+    return ShownAnswer(turns, text, render_markdown(text))
 
 
 def _shared_name(others: Sequence[Vote]) -> str:

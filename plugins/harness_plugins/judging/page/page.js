@@ -81,8 +81,8 @@ function turn({ role, text }) {
   return element("div", { className: "turn" }, element("h3", {}, role), element("p", { className: "text", dir: "auto" }, text));
 }
 
-function answer({ turns, text }, place, all) {
-  const body = Object.assign(markdownBlock(text), { id: ["first", "second"][place] });
+function answer({ turns, text, html }, place, all) {
+  const body = Object.assign(markdownBlock(text, html), { id: ["first", "second"][place] });
   const earlier = turns.length ? [...turns.map(turn), element("h3", {}, "answer to the question")] : [];
   return element("article", {}, element("h2", {}, all.length > 1 ? `Answer ${place + 1}` : "Answer"), ...earlier, body);
 }
