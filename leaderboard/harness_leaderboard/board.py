@@ -133,16 +133,19 @@ def standing_of(column: BoardColumn, items: ColumnItems, relations: Relations) -
     return Standing(column, by_row, ranked, pairs.difference, pairs.verdict)
 
 
-def compare_runs(metric: Metric, runs: tuple[Run, Run], a: Scored, b: Scored) -> Comparison | None:
+def compare_runs(
+    metric: Metric, runs: tuple[Run, Run], a: Scored, b: Scored, *, with_wilcoxon: bool = False
+) -> Comparison | None:
     """As the terminal compared them. The items that changed are dropped, as they would fill the memory."""
     first, second = runs
     if why_incomparable(first, second):
         return None
     decides = second.manifest.baseline == first.id and metric.name == second.summary.primary
+    margin = second.manifest.margin if decides else None
     try:
-        change = compare_items(metric, a, b, second.manifest.margin if decides else None)
+        change = compare_items(metric, a, b, margin, with_wilcoxon=with_wilcoxon)
     except InputError:  # The margin was given for another primary metric, before a rescore.
-        change = compare_items(metric, a, b)
+        change = compare_items(metric, a, b, with_wilcoxon=with_wilcoxon)
     return change and replace(change, changed=())
 
 

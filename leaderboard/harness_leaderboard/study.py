@@ -127,7 +127,8 @@ class _StudyTables:
     def _change(self, a: Run | None, b: Run | None, metric: Metric, group: str) -> Comparison | None:
         if not (a and b and a.finished and b.finished):
             return None
-        return compare_runs(metric, (a, b), *(Scored.of(run, self._items_of(run), group) for run in (a, b)))
+        first, second = (Scored.of(run, self._items_of(run), group) for run in (a, b))
+        return compare_runs(metric, (a, b), first, second, with_wilcoxon=True)
 
     def _grid(self, column: StudyColumn, group: str, marks: Mapping[str, str]) -> list[GridRow]:
         runs = [

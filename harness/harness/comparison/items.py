@@ -36,11 +36,13 @@ Margin = float | str | None
 _OPPOSITE: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 
 
-def compare_items(metric: Metric, a: Scored, b: Scored, margin: Margin = None) -> Comparison | None:
+def compare_items(
+    metric: Metric, a: Scored, b: Scored, margin: Margin = None, *, with_wilcoxon: bool = True
+) -> Comparison | None:
     """b against a on one metric. None if no item has it on both sides, or no test covers it."""
     limit = parse_margin(margin, metric)
     outcome = _outcome(metric, a, b, limit)
-    return _comparison(outcome) if outcome else None
+    return _comparison(outcome, with_wilcoxon) if outcome else None
 
 
 def is_settled(metric: Metric, a: Scored, b: Scored, margin: Margin = None) -> bool:
@@ -213,14 +215,14 @@ def _extremes(a: MetricScores, b: MetricScores) -> list[tuple[Sample | None, Sam
     return [(a.best, b.worst), (a.worst, b.best)] if a.failed or a.cut or b.failed or b.cut else []
 
 
-def _comparison(outcome: _Outcome) -> Comparison:
+def _comparison(outcome: _Outcome, with_wilcoxon: bool) -> Comparison:
     test, a, b = outcome.test, outcome.a.side, outcome.b.side
     # A function scorer's bounds are dropped in a run whose scores leave them.
     metric = max(test.a.metric, test.b.metric, key=lambda each: each.bounds.count(None))
     ids = test.a.ids
     before, after = _own_scores(test.a, a.by_id), _own_scores(test.b, b.by_id)
     gained, lost = _moved(before, after) if metric.better != "lower" else _moved(after, before)
-    ranks = None if test.name == "sequential" else wilcoxon(before, after, test.a.clusters)
+    ranks = wilcoxon(before, after, test.a.clusters) if with_wilcoxon and test.name != "sequential" else None
     undecided = not outcome.withheld and outcome.verdict == test.change == "unclear"
     power = power_analysis(test, outcome.margin) if undecided and test.name != "prediction_powered" else None
     name_a, name_b = display_names(a.run, b.run) if a.run and b.run else ("a", "b")
