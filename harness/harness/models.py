@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from harness.errors import InputError
-from harness.requests import Request, Result
+from harness.requests import Output, Request, Result
 
 if TYPE_CHECKING:
     from harness.tables import Table
@@ -135,6 +135,12 @@ class Closes(Protocol):
 class Previews(Protocol):
     def preview(self, requests: Sequence[Request]) -> Iterable[Result]:
         """Each request's `prompt` and `tokens_in` as it would be sent, in order, computing nothing."""
+
+
+@runtime_checkable
+class Served(Protocol):
+    def is_outdated(self, output: Output) -> bool:
+        """Whether the server now has other weights under the name that gave this stored output."""
 
 
 @runtime_checkable

@@ -134,6 +134,8 @@ class Output:
     """The model that a server says gave this output."""
     system_fingerprint: str = ""
     """A server's name for its own configuration."""
+    served_weights: str = ""
+    """A fingerprint of the weights that the server had, where it says."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,8 @@ class Scripted:
 
     def __init__(self, handle):
         self.handle, self.seen = handle, []
+        self.pages = {}
+        """What GET gives, by path."""
         listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.host = f"127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"http://{self.host}/v1"
@@ -50,6 +52,10 @@ class Scripted:
         await web.SockSite(self._runner, listener, backlog=1024).start()
 
     async def _respond(self, request):
+        if request.method == "GET":
+            return web.json_response(
+                self.pages.get(request.path), status=200 if request.path in self.pages else 404
+            )
         body = await request.json()
         seen = SimpleNamespace(
             body=body, url=str(request.rel_url), headers=request.headers, at=time.monotonic()

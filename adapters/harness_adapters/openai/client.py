@@ -1,6 +1,5 @@
 """One attempt at a request, through the official client. It is imported only when a request must be sent."""
 
-import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -27,9 +26,7 @@ _NO_SUCH_ROUTE = (200, 401, 403, 404, 405)
 @asynccontextmanager
 async def connect(server: ServerState) -> AsyncIterator[Connection]:
     endpoint = server.endpoint
-    for name in list(logging.root.manager.loggerDict):
-        if name.startswith(("openai", "httpx")):
-            logging.getLogger(name).addFilter(endpoint)
+    endpoint.hide_keys_in_logs()
     async with openai.AsyncOpenAI(
         base_url=endpoint.url,
         default_query=endpoint.query,

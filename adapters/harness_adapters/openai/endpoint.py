@@ -93,6 +93,12 @@ class Endpoint:
         """A model's text with no key in it. A short placeholder key, such as "EMPTY", may be a real word."""
         return _hide(text, tuple(secret for secret in self.secrets if len(secret) >= 12))
 
+    def hide_keys_in_logs(self) -> None:
+        """For the HTTP libraries that are imported by now."""
+        for name in list(logging.root.manager.loggerDict):
+            if name.startswith(("openai", "httpx")):
+                logging.getLogger(name).addFilter(self)
+
     def filter(self, record: logging.LogRecord) -> bool:
         """As a logging filter, takes the keys out of what the HTTP libraries log."""
         record.msg, record.args, record.exc_info = _hide(record.getMessage(), self.secrets), (), None

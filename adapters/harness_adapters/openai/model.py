@@ -32,6 +32,7 @@ from harness_adapters.openai.executor import answer_all
 from harness_adapters.openai.generation import Generator
 from harness_adapters.openai.parameters import Body, RequestParameters
 from harness_adapters.openai.responses import ApiResponse
+from harness_adapters.openai.weights import ServedWeights
 
 # Bumped when the same request is sent or read differently, so that stored outputs are not reused.
 _REQUEST_VERSION = 2
@@ -87,6 +88,7 @@ class OpenAIModel:
             self._server, api == "chat", "" if method == "auto" or method == "likelihood" else method
         )
         self._scorer = EchoScorer()
+        self._weights = ServedWeights(endpoint)
 
     @property
     def supports(self) -> Collection[str]:
@@ -125,6 +127,10 @@ class OpenAIModel:
         ):
             raise InputError("The completions API takes no tools. Leave out -M api=completions.")
 
+    def is_outdated(self, output: Output) -> bool:
+        software = output.served_weights.partition(":")[0]
+        return self._weights.fingerprint(software, output.served_model) not in ("", output.served_weights)
+
     def load(self) -> None:
         endpoint = self._server.endpoint
         if endpoint.shown == OPENAI and not endpoint.key:
@@ -153,9 +159,14 @@ class OpenAIModel:
         else:
             return Failure("OpenAI's API has no classifiers.")
         system = (responses[-1].system_fingerprint if responses else "") or ""
+        served, weights = self._server.served_model, ""
+        if software := self._server.parameters.software or (responses[-1].software if responses else ""):
+            # Hashing large files must not hold up the requests in flight.
+            weights = await asyncio.to_thread(self._weights.fingerprint, software, served)
         return replace(
             output,
-            served_model=self._server.served_model,
+            served_model=served,
+            served_weights=weights,
             system_fingerprint=self._server.endpoint.redact_message(system),
         )
 

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from harness.errors import InputError
-from harness.models import Contestant, Model
+from harness.models import Contestant, Model, Served
 from harness.progress import progress
 from harness.requests import Failure, Request, Result
 from harness.runner.backends import close_model, open_contestant
@@ -78,6 +78,7 @@ class CachedRunner:
         with self.refreshing([(contestant, "")]):
             cache = OutputCache(self._index, contestant.fingerprint, into)
             own, borrowed = cache.read(wanted)
+            _check_served_weights(contestant, model, (own | borrowed).values())
             for key, stored in (own | borrowed).items():
                 _check_served_model(contestant, results, stored.output.served_model)
                 results.outputs[key] = stored
@@ -155,6 +156,15 @@ def _check_served_model(contestant: Contestant, results: Results, now: str) -> N
             "Serve the first again, or add --fresh."
         )
     results.served_model = before or now
+
+
+def _check_served_weights(contestant: Contestant, model: Model, stored: Iterable[StoredOutput]) -> None:
+    outputs = (each.output for each in stored if each.output.served_weights)
+    if isinstance(model, Served) and any(map(model.is_outdated, outputs)):
+        raise InputError(
+            f"The server has other weights for {contestant.name} than when its outputs were stored. "
+            "Serve them under a new name to keep both runs, or add --fresh to replace the old one."
+        )
 
 
 def _timed(
