@@ -15,6 +15,8 @@ import msgspec
 from harness.errors import InputError, unknown
 
 _FLAGS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+# A mistyped file name must not become the prompt.
+_FILE_NAME = re.compile(r".{1,240}\.(?:txt|md|ya?ml|json|j2|jinja2?|prompt)", re.IGNORECASE)
 
 
 def option_names(factory: Callable[..., Any], skip: int = 0) -> list[str]:
@@ -94,7 +96,7 @@ def text_or_file(value: str | Path, encoding: str | None = None) -> str:
     """An option's text as it is typed, or the contents of the file that it names."""
     from harness.tables import read_text
 
-    is_name = isinstance(value, Path) or re.fullmatch(r"\S+\.(?:txt|md)", str(value), re.IGNORECASE)
+    is_name = isinstance(value, Path) or _FILE_NAME.fullmatch(str(value))
     if is_name or os.path.isfile(str(value)):  # noqa: PTH113 (Path's raises on a long text)
         return read_text(Path(value).expanduser(), encoding=encoding).strip()
     return str(value)
