@@ -119,9 +119,7 @@ def test_a_local_reply_gives_calls_that_can_be_stored_or_stays_text(tokenizer, m
 @given(texts(VALUES, PLAIN[:-2], size=4), texts(REASONING, PLAIN[:-2]))
 def test_a_servers_reply_keeps_any_text_and_arguments(arguments, content):
     message = {"content": content, "tool_calls": [{"function": {"name": "f", "arguments": arguments}}]}
-    choice = parse_response(
-        json.dumps({"choices": [{"message": message}]}).encode(), "chat/completions"
-    ).choice
+    choice = parse_response(json.dumps({"choices": [{"message": message}]}).encode(), embedding=False).choice
     [call] = choice.tool_calls
     assert choice.content == content
     assert call.arguments == arguments or call.arguments == json.loads(arguments or "{}")
