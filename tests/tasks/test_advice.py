@@ -22,6 +22,7 @@ def rows(header, *values):
 # Each case gives what the items expect, or else what their prompt shows, once an offered option is added.
 CASES = {
     "two answers": ("short_qa", rows("question;answer;gold", ("Q", "a", "b")), [["a"], ["b"]]),
+    "longer headers": ("short_qa", rows("Ticket;Customer question;Ideal answer", ("T1", "Q", "a")), [["a"]]),
     "odd headers": (
         "short_qa",
         rows("question;Answer, 1st;answer $;target!", ("Q", "z", "a", "b")),

@@ -140,7 +140,8 @@ class ColumnMatcher:
         ]
         for name in required:
             if not columns.found.get(name) and name not in columns.doubts:
-                columns.doubts[name] = self._missing(name, strange)
+                unserved = [each for each in (*required, *others) if not columns.found.get(each)]
+                columns.doubts[name] = self._missing(name, strange, unserved)
         for name in others:
             if name not in columns.found and name not in columns.doubts:
                 columns.found[name] = None
@@ -251,12 +252,14 @@ class ColumnMatcher:
         fewest = 20 if fold(header) == "group" else 3
         return len(filled) < fewest or len(set(map(label_key, set(filled)))) <= 0.8 * len(filled)
 
-    def _missing(self, name: str, strange: Sequence[str]) -> str:
+    def _missing(self, name: str, strange: Sequence[str], unserved: Sequence[str]) -> str:
         problem = f"{self.table} has no {name} column (found: {listing(self.header)})."
         if slip := _misspelling(name, strange):
             return f'{problem} Rename "{slip}" to "{name}".'
         if self.reserved and name not in ("question", "text"):
             problem += f" The column {listing(list(self.reserved))} holds the answers being scored."
+        if name in (likely := _named_by_last_word(unserved, strange)):
+            return f"{problem} If these are the right columns, try again with {self.advice(likely)}."
         if USUAL_HEADERS.isdisjoint(self.candidates.values()) and not self.mapping:
             problem += " If its first row is data, add a header row."
         mapped = f", or choose one with {self.advice({name: 'HEADER'})}" if self.mapping_flag else ""
@@ -320,6 +323,16 @@ def _in_order_of_preference(
                     yield name, usual
         for name in names:
             yield name, set(map(fold, synonyms.get(name, ())))
+
+
+def _named_by_last_word(roles: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
+    """Headers such as "Customer question". They are only suggested: "Bot answer" is no reference."""
+    found: dict[str, str] = {}
+    for name in roles:
+        fits = [each for each in headers if fold(re.split(r"[\s_-]", each)[-1]) in spellings(name)]
+        if len(fits) == 1 and fits[0] not in found.values():
+            found[name] = fits[0]
+    return found
 
 
 def _misspelling(name: str, headers: Iterable[str]) -> str | None:
