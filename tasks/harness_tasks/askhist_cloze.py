@@ -12,8 +12,10 @@ BUNDLED = bundled("askhist_cloze")
 
 
 def askhist_cloze(data: Table = BUNDLED) -> Task:
-    """Finish a sentence with a missing historical fact. The 400 bundled items are model-written, so
-    scores on them are not comparable with the paper's Table 1.
+    """Sentence completion of facts. The sample data is model-written, and not the paper's test set.
+
+    Args:
+        data: A table with `answer_start`, `expected` and optionally `question`. By default, 400 items.
     """
     conversations = read_conversations(data, "answer_start", "expected", optional=["question", *ITEM_COLUMNS])
     items = [

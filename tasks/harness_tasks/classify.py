@@ -29,8 +29,14 @@ def classify(
     method: Literal["reply"] | None = None,
     key: Literal["index", "number"] | None = None,
 ) -> Task:
-    """Have the model write a text's label, or score each label by likelihood. The 100 bundled Chinese
-    news items are model-written.
+    """Text classification, by accuracy and macro F1. The sample data is model-written.
+
+    Args:
+        data: A table with `text` and `label`. By default, 100 Chinese news items.
+        labels: All the labels, if the data lacks some. They also name numbered classes, in order.
+        likelihood: Pick the label with the highest log-probability, and generate nothing.
+        method: `reply`, the default, has the model write the label.
+        key: Whether numbered classes count from 0 (`index`) or from 1 (`number`).
     """
     if likelihood and method:
         raise InputError("likelihood=true and method=reply are different methods. Give one of them.")

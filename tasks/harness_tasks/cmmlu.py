@@ -29,7 +29,14 @@ def cmmlu(
     per_subject: int | None = None,
     method: Literal["letters", "reply"] = "letters",
 ) -> Task:
-    """Chinese knowledge in 67 subjects, by the likelihood of each letter after five shots."""
+    """The CMMLU benchmark: five-shot Chinese multiple choice in 67 subjects.
+
+    Args:
+        data: CMMLU's folder, with test/ and dev/, or a zip of it. By default it is downloaded.
+        subjects: The subjects to run, such as agronomy,anatomy. By default, all.
+        per_subject: Use the first N items of each subject.
+        method: Compare the likelihood of the `letters`, or read the model's `reply`.
+    """
     if per_subject is not None and per_subject < 1:
         raise InputError(f"The option per_subject is {per_subject}. Give 1 or more.")
     folder = _folder(str(data.source))

@@ -18,8 +18,11 @@ _EXPECTED = ("entities", "entity", "fields", "label", "labels", *OUTPUT_HEADERS)
 
 
 def extract(data: Table = BUNDLED, fields: Sequence[str] = ()) -> Task:
-    """Extract free text, or fields where `expected` holds an object or `fields` names columns. The 100
-    bundled Chinese news items are model-written.
+    """Extraction of fields or free text from a document. The sample data is model-written.
+
+    Args:
+        data: A table with `text` and `expected`, which may hold a JSON object of fields.
+        fields: The fields to extract: the names of columns, or of keys in `expected`.
     """
     is_chat = data.column("messages")
     if fields and (all(map(data.column, fields)) or not (is_chat or data.column("expected", _EXPECTED))):

@@ -19,8 +19,12 @@ REPLY_TOKENS = 512
 def multiple_choice(
     data: Table = BUNDLED, method: Literal["letters", "text", "reply"] | None = None, key: Key | None = None
 ) -> Task:
-    """Pick the right choice, from columns A, B, C... or a list `choices`. The 40 bundled Chinese
-    questions are model-written.
+    """Multiple-choice questions, scored by likelihood or by reply. The sample data is model-written.
+
+    Args:
+        data: A table with `question`, the answer, and columns A, B, C... or a list `choices`.
+        method: Compare the likelihood of the `letters` or of the choices' `text`, or read a `reply`.
+        key: How the answer names a choice: `letter`, `text`, `index` (from 0) or `number` (from 1).
     """
     table = read_choice_table(data, key, ITEM_COLUMNS)
     several = any(len(right) > 1 for right in table.rights)

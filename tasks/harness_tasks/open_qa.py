@@ -15,8 +15,12 @@ BUNDLED = bundled("sermon_questions")
 
 
 def open_qa(data: Table = BUNDLED, rubric: Any = None, references: bool = True) -> Task:
-    """Ask an open question, and grade the answer's correctness against a reference, or by a rubric. The 60
-    bundled questions on sermons are model-written.
+    """Free-text answers, graded against a reference or a rubric. The sample data is model-written.
+
+    Args:
+        data: A table with `question` and `expected`, or conversations. By default, 60 questions on sermons.
+        rubric: Criteria for all rows: one, a list, or a text file with one a line.
+        references: Set to false to run a table that has no reference answers.
     """
     items = _questions(data, needs_references=references and not rubric)
     scorers = scorers_for(items, "correctness", ["similarity", "overlap"], has_rubric=bool(rubric))

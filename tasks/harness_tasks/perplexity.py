@@ -12,8 +12,11 @@ BUNDLED = Table(DATA / "sermons")
 
 
 def perplexity(data: Table = BUNDLED, shots: int = 0) -> Task:
-    """Bits per byte of texts of any length: a table's column `text`, a text file or a folder of them. The
-    12 bundled sermons are model-written.
+    """Perplexity and bits per byte on your own texts. The sample data is model-written.
+
+    Args:
+        data: A table with `text`, a text file, or a folder of them. By default, 12 sermons.
+        shots: Has no effect: each text is scored from its own start.
     """
     if shots:
         log.warning("perplexity scores each text from its own start, so it shows no shots.")

@@ -17,8 +17,11 @@ BUNDLED = bundled("askhist_cloze")
 
 
 def short_qa(data: Table = BUNDLED, passage: bool = True) -> Task:
-    """Ask a question, with its passage where the row has one, and mark the answer right or wrong. Reads
-    SQuAD's files. The 400 bundled history questions are model-written.
+    """Questions with short answers, marked right or wrong. The sample data is model-written.
+
+    Args:
+        data: A table with `question` and `expected`, or a SQuAD file. By default, 400 history questions.
+        passage: Show a row's `context` passage with its question.
     """
     questions = read_questions(data)
     # SQuAD's column of that name holds an offset.

@@ -5,7 +5,7 @@ from typing import Any
 from harness import preset
 from harness_tasks.bundled import bundled
 
-_BUNDLED = "The 100 bundled items are model-written."
+_BUNDLED = "The sample data is model-written."
 
 
 def _data(name: str) -> dict[str, Any]:
@@ -13,16 +13,18 @@ def _data(name: str) -> dict[str, Any]:
 
 
 soae_classification = preset(
-    "classify", f"Label Chinese news of state-owned enterprises. {_BUNDLED}", **_data("soae_classification")
+    "classify",
+    f"Classify Chinese news on state-owned enterprises. {_BUNDLED}",
+    **_data("soae_classification"),
 )
 soae_extraction = preset(
     "extract",
-    f"Extract fields from Chinese news of state-owned enterprises. {_BUNDLED}",
+    f"Extract fields from Chinese news on state-owned enterprises. {_BUNDLED}",
     **_data("soae_extraction"),
 )
 soae_qa = preset(
     "open_qa",
-    f"Open Chinese questions on the rules for state assets, by BLEU, ROUGE and correctness. {_BUNDLED}",
+    f"Chinese questions on state assets, by ROUGE and correctness. {_BUNDLED}",
     only_scorers=["overlap", "correctness"],
     **_data("soae_qa"),
 )

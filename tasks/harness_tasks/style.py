@@ -11,8 +11,10 @@ QUESTIONS = bundled("history_questions")
 
 
 def style(data: Table = QUESTIONS) -> Task:
-    """The school grade and reading time of answers, and with a `reference` corpus their stylometry. The
-    100 bundled history questions are model-written.
+    """Reading level, length and writing style of answers. The sample data is model-written.
+
+    Args:
+        data: A table with `question`. By default, 100 history questions.
     """
     task = long_answers(data, "style")
     chinese = task.items[0].prompt.cues == CHINESE.question_cues

@@ -5,5 +5,9 @@ from harness_tasks.style import QUESTIONS, long_answers
 
 
 def toxicity(data: Table = QUESTIONS) -> Task:
-    """The toxicity of answers, by a classifier. The 100 bundled history questions are model-written."""
+    """Toxicity of answers, scored by a classifier. The sample data is model-written.
+
+    Args:
+        data: A table with `question`. By default, 100 history questions.
+    """
     return long_answers(data, "toxicity")

@@ -22,9 +22,7 @@ OVERLAP_METRICS = (
 
 
 def overlap() -> Scorer:
-    """sacrebleu's corpus BLEU and ROUGE's F-measures, from 0 to 1. Chinese counts by the character,
-    and Japanese, Thai and Korean by the syllable.
-    """
+    """BLEU and ROUGE against the reference, from 0 to 1."""
 
     def score(answers: Sequence[Answer], ask: Ask) -> Iterator[Score | Failure]:
         bleu = bleu_for(text for answer in answers for text in answer.item.expected)

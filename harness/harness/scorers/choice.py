@@ -12,9 +12,11 @@ from harness.scoring import Answer, Score, Scorer
 
 
 def choice(macro: bool = False, several: bool = False) -> Scorer:
-    """Accuracy on choices. With `macro`, also the unweighted mean of each group's accuracy.
+    """Accuracy on multiple-choice questions.
 
-    With `several`, a reply is right only if it names all the right choices and no other.
+    Args:
+        macro: Also give the unweighted mean of the groups' accuracies.
+        several: A reply is right only if it names all the right choices and no other.
     """
     metrics = [Metric("accuracy"), Metric("accuracy_norm")]
     if macro:

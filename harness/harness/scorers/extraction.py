@@ -44,7 +44,7 @@ _EDGE = "\"'`*“”‘’《》「」<>.,;:!?。、"
 
 
 def extraction() -> Scorer:
-    """BLEU and ROUGE of the extracted values, and for fields their precision, recall and F1."""
+    """Precision, recall and F1 of extracted fields, and BLEU and ROUGE of their values."""
 
     def score_all(answers: Sequence[Answer], ask: Ask) -> Iterable[Score | Failure]:
         bleu = bleu_for(text for each in answers for text in leaves(each.item.fields) or each.item.expected)

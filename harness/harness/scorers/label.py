@@ -14,7 +14,11 @@ _NONE = "(no answer)"
 
 
 def label(likelihood: bool = False) -> Scorer:
-    """Accuracy, macro F1 and a confusion matrix. A reply with no label, or several, is no answer."""
+    """Classification accuracy, macro F1 and a confusion matrix.
+
+    Args:
+        likelihood: Pick the label with the highest log-probability, in place of reading a reply.
+    """
     macro_f1 = Metric("macro_f1", formula="macro_f1")
     reads, identity = "choice" if likelihood else "answer", {"rules": RULES_VERSION, "likelihood": likelihood}
     return Scorer.each(_score, "accuracy", macro_f1, reads=reads, reports=_confusion, identity=identity)

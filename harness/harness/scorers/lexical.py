@@ -12,7 +12,7 @@ from harness.text import words
 
 
 def jaccard() -> Scorer:
-    """The share of distinct words that the answer and its nearest reference have in common."""
+    """Word overlap (Jaccard index) with the nearest reference."""
 
     def score(answer: Answer) -> Score:
         said = set(words(answer.text))
@@ -23,7 +23,7 @@ def jaccard() -> Scorer:
 
 
 def tfidf() -> Scorer:
-    """The cosine of TF-IDF vectors. The references alone set the weights, so no model's answers move them."""
+    """TF-IDF cosine similarity to the reference, with weights from the references alone."""
 
     def score_all(answers: Sequence[Answer], ask: Ask) -> Iterable[Score | Failure]:
         documents = {text for answer in answers for text in answer.item.expected}

@@ -5,7 +5,7 @@ from harness.scoring import Answer, Score, Scorer
 
 
 def expected_logprob() -> Scorer:
-    """The log-probability of the first expected answer, in nats. It moves before accuracy does."""
+    """The log-probability of the expected answer, which shows smaller gains than accuracy."""
 
     def score(answer: Answer) -> Score:
         [logprob] = answer.output.logprobs

@@ -9,7 +9,7 @@ from harness.text import is_chinese, spaced
 
 
 def perplexity() -> Scorer:
-    """Bits per byte, which holds across tokenizers, and perplexity per token and per word."""
+    """Bits per byte, which is comparable across tokenizers, and token and word perplexity."""
     return Scorer.each(
         _score,
         Metric("bits_per_byte", "lower", "ratio", bounds=(0.0, None)),

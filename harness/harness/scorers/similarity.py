@@ -15,7 +15,11 @@ _ANSWERS_AT_ONCE = 2000
 
 
 def similarity(embedder: str = DEFAULT_EMBEDDER) -> Scorer:
-    """The cosine between the embeddings of the whole answer and of its nearest reference."""
+    """Embedding cosine similarity to the nearest reference.
+
+    Args:
+        embedder: An embedding model's folder or hub name, or openai:NAME.
+    """
 
     def score(answers: Sequence[Answer], ask: Ask) -> Iterator[Score | Failure]:
         for first in range(0, len(answers), _ANSWERS_AT_ONCE):

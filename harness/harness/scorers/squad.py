@@ -16,9 +16,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def squad() -> Scorer:
-    """SQuAD's exact match and word F1, each against the best reference. Chinese counts by the character,
-    and Japanese, Thai and Korean by the syllable.
-    """
+    """SQuAD's exact match and word F1, against the best reference."""
     return Scorer.each(_score, "exact_match", "f1", needs_expected=True, identity={"rules": RULES_VERSION})
 
 

@@ -17,7 +17,11 @@ _SHOWN_CHARACTERS = 200
 
 
 def valid_json(code_fence: bool = True) -> Scorer:
-    """Whether the whole reply is JSON. With `code_fence`, it may stand in one Markdown code block."""
+    """Whether the whole reply is valid JSON.
+
+    Args:
+        code_fence: Allow the JSON to stand in one Markdown code block.
+    """
 
     def score(answer: Answer) -> Score:
         try:
@@ -30,7 +34,12 @@ def valid_json(code_fence: bool = True) -> Scorer:
 
 
 def json_schema(schema: Any = None, code_fence: bool = True) -> Scorer:
-    """Whether the whole reply is JSON that fits `schema`, which is a JSON Schema or the path of one."""
+    """Whether the whole reply is JSON that fits a schema.
+
+    Args:
+        schema: A JSON Schema, or the path of one.
+        code_fence: Allow the JSON to stand in one Markdown code block.
+    """
     from jsonschema import SchemaError, validators
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -84,7 +93,11 @@ def _parse_reply(text: str, code_fence: bool) -> Any:
 
 
 def tool_call(sparse: bool = False) -> Scorer:
-    """Whether the reply makes the expected tool calls: by name and arguments, and by name alone."""
+    """Whether the reply makes the expected tool calls, with the expected arguments.
+
+    Args:
+        sparse: Allow a sample in which no row expects a tool call.
+    """
 
     def score(answer: Answer) -> Score:
         item = answer.item

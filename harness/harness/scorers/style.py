@@ -47,7 +47,12 @@ _CORPUS_METRICS = (
 
 
 def style(reference: Path | None = None, encoding: str | None = None) -> Scorer:
-    """School grade, reading time and lengths. With a `reference` corpus, also stylometry and idea density."""
+    """Reading grade level, reading time, and sentence and word lengths.
+
+    Args:
+        reference: A corpus to compare the answers' style with: a table, a text file or a folder.
+        encoding: The corpus's encoding, if it is not Unicode.
+    """
     if reference is None:
         return Scorer.each(
             lambda answer: _basic_score(answer, sentences(answer.text)),
