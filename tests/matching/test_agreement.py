@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -30,3 +31,14 @@ def test_verdicts_agree_with_the_labels_and_accept_few_wrong_answers(public_data
         pairs.append((row["correct"], verdict.correct))
     assert sum(label == verdict for label, verdict in pairs) / len(pairs) >= least
     assert pairs.count((False, True)) <= 0.08 * sum(not label for label, _ in pairs)
+
+
+def test_rules_alone_accept_few_wrong_answers_from_five_domains():
+    """The items are model-written and model-labelled, and the rules were fitted to them."""
+    lines = (Path(__file__).parents[1] / "grading" / "domain_answers.jsonl").read_text(encoding="utf-8")
+    rows = [row for row in map(json.loads, lines.splitlines()) if row["kind"] == "short"]
+    right, wrong = (
+        sum(match(row[side], [row["expected"]], question=row["question"]).correct for row in rows)
+        for side in ("right", "wrong")
+    )
+    assert right >= 82 and wrong <= 4

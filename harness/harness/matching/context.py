@@ -13,6 +13,7 @@ _ASKS_PLACE = re.compile(r"(?i)\b(?:where|city|town|capital|country|state|river|
 _ASKS_NAME = re.compile(_ASKS_PLACE.pattern + r"|^$|\b(?:team|club|company|band|film|book|song|language)\b")
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
+_ABBREVIATION = re.compile(r"[A-Z]\d|(?=.*[A-Z])[^a-z]{3,}")
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
 _OVERLAP = 5  # How many of a cloze's last words can be part of the answer: "... was King Henry" " VII".
 _MOST_PLACES = 50
@@ -36,7 +37,7 @@ def forms(expected: str) -> tuple[Tokens, ...]:
     bare = _REMARK.sub(" ", expected).strip()
     # Brackets in the middle would break the phrase in a reply that repeats them.
     texts = [bare] if bare and bare in expected else [bare, expected]
-    texts += [inside for inside in _REMARK.findall(expected) if inside.isupper() and inside[2:]]
+    texts += [inside for inside in _REMARK.findall(expected) if _ABBREVIATION.fullmatch(inside)]
     if bare.count(" ") < 10:
         texts += re.split(r",? or (?!more|less|fewer|above|below|older|later|higher|lower)", bare)
     found = []
@@ -95,8 +96,16 @@ class ReplyContext:
         return bool(_ASKS_PLACE.search(self.question))
 
     def starting_like(self, word: Token) -> Iterator[int]:
-        """The places of the words with the same first sound or letter. Arabic q is also written g."""
-        initials = {word.sound[0], word.lower[0], *"gk" * (word.sound[:2] in ("ga", "ka"))}
+        """The places of the words with the same first sound or letter. Arabic q is also written g.
+
+        An acronym may also start at a number, whose sound is "#": first in, first out.
+        """
+        initials = {
+            word.sound[0],
+            word.lower[0],
+            *"gk" * (word.sound[:2] in ("ga", "ka")),
+            *"#" * word.acronym,
+        }
         return (found.start() for found in re.finditer("|".join(map(re.escape, initials)), self._initials))
 
     def says(self, expected: Token, i: int, *, vouched: bool = False) -> bool:

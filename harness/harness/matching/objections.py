@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Set
 
 from harness.matching import lexicon
 from harness.matching.context import Mention, ReplyContext
-from harness.matching.tokens import Kind, Tokens, token
+from harness.matching.tokens import Kind, Tokens, token, tokenize
 
 _NEGATION = re.compile(
     r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|whether|doubt|unable"
     r"|no (?:longer|evidence|signs?|means)|instead of|(?:rather|less) than|far from|anything but|rul\w+ out"
     r"|eliminated?|excluded?|avoid|unrelated|sure if)|n't)\b"
 )
-_BETWEEN = re.compile(r"(?:[ *_\"(/]++(?:[\w'-]++\)?)?){1,7}")
+_BETWEEN = re.compile(r"(?:[ *_`\"(/]++(?:[\w'-]++\)?)?){1,7}")
 _NEGATED = re.compile(
-    r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*\"(]*$"
+    r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*`\"(]*$"
 )
 _PASSES_NEGATION_ON = re.compile(
     r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider\w*|classify|choose|pick|option|know|tell|like"
@@ -22,7 +22,7 @@ _PASSES_NEGATION_ON = re.compile(
 )
 _UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
 _RETRACTED = re.compile(
-    r"(?i)[*_\")\s]*(?:(?:is|was|are|seems|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely"
+    r"(?i)[*_`\")\s]*(?:(?:is|was|are|seems|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely"
     r"| irrelevant| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
     r"|[-?:(]+ ?[*_]*(?:no|wrong|incorrect)(?=\s*(?:[,.!)\n]|$))(?!\.? ?\d)"
     r"|选?项?是?(?:错误|不对|不正确|干扰)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
@@ -36,8 +36,8 @@ _NOT_AFTER = re.compile(
 )
 _CONTRAST = re.compile(r"(?i)\b(?:but|although|though|however|actually|tempting|mistake|wrong)\b")
 _LINK = re.compile(
-    r"(?i)[\s\"'()年]*(?:(?P<or>(?:[,.;?]\s*)?(?:(?:or|maybe|perhaps|possibly|或[者是]?|还是|可能是?),?\s*)+"
-    r"(?:(?:in|by|on|it was) )?|[/?])|(?P<and>,? ?(?:and|[和与及]))|[,;、])\s*(?:(?:the|an?) )?[\"'($]*"
+    r"(?i)[\s`\"'()年]*(?:(?P<or>(?:[,.;?]\s*)?(?:(?:or|maybe|perhaps|possibly|或[者是]?|还是|可能是?),?\s*)+"
+    r"(?:(?:in|by|on|it was) )?|[/?])|(?P<and>,? ?(?:and|[和与及]))|[,;、])\s*(?:(?:the|an?) )?[`\"'($]*"
 )
 _DOUBT = re.compile(r"(?i)\b(?:(?:could|might|may) (?:be|have been)|not sure|either|possibilities)\b")
 _OTHER_NAME = re.compile(
@@ -52,6 +52,8 @@ _NAME_FIRST = re.compile(
     r"(?!.*(?:known|called|name|born|But|However))"
 )
 _NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
+_SECOND_CLAUSE = re.compile(r"(.+)(?:; |, (?:while|whereas) )([^;.!?]*)")
+_DIRECT_ANSWER = re.compile(r"(?:(?:That|It)(?:'s| is| would be)|Use) ")
 LATE = "mentions {} only after its answer"
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
 
@@ -81,16 +83,21 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
     after = tokens.text(found.end, found.end + _REACH)
     compared = rivals is None and re.search(r" than(?<!none other than) (?:the |an? )?$", before)
     # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
-    given = frozenset() if reply.cloze or _NEGATION.search(reply.question) else reply.given
+    negates = not reply.cloze and _NEGATION.search(f"{before} {after}")
+    given = reply.given if negates and not _NEGATION.search(reply.question) else frozenset()
     negated = given and len(reply.words) < 2 * _REACH and _NOT_AFTER.match(after)
     asked = negated and token(negated[1] or "use").stem in {*given, "use"}
     if denied(before, after, given) or compared or asked:
         return "denies {}"
     if _one_of_guesses(found, answer, reply, rivals):
         return "{} is only one of several guesses"
+    if _adds_to_only(found, answer, reply):
+        return "allows more than {}"
     if other := _something_else(found, answer, reply):
         return f"{tokens.quote(*other)} is not the same as {{}}"
     if (_comes_late if reply.cloze else _answered_before)(found, answer, reply, rivals):
+        return LATE
+    if not reply.cloze and _in_side_remark(found, reply):
         return LATE
     return "{} only repeats the question" if _echoes_question(found, reply) else ""
 
@@ -103,6 +110,28 @@ def _answered_before(found: Mention, answer: Tokens, reply: ReplyContext, rivals
     lead = reply.tokens.text(first, found.start)[len(reply.tokens.gaps[first]) :]
     hedged = {"not", "many", "some"}.intersection(reply.keys[:first])
     return not hedged and bool((_NAME_FIRST if name else _NUMBER_FIRST).match(lead)) and reply.foreign(first)
+
+
+def _in_side_remark(found: Mention, reply: ReplyContext) -> bool:
+    """Whether one clause answers, and the mention stands in a second one that is about something else.
+
+    "Assets carry a debit balance, while debts carry a credit balance" does not say that assets carry credits.
+    """
+    clauses = len(reply.words) < 2 * _REACH and _SECOND_CLAUSE.fullmatch(reply.tokens.text(0, found.start))
+    if not clauses:
+        return False
+    texts = clauses[1], f"{clauses[2]} {reply.tokens.text(found.end, len(reply.words))}"
+    first, second = ({x.stem for x in tokenize(text).words if x.kind is not Kind.FUNCTION} for text in texts)
+    answers = len(first & reply.given) > len(second & reply.given) or _DIRECT_ANSWER.match(clauses[1])
+    known = reply.given | reply.accepted
+    return bool(answers and first - known and second - first - known) and not _NEGATION.search(clauses[1])
+
+
+def _adds_to_only(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
+    """Whether the reference says "only", and the reply names something beside it."""
+    if "only" not in (answer.key(0), answer.key(len(answer.words) - 1)) or {"only", "just"} & {*reply.keys}:
+        return False
+    return not {"and", "or", "both"}.isdisjoint(map(reply.tokens.key, (found.start - 1, found.end)))
 
 
 def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:

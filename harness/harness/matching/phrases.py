@@ -24,7 +24,8 @@ def in_order(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         if reply.keys[start : start + len(keys)] == keys and _meant(answer, reply, start):
             yield Mention(start, start + len(keys))
     for start in islice(reply.starting_like(first), _MOST_STARTS):
-        if (found := _align(answer, reply, start)) and found.how and _meant(answer, reply, start):
+        found = _align(answer, reply, start)
+        if found and found.how and (found.end - start > 2 * len(keys) or _meant(answer, reply, start)):
             yield found
 
 
@@ -77,7 +78,8 @@ def _made_of(whole: Token, parts: list[Token], acronym: bool) -> int:
         text += part.lower
         link = part.key in ("of", "and", "for")
         if not link or whole.lower.startswith(initials + part.lower[0]):
-            counts = link or part.kind not in (Kind.FUNCTION, Kind.NUMBER)
+            # Four initials rarely agree by chance, so there any word may give one: first in, first out.
+            counts = link or part.kind not in (Kind.FUNCTION, Kind.NUMBER) or len(whole.lower) > 3
             initials += part.lower[0] if counts else "?"
         if acronym and initials == whole.lower and (whole.acronym or count > 2):
             return count
@@ -95,6 +97,8 @@ def as_sequence(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         start, end = places[0], places[-1] + 1
         bare = len(reply.tokens.content) == len(names) and ":" not in reply.text
         added = [i for i in reply.tokens.content if i not in places and (bare or start < i < end)]
+        if not bare and all(reply.words[i].capital for i in places):  # Among names, only a name is an item.
+            added = [i for i in added if reply.words[i].capital]
         # In a sentence, one word more is an item too many, and several are remarks: "followed by".
         same = [names[i] for i in places] == wanted and not (added if bare else len(added) == 1)
         yield Mention(start, end, fault="" if same else "not the same items in the same order as")
@@ -115,11 +119,18 @@ def reordered(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         links = {each.key for each in others} - {each.key for each in answer.words}
         if extra > slack or links & {"or", "not"} or (others and start < reply.begin):
             continue
+        if links & lexicon.CLAUSE_OPENERS and not listed and len(wanted) == 2:
+            yield Mention(start, end, fault="not one phrase like", unsure=True)
+            continue
         # The same frame with its words swapped: "season 5, episode 3", "from Rome to Milan".
         frame, numbers = _frame(reply.words[start:end]), [i for i in found if reply.words[i].style]
         swapped = numbers != sorted(numbers) if numbers else found != sorted(found) and len(frame) > 2
         same_frame = frame == _frame(answer.words[places[0] : places[-1] + 1])
-        if swapped and same_frame and (numbers and described if listed else described or any(frame)):
+        keys = [each.key for each in wanted]
+        operands = [i for i, key in zip(found, keys, strict=True) if keys.count(key) == 1]
+        inverted = " / " in answer.gaps and described and operands != sorted(operands)
+        ordered = numbers and described if listed else described or any(frame)
+        if inverted or (swapped and same_frame and ordered):
             yield Mention(start, end, fault="in a different order from")
         elif listed or described or not others or all(map(reply.tokens.joined, range(start + 1, end))):
             yield Mention(start, end, "the same words as", unsure=bool(extra))
@@ -135,11 +146,10 @@ def in_part(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
     if reply.cloze or not 1 < len(content) <= _MOST_WORDS or words[content[0]].unspaced:
         return
     found = [i for i in content if words[i].stem not in reply.given and reply.places(words[i])]
-    unsaid = [i for i in content if not reply.places(words[i])]
-    missing = [words[i] for i in unsaid if words[i].stem not in reply.given]
+    missing = [words[i] for i in content if words[i].stem not in reply.given and not reply.places(words[i])]
     telling = any(words[i].kind in (Kind.CONTENT, Kind.NUMBER) or not missing for i in found)
     binding = any(x.style or len(x.text) == 1 or x.key in lexicon.BINDING for x in missing)
-    if not telling or binding or any(_replaced(answer, i, reply) for i in unsaid):
+    if not telling or binding or replaces_a_word(answer, reply):
         return
     name = all(words[i].capital or words[i].style or answer.gaps[i] == "-" for i in content)
     items = answer.is_list and (any(x.capital for x in missing) or not any(words[i].capital for i in found))
@@ -156,8 +166,12 @@ def in_part(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         yield Mention(min(places), max(places) + 1, "part of", unsure=bool(missing))
 
 
+def replaces_a_word(answer: Tokens, reply: ReplyContext) -> bool:
+    """Words may be left out, but not replaced: "sodium chloride", "potassium chloride"."""
+    return any(_replaced(answer, i, reply) for i in answer.content if not reply.places(answer.words[i]))
+
+
 def _replaced(answer: Tokens, i: int, reply: ReplyContext) -> bool:
-    """Words may be left out, but word `i` may not be replaced: "sodium chloride", "potassium chloride"."""
     content = answer.content
     at = content.index(i)
     for neighbour in content[max(at - 1, 0) : at] + content[at + 1 : at + 2]:
@@ -340,7 +354,7 @@ def _name_end(answer: Tokens, start: int, reply: ReplyContext) -> int:
         if not (words[i - 1].capital or words[i - 1].style):
             break
         names = sum(each.kind in (Kind.CONTENT, Kind.NUMBER) for each in words[start:i])
-        linked = words[i].key in _EPITHET_LINKS or " the " in answer.gaps[i].lower()
+        linked = words[i].key in _EPITHET_LINKS or (" the " in answer.gaps[i].lower() and words[i].capital)
         epithet = linked and (names > 1 or (names and (words[i].key != "of" or _is_person(answer, reply))))
         if (epithet and answer.joined(i)) or (i > 1 and words[i].key in ("junior", "y")):
             return i

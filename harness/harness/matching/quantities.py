@@ -12,7 +12,7 @@ from harness.matching.context import Mention, ReplyContext
 from harness.matching.tokens import Kind, Token, Tokens
 
 _UNIT = re.compile(
-    r"(?: times?)?(?:(?: (?:per|an?) |/)(?:user|seat|person|head))?"
+    r"(?: times?| (?:more|further|additional|extra|full))?(?:(?: (?:per|an?) |/)(?:user|seat|person|head))?"
     r"(?P<link> ?/ ?| (?:per(?! cent)|an?|each|every) |[ ·×*-]?)(?:deg(?:rees?)? |° ?|calendar )?"
     r"(?P<area>sq\.? |square |cubic )?(?P<name>[^\W\d]+(?: [^\W\d]+)?|[%$£€¥])"
     r"(?:\^?[{(]?(?P<power>(?<=[m^{(])-?\d)\b[})]?)?"
@@ -21,6 +21,10 @@ _PERIOD_ADVERB = re.compile(r"\b(?:(hour|week|month|year)ly|(d)aily|annually)\b"
 _BOUND = re.compile(
     r"(?i)(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
     r"|less than|fewer than|under|below|at most|up to|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
+)
+_BOUND_AFTER = re.compile(
+    r"(?i) (?:or|and) (?:(?P<low>more|greater|higher|above|over|older|longer)"
+    r"|less|fewer|lower|below|under|younger|shorter)\b(?! than| [$\d])"
 )
 _OPERATOR_BEFORE = re.compile(
     r"(?:(?:[\w)%] ?[+*×÷^]|(?:[\d) ]|\b\w)/) ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$"
@@ -117,7 +121,7 @@ def amounts(tokens: Tokens) -> list[Amount]:
             end, length = end + 1, length - len(tokens.words[end].text)
         start, worded = i - bool(sign), tokens.key(i - bool(sign) - 1) in ("minus", "negative", "负")
         value = -number.value if worded else number.value
-        bound = _BOUND.search(tokens.text(i - 3, i)[-24:])
+        bound = _BOUND.search(tokens.text(i - 3, i)[-24:]) or _BOUND_AFTER.match(tokens.text(end, end + 3))
         side = 0 if not bound else 1 if bound["low"] else -1
         follows = dimension and i - last.end < 2 and tokens.text(last.end, i).strip() in ("", "and")
         if follows and last.dimension == dimension and last.size > size:  # 6 ft 2 in
@@ -205,7 +209,10 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
             each = replace(each, value=-each.value)
         if not brief and each.number.style in ("ordinal", "roman") and wanted.number.style != "ordinal":
             continue
-        above = wanted.bound > 0 <= each.bound and 1 < each.value / (wanted.value or 1) < _ABOVE_A_BOUND
+        above = (
+            wanted.bound > 0 <= each.bound
+            and 100 <= wanted.value < each.value < wanted.value * _ABOVE_A_BOUND
+        )
         if not (same_amount(wanted, each, reply.question, reply.output) or (above and not each.dimension)):
             near = math.isclose(wanted.value, each.value, rel_tol=_CONVERSION) and not each.value.is_integer()
             yield Mention(start, end, fault="a different amount from", unsure=near)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 import unicodedata
 from dataclasses import dataclass
 from enum import Enum
@@ -67,10 +68,13 @@ _TOKEN = re.compile(
       | (?:[^\W\d_\u0e00-\u0eff\u3000-\u9fff]|[\u0900-\u0963])+ | \w ) )""",
     re.VERBOSE,
 )
+_QUARTERS = ("first", "second", "third", "fourth")
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     *((sign, sign, same) for sign, same in (("&", " and "), (" equals ", " = "))),
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
+    (" a", r"\b(for|within|after) an? (?=(?:minute|hour|day|week|month|year)\b(?! and| or))", r"\1 1 "),
+    *((f"{x} quarter", rf"(?i)\b{x} quarter of(?= \d{{4}})", f"Q{n}") for n, x in enumerate(_QUARTERS, 1)),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),
     ("百分之", rf"百分之([\d.点{CHINESE_DIGITS}]{{1,12}})", r"\1%"),
     ("'", r"""\b(\d)' ?(\d\d?)\"""", r"\1 ft \2 in"),
@@ -87,6 +91,7 @@ _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
 _STOP = re.compile(r"[!?\n]|\.(?!,)")
 _LONGEST_GAP, _SHORT_TEXT = 80, 7
 _PLURAL = re.compile(r"(?<=...)ies$|(?:(?<=[cs]h|ss|.x)e|(?<=..[^sui]))s$")
+_INNER_MARKS = str.maketrans("", "", "'. ")
 _SPELLINGS = re.compile("|".join(sorted(lexicon.SOUNDS, key=len, reverse=True)))
 _SILENT = re.compile(r"(?<=[bdgjkrt])h|(?<=a)h$|(.)(?=\1)")
 _CLASSICAL_ENDING = re.compile(r"(?:ae|al|a|i|um|us|is|ic|ory|(?<=ri|en)on|(?<=t)e)$")  # Bacterium, bacteria.
@@ -103,7 +108,7 @@ class Kind(Enum):
     CONTENT = "any other word"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Never changed. Freezing it would triple the cost of making one.
 class Token:
     text: str
     lower: str
@@ -218,7 +223,9 @@ def tokenize(text: str) -> Tokens:
 def _only_looks_like_number(tokens: Tokens, i: int) -> bool:
     """Finds "I think" and "one of"."""
     if tokens.words[i].lower == "one":
-        return tokens.key(i + 1) == "of" or tokens.key(i - 1) in ("no", "which", "this")
+        return tokens.key(i + 1) == "of" or (
+            tokens.joined(i) and tokens.key(i - 1) in ("no", "which", "this")
+        )
     if tokens.words[i].lower == "一":
         return tokens.key(i + 1) in ("般", "定", "些", "样", "起", "直", "种")
     letter = tokens.words[i].lower in ("i", "v", "x") and len(tokens.words) > 1
@@ -234,16 +241,21 @@ def token(text: str) -> Token:
     if number := _read_number(text if text[0].isdigit() else text.removesuffix("'s")):
         key = f"{number[0]:.15g}" + {"decade": "s", "time": "min", "clock": "min"}.get(number[1], "")
         return Token(text, lower, key, key, "#", Kind.NUMBER, capital, *number)
-    lower = lower if lower.isalpha() else re.sub("['. ]", "", lower)
+    lower = lower if lower.isalpha() else lower.translate(_INNER_MARKS)
     singular = _PLURAL.sub(lambda found: "y" if found[0] == "ies" else "", lower)
     singular = lower if text.isupper() and len(text) < 6 else singular  # HTTPS is no plural.
     key = lexicon.WORD_VARIANTS.get(lower) or lexicon.WORD_VARIANTS.get(singular, singular)
     kind = Kind.TITLE if key in lexicon.TITLES else Kind.GENERIC if key in lexicon.GENERICS else Kind.CONTENT
-    # A stemmer holds state, so threads cannot share one.
     root = key[:-3] if len(key) > 6 and key.endswith(("ism", "ist")) else key
-    stem = Stemmer("english", 0).stemWord(root) if key.isascii() else key
+    stem = _stemmer(threading.get_ident()).stemWord(root) if key.isascii() else key
     sound = _SPELLINGS.sub(lambda found: lexicon.SOUNDS[found[0]], lower if lower.endswith("ses") else key)
     return Token(text, lower, key, stem, _SILENT.sub("", sound) or key, kind, capital)
+
+
+@lru_cache(maxsize=64)
+def _stemmer(thread: int) -> Stemmer:
+    """A stemmer holds state, so each thread has its own."""
+    return Stemmer("english", 0)
 
 
 def same_word(expected: Token, said: Token) -> bool:

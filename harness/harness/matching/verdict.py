@@ -18,16 +18,20 @@ from harness.matching.tokens import Kind, Tokens, quoted, tokenize
 from harness.requests import Decoding
 from harness.text import plain, without_markup
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Part of the identity of every scorer that uses these rules. Raise it when a verdict can change."""
 
+_FIRST_LINE, _WHOLE = Decoding(first_line=True), Decoding()
 _LETTERS = re.compile(r"\(?([A-Z](?:[,、]? ?[A-Z]){0,5})[).]?")
 _OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z](?=[.):、]| [^\0-~])|[a-h](?=[.)]))[.):、]? ?")
 _POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
+_POLITE = ("sure", "sorry", "unfortunately")
+_AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "can", "not"}
 _ASKS_ORDER = re.compile(
     r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|in(?: \w+)?|correct|right) order(?! to)|order of|sequence"
     r"|arrange|rank|alphabetical|chronological)(?:ly)?\b|^(?:order|reverse)\b|排序|顺序|排列"
 )
+_QUALIFIED_POLAR = re.compile(r"(?i)(?:\w+ly,? )?(yes|no)(?:\W*$|(?P<more>[,;:] | [-(]))")
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
 _VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
 _SPACING = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|[$`]|\.$")
@@ -49,7 +53,7 @@ def match(
     With `cloze`, the output continues `answer_start` and its first answer counts. Otherwise it is a whole
     reply to `question`, and its final answer counts.
     """
-    output = Decoding(first_line=cloze).cut(output)[0].strip()
+    output = (_FIRST_LINE if cloze else _WHOLE).cut(output)[0].strip()
     expected = [each.strip() for each in ([expected] if isinstance(expected, str) else expected)]
     if not output or (bare := output.removesuffix(".") or output) in expected:
         return Verdict(bool(output), f"says {quoted(bare)}" if output else "gives no answer")
@@ -136,17 +140,32 @@ def _by_type(reference: str, reply: ReplyContext) -> Iterator[Verdict]:
 
 
 def _yes_or_no(reference: str, reply: ReplyContext) -> Verdict | None:
-    wanted = reference.lower().strip(".。! ")
+    """Where the reference says more, as in "No, one per order", only the opposite answer is settled here."""
+    qualified = _QUALIFIED_POLAR.match(reference)
+    wanted = qualified[1].lower() if qualified else reference.lower().strip(".。! ")
     if wanted not in _POLAR or (wanted in ("t", "f") and _options(reply.question)):
         return None
-    said = {_POLAR[number] in lexicon.YES for number in labels_named(reply.output, _POLAR)}
-    # "Aspirin is not safe" answers in the question's own words.
-    if not (said or reply.new or "not" in reply.given or {"?", *lexicon.HEDGES} & {*reply.text, *reply.keys}):
-        said = {{"not", "no", "never", "不"}.isdisjoint(reply.keys)} if len(reply.words) > 2 else set()
+    said = {_POLAR[number] in lexicon.YES for number in labels_named(reply.output, _POLAR)} or _implied(reply)
+    if qualified and qualified["more"] and said != {wanted != "yes"}:
+        return None
     if len(said) != 1:
         return Verdict(False, "says neither yes nor no", not said) if wanted[2:] or wanted == "no" else None
     right = said == {wanted in lexicon.YES}
     return Verdict(right, f"says {'' if right else 'the opposite of '}{quoted(reference)}")
+
+
+def _implied(reply: ReplyContext) -> set[bool]:
+    """Yes or no, where a reply opens in the question's own words: "Aspirin is not safe", "We do!"."""
+    if "not" in reply.given or {"?", "if", "whether", *lexicon.HEDGES} & {*reply.text, *reply.keys}:
+        return set()
+    tokens, size = reply.tokens, len(reply.words)
+    start = next((i for i, key in enumerate(reply.keys) if key not in _POLITE), size)
+    end = next((i for i in range(start + 1, size) if not tokens.joined(i) and tokens.gaps[i] != "-"), size)
+    clause = {*reply.keys[start:end]}
+    whole = (end == size and size > 2) or (clause & _AUXILIARIES and "but" not in reply.keys)
+    if not whole or any(start <= i < end for i in reply.new):
+        return set()
+    return {clause.isdisjoint(("not", "no", "never", "不"))}
 
 
 def _choice(reference: str, reply: ReplyContext) -> Verdict | None:
@@ -211,8 +230,13 @@ def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: Reply
 
 
 def _as_phrase(reference: str, answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
-    for exactly in (phrases.in_order, quantities.same_amounts, phrases.nationality):
-        yield from exactly(answer, reply)
+    yield from phrases.in_order(answer, reply)
+    if any(each.style for each in answer.words):
+        for found in quantities.same_amounts(answer, reply):
+            asked = any(x.kind is Kind.CONTENT and x.stem in reply.given for x in answer.words)
+            if not (asked and phrases.replaces_a_word(answer, reply)):
+                yield found
+    yield from phrases.nationality(answer, reply)
     # Most of a long list of alternatives have nothing in common with the reply.
     shared = answer.words[1:] and any(reply.places(answer.words[i]) for i in answer.content)
     if not (shared or reply.cloze or any(each.acronym for each in reply.words[:4])):
