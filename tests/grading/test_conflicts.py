@@ -11,6 +11,10 @@ from harness.grading.conflicts import conflict, unstated
         ("The desk opens at 8 am.", "It is staffed 8-4.", "The desk opens at 8 pm."),
         ("It was signed on 3 May 2019.", "They signed in 2019.", "It was signed on 5 May 2019."),
         ("Set the flag --force first.", "Pass --force.", "Set the flag --dry-run first."),
+        ("Set the flag --force first.", "It then needs IPv6.", "Set the flag --quiet first."),
+        ("Rest for one month.", "Rest for a month.", "Rest for a year."),
+        ("It takes two further months.", "It takes 2 months.", "Allow six more months."),
+        ("It clears in 5 business days.", "It clears in five days.", "It clears in five weeks."),
         ("The depot is in Leeds now.", "Our Leeds depot is open.", "The depot is in Derby now."),
         (
             "A parcel may weigh 5 kg, and a pallet may hold 400 kg.",

@@ -118,6 +118,30 @@ def test_an_untrained_entailment_model_fails_its_controls():
     assert "--grader" in found.metrics[0].unreliable
 
 
+def test_the_model_decides_a_short_answer_in_other_words_unless_review_is_off(ask):
+    fields = {"prompt": "Is there a cancellation fee?", "expected": "No fee"}
+    replies = "Cancelling is completely free of charge.", "Cancelling costs a small amount of money."
+    assert [each.values["accuracy"] for each in score(match(), ask, *replies, **fields)] == [1, 0]
+    assert [each.values["accuracy"] for each in score(match(review=False), None, *replies, **fields)] == [
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("expected", "reply"),
+    [
+        ("Lima", "The parcel goes to Cusco first."),
+        ("30 days from delivery", "The parcel may come back for 60 days."),
+        ("paper, glass, tin", "The parcel holds paper, glass and wood."),
+        ("by courier", "Bananas grow on tall green plants."),
+    ],
+)
+def test_names_numbers_lists_and_unrelated_replies_stay_with_the_rules(expected, reply):
+    [found] = score(match(), None, reply, prompt="What about the parcel?", expected=expected)
+    assert found.values["accuracy"] == 0
+
+
 @pytest.mark.parametrize("scorer", [correctness, match])
 def test_short_references_need_no_model(scorer):
     built = scorer().for_items([Item("1", "Capital of Peru?", "Lima")])

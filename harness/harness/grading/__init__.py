@@ -11,7 +11,7 @@ from harness.scoring import Ask
 
 __all__ = ["DEFAULT_GRADER", "needs_grader", "supports"]
 
-GRADING_VERSION = 1
+GRADING_VERSION = 2
 """Raise it with any change that moves a score, so that old and new scores are not compared."""
 
 # In characters. It spares a large sheet of short answers the slower test.

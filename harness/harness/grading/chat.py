@@ -76,7 +76,6 @@ class ChatGrader:
         return self._ask(_CLAIM, checks, ask)
 
     def grade_short_answers(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
-        """Whether each text gives the short reference that stands in place of a claim."""
         return self._grade(_SHORT_ANSWER, checks, ask)
 
     def _grade(

@@ -53,6 +53,9 @@ class Grader(Protocol):
     def grade_criteria(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         """Each claim is a rubric's criterion, and a text that meets it supports it."""
 
+    def grade_short_answers(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        """Whether each text gives the short reference that stands in place of a claim."""
+
     def grade_controls(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         """Claims against single sentences, with no shortcut that would hide a model that can't read them."""
 

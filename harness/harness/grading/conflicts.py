@@ -10,6 +10,8 @@ from harness.matching.quantities import Amount, amounts, same_amount
 from harness.matching.tokens import Kind, Token, Tokens, quoted, same_word, tokenize
 
 _NEIGHBOURS = 3
+# Names, numbers and codes are of too many sorts to conflict, unless some words around them agree.
+_LEAST_SHARED = {"name": 2, "number": 2, "code": 1}
 _REFERENCES = frozenset(("passage", "step", "source", "document"))  # Their numbers state no fact.
 
 
@@ -37,7 +39,7 @@ def conflict(claim: str, text: str) -> str:
             if stated or elsewhere:  # Swapped, if the rival fits this place much better than its own.
                 replaces = shared >= max(stated + elsewhere) + (1 if stated and elsewhere else 2)
             else:
-                replaces = shared >= (2 if detail.kind in ("name", "number") else 0)
+                replaces = shared >= _LEAST_SHARED.get(detail.kind, 0)
             if replaces:
                 kind = detail.kind.split()[0]
                 return f"{quoted(rival.text)} is a different {kind} from {quoted(detail.text)}"
@@ -79,7 +81,7 @@ def _details(text: str) -> list[_Detail]:
         counts = number.style != "roman" and number.lower not in ("one", "once")
         list_mark = tokens.opens_sentence(amount.start) and tokens.gaps[amount.end][:1] in (".", ")")
         if amount.dimension or amount.period or number.style == "time":
-            add(f"amount {amount.dimension}", amount.start, amount.end, amount)
+            add(f"amount {amount.dimension.replace('workday', 's')}", amount.start, amount.end, amount)
         elif counts and not list_mark and tokens.key(amount.start - 1) not in _REFERENCES:
             year = 1000 <= amount.value <= 2100 and "," not in number.text
             add("year" if year else "number", amount.start, amount.end, amount)
@@ -88,7 +90,11 @@ def _details(text: str) -> list[_Detail]:
         if each.key in lexicon.WEEKDAYS or (proper and tokens.gaps[i] and not tokens.opens_sentence(i)):
             add("name", i, i + 1, each)
     written = " ".join(each.text for each in found if each.kind != "name")
-    return found + [_Detail("code", each, each, frozenset()) for each in codes(text) if each not in written]
+    for code in (each for each in codes(text) if each not in written):
+        before, _, after = (_tokenize(part).words for part in text.partition(code))
+        around = frozenset(each.stem for each in (*before[-_NEIGHBOURS:], *after[:_NEIGHBOURS]))
+        found.append(_Detail("code", code, code, around))
+    return found
 
 
 def _context(tokens: Tokens, start: int, end: int) -> frozenset[str]:
@@ -101,10 +107,16 @@ def _context(tokens: Tokens, start: int, end: int) -> frozenset[str]:
     return frozenset(words)
 
 
+def _unbounded(amount: Amount) -> Amount:
+    """Bounds, and business days against days, are left to the model."""
+    days = amount.dimension == "workday"
+    return replace(amount, bound=0, dimension="s", size=86400.0) if days else replace(amount, bound=0)
+
+
 def _same(a: _Detail, b: _Detail) -> bool:
     match a.value, b.value:
         case Amount() as x, Amount() as y:
-            x, y = replace(x, bound=0), replace(y, bound=0)
+            x, y = _unbounded(x), _unbounded(y)
             return same_amount(x, y) or same_amount(y, x)
         case Date() as x, Date() as y:
             return not different_dates(x, y)

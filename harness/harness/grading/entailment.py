@@ -8,14 +8,18 @@ from harness.errors import InputError
 from harness.grading.claims import CONTRADICTED, FRAGMENT_WORDS, MISSING, SUPPORTED, ClaimCheck, ClaimGrade
 from harness.grading.conflicts import conflict, unstated
 from harness.grading.criteria import as_claim
-from harness.grading.evidence import SearchableText, coverage
+from harness.grading.evidence import SearchableText, coverage, terms
+from harness.matching.tokens import Kind, tokenize
 from harness.requests import Classify, Failure, Result
 from harness.scoring import Ask
+from harness.text import words
 
 DEFAULT_GRADER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 # A probability this high counts as full support.
 _CERTAIN = 0.97
+# The probability that overrules the rules' best guess on a short answer.
+_CONFIDENT = 0.9
 # Word overlap starts to count as support where the evidence has this share of the claim's words.
 _LEAST_OVERLAP = 0.55
 _SHORT_TEXT_WORDS = 70
@@ -92,6 +96,14 @@ class EntailmentGrader:
             for grade, (_, wanted) in zip(self.grade_claims(restated, ask), claims, strict=True)
         ]
 
+    def grade_short_answers(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        requests = [Classify("", f"{x.question} {x.text}", f"{x.question} {x.claim}") for x in checks]
+        try:
+            results = ask(self.spec, requests)
+        except InputError as error:
+            raise InputError(f"{error} To score short answers by rules alone, add -T review=false.") from None
+        return [x if isinstance(x, Failure) else _if_confident(x) for x in map(self._read, results)]
+
     def grade_controls(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         results = ask(self.spec, [Classify("", check.text, check.claim) for check in checks])
         return [
@@ -109,6 +121,33 @@ class EntailmentGrader:
                 "Name one, or a chat model, with --grader."
             )
         return ClaimGrade(labels["entailment"], labels.get("contradiction", 0.0))
+
+
+def can_review(check: ClaimCheck) -> bool:
+    """Whether an entailment model can tell if a reply gives a short reference in other words.
+
+    It reads a brief sentence on the question's subject against a description, such as "on an empty stomach".
+    It is worse than the rules at names, numbers, codes and lists.
+    """
+    reference = tokenize(check.claim)
+    described = any(x.kind is Kind.CONTENT and x.text.islower() and x.text[2:] for x in reference.words)
+    asked = f"{check.question} {check.claim}"
+    return (
+        described
+        and check.claim.count(",") < 2
+        and len(words(check.text)) > FRAGMENT_WORDS
+        and len(words(f"{check.text} {check.question}")) <= _SHORT_TEXT_WORDS
+        and any(term[3:] for term in terms(check.text) & terms(asked))
+        and coverage(check.claim, check.text) < 1
+        and not conflict(check.claim, check.text)
+        and not any(map(str.isdigit, "".join(unstated(check.claim, check.text))))
+    )
+
+
+def _if_confident(grade: ClaimGrade) -> ClaimGrade:
+    if grade.support >= _CONFIDENT:
+        return SUPPORTED
+    return CONTRADICTED if grade.contradiction >= _CONFIDENT else MISSING
 
 
 def _trust(claim: str, evidence: str) -> float:

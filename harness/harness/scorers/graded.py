@@ -23,6 +23,7 @@ from harness.grading.claims import (
 )
 from harness.grading.controls import why_unreliable
 from harness.grading.criteria import is_about_form
+from harness.grading.entailment import can_review
 from harness.grading.evidence import coverage
 from harness.metrics import Metric
 from harness.options import literal
@@ -45,10 +46,13 @@ _Grades = dict[str, ClaimGrade]
 _GradeAll = Callable[[Sequence[ClaimCheck], Ask], list[ClaimGrade | Failure]]
 
 
-def correctness(grader: str | None = None, sparse: bool = False) -> Scorer:
-    """How much of the reference the answer states, from 0 to 1. Contradicting any of it scores near 0.
+def correctness(grader: str | None = None, review: bool = True, sparse: bool = False) -> Scorer:
+    """How much of the reference the answer states, from 0 to 1. A contradiction scores near 0.
 
-    With `sparse`, only some rows have a reference, so a sample that has none is not refused.
+    Args:
+        grader: The model that grades, in place of the small local NLI model.
+        review: Let the grader decide the short answers that the rules are unsure of.
+        sparse: Allow a sample in which no row has a reference.
     """
     model, metrics = grader_for(grader), [Metric("correctness", pass_mark=PASS_MARK)]
 
@@ -58,12 +62,11 @@ def correctness(grader: str | None = None, sparse: bool = False) -> Scorer:
                 "The scorer correctness needs expected answers, and the data has none. "
                 "Add an `expected` column, or use the scorer rubric or faithfulness."
             )
-        return Scorer(
-            metrics, score, models=models_for(model, map(_prose_references, items)), identity=VERSIONS
-        )
+        models = models_for(model, map(_prose_references, items))
+        return Scorer(metrics, score, models=models, identity=review_identity(model, review))
 
     def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-        return marked(*grade_correctness(answers, _prose_references, model, ask), metrics)
+        return marked(*grade_correctness(answers, _prose_references, model, ask, review=review), metrics)
 
     return Scorer(metrics, score, for_items=for_items)
 
@@ -73,8 +76,13 @@ def _prose_references(item: Item) -> list[str]:
 
 
 def models_for(grader: Grader, prose: Iterable[Sequence[str]]) -> dict[str, str]:
-    """Short references need no model, unless a chat model was named to review them."""
+    """The models to check before a run. For short references, an entailment model is fetched only if used."""
     return {grader.spec: grader.kind} if isinstance(grader, ChatGrader) or any(prose) else {}
+
+
+def review_identity(grader: Grader, review: bool) -> dict[str, Any]:
+    """Names an entailment model that reviews short answers, since `models_for` may not."""
+    return {**VERSIONS, "review": review and (isinstance(grader, ChatGrader) or grader.spec)}
 
 
 def grade_correctness(
@@ -83,39 +91,53 @@ def grade_correctness(
     grader: Grader,
     ask: Ask,
     cloze: bool = False,
+    review: bool = True,
 ) -> tuple[list[Score | Failure], str]:
     """Each answer's "correctness" by its best reference, and why the grader is unreliable if it is.
 
-    The rules decide the references that are not prose. A chat model reviews what they are unsure of.
+    The rules decide the references that are not prose. The grader reviews what they are unsure of.
     """
     candidates: list[list[Score | Failure]] = [[] for _ in answers]
     prose: list[tuple[int, str]] = []
-    unsure: list[tuple[int, str]] = []
+    unsure: list[tuple[int, Score, list[ClaimCheck]]] = []
+    chat = isinstance(grader, ChatGrader)
     for number, answer in enumerate(answers):
         sentences = () if answer.item.expected_calls else prose_of(answer.item)
         short = [text for text in answer.expected if text not in sentences]
         verdict = _by_rules(answer, short, cloze)
-        if verdict and verdict.unsure and isinstance(grader, ChatGrader):
-            unsure.append((number, " OR ".join(map(matching.final_answer, short))))
-        elif verdict:
-            value = (
-                _partial_credit(answer, short)
-                if verdict.unsure and not verdict.correct
-                else int(verdict.correct)
-            )
-            candidates[number].append(Score({"correctness": value}, verdict.reason))
+        if verdict:
+            partial = verdict.unsure and not verdict.correct
+            value = _partial_credit(answer, short) if partial else int(verdict.correct)
+            by_rules = Score({"correctness": value}, verdict.reason)
+            if review and verdict.unsure and (doubts := _reviews(answer, short, chat, cloze)):
+                unsure.append((number, by_rules, doubts))
+            else:
+                candidates[number].append(by_rules)
         if not (verdict and verdict.correct):
             prose += ((number, text) for text in sentences)
 
     checks = [_checks(answers[number], split_claims(text)) for number, text in prose]
     for (number, _), grades in zip(prose, _grade_groups(grader.grade_claims, checks, ask), strict=True):
         candidates[number].insert(0, grades if isinstance(grades, Failure) else _correctness_of(grades))
-    if isinstance(grader, ChatGrader):
-        checks = [_checks(answers[number], [text]) for number, text in unsure]
-        reviews = _grade_groups(grader.grade_short_answers, checks, ask)
-        for (number, _), grades in zip(unsure, reviews, strict=True):
-            candidates[number].append(grades if isinstance(grades, Failure) else _review_of(grades))
-    return list(map(_best, candidates)), why_unreliable(grader, (text for _, text in prose + unsure), ask)
+    checks = [doubts for *_, doubts in unsure]
+    reviews = _grade_groups(grader.grade_short_answers, checks, ask) if unsure else []
+    for (number, by_rules, _), grades in zip(unsure, reviews, strict=True):
+        candidates[number].append(
+            grades if isinstance(grades, Failure) else _review_of(grades, by_rules, chat)
+        )
+    # An entailment model only overrules the rules where it is confident, so its reviews need no controls.
+    texts = [text for _, text in prose] + [check.claim for group in checks if chat for check in group]
+    return list(map(_best, candidates)), why_unreliable(grader, texts, ask)
+
+
+def _reviews(answer: Answer, references: Sequence[str], chat: bool, cloze: bool) -> list[ClaimCheck]:
+    """What to ask the grader about a short answer. It is nothing where the rules' guess is the better one."""
+    finals = list(map(matching.final_answer, references))
+    if chat:
+        return _checks(answer, [" OR ".join(finals)])
+    checks = [] if cloze else list(filter(can_review, _checks(answer, finals)))
+    # Trivia may have dozens of alternatives, and each costs a pass of the model.
+    return sorted(checks, key=lambda check: -coverage(check.claim, check.text))[:2]
 
 
 def _best(scores: Sequence[Score | Failure]) -> Score | Failure:
@@ -135,8 +157,10 @@ def _correctness_of(grades: _Grades) -> Score:
     return Score({"correctness": value}, _tally(grades, "claims"), details={"claims": _listed(grades)})
 
 
-def _review_of(grades: _Grades) -> Score:
-    right = all(grade.verdict == "supported" for grade in grades.values())
+def _review_of(grades: _Grades, by_rules: Score, chat: bool) -> Score:
+    verdicts = {grade.verdict for grade in grades.values()}
+    if not (right := "supported" in verdicts) and not chat and "missing" in verdicts:
+        return by_rules
     reason = f"the rules were unsure, and the grader {'accepts' if right else 'rejects'} it"
     return Score({"correctness": int(right)}, reason)
 
@@ -166,7 +190,11 @@ def _by_rules(answer: Answer, references: Sequence[str], cloze: bool) -> matchin
 
 
 def faithfulness(grader: str | None = None) -> Scorer:
-    """The share of an answer's claims that its passages support. It needs no reference."""
+    """The share of an answer's claims that its passages support: finds hallucination in RAG.
+
+    Args:
+        grader: The model that grades, in place of the small local NLI model.
+    """
     model, metrics = grader_for(grader), [Metric("faithfulness", pass_mark=0.9)]
 
     def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
@@ -221,7 +249,14 @@ def _faithfulness_of(grades: _Grades, has_passages: bool) -> Score:
 def rubric(
     rubric: Any = None, grader: str | None = None, encoding: str | None = None, sparse: bool = False
 ) -> Scorer:
-    """The share of criteria that the answer meets: its row's own, and the `rubric` for all rows."""
+    """The share of a rubric's criteria that the answer meets.
+
+    Args:
+        rubric: Criteria for all rows, beside each row's own: one, a list, or a text file with one a line.
+        grader: The model that grades, in place of the small local NLI model.
+        encoding: The rubric file's encoding, if it is not Unicode.
+        sparse: Allow a sample in which no row has criteria.
+    """
     model, metrics = grader_for(grader), [Metric("rubric", pass_mark=1.0)]
     shared = _read_criteria(rubric, encoding)
 

@@ -6,21 +6,27 @@ from dataclasses import replace
 from harness.grading import grader_for, needs_grader
 from harness.metrics import Metric
 from harness.requests import Failure
-from harness.scorers.graded import PASS_MARK, VERSIONS, grade_correctness, marked, models_for
+from harness.scorers.graded import PASS_MARK, grade_correctness, marked, models_for, review_identity
 from harness.scorers.references import NO_REFERENCE
 from harness.scoring import Answer, Ask, Score, Scorer
 from harness.tasks import Item
 
 
-def match(cloze: bool = False, grader: str | None = None) -> Scorer:
-    """Accuracy, and whether an expected answer stands in the output as written."""
+def match(cloze: bool = False, grader: str | None = None, review: bool = True) -> Scorer:
+    """Accuracy: whether the reply's final answer is the expected one, in any wording.
+
+    Args:
+        cloze: The output continues a sentence, so its first answer counts.
+        grader: The model that grades, in place of the small local NLI model.
+        review: Let the grader decide the short answers that the rules are unsure of.
+    """
     model, metrics = grader_for(grader), [Metric("accuracy"), Metric("substring")]
 
     def prose_of(item: Item) -> Sequence[str]:
         return item.expected if not cloze and needs_grader(item.expected) else ()
 
     def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-        scores, unreliable = grade_correctness(answers, prose_of, model, ask, cloze)
+        scores, unreliable = grade_correctness(answers, prose_of, model, ask, cloze, review)
         return marked(map(_as_accuracy, answers, scores), unreliable, metrics)
 
     def for_items(items: Sequence[Item]) -> Scorer:
@@ -29,7 +35,7 @@ def match(cloze: bool = False, grader: str | None = None) -> Scorer:
             score,
             models=models_for(model, map(prose_of, items)),
             needs_expected=not any(item.expected_calls or item.rubric for item in items),
-            identity={**VERSIONS, "cloze": cloze},
+            identity={**review_identity(model, review), "cloze": cloze},
         )
 
     return Scorer(metrics, score, for_items=for_items)
