@@ -72,6 +72,7 @@ def test_eval_reads_the_sheet_with_and_without_rag_and_never_shows_the_quote(mak
         ("Who gives the beginners their lessons?", "Maud Ferris", None),
         ("What does Maud Ferris charge her pupils?", "12 pounds", None),
         ("谁教初学者游泳？", "Maud Ferris", "in another language"),
+        ("What happened after Maud Ferris came?", "She teaches beginners", "open-ended question"),
         ("Does Maud Ferris teach beginners?", "She does", "yes or no question"),
         ("Which class has a teacher?", "beginners " * 13, "answer too long"),
         ("Which class has a teacher?", "beginners|Tuesdays", "answer too long"),

@@ -98,10 +98,10 @@ def make_qa(
         drafts, dropped = writer.questions(documents, limit, seed)
         if not drafts:
             raise _nothing_kept(source, dropped, writer.first_error)
-        items = [_row(each) for each in drafts]
-        write_table(file, map(asdict, items))
         rows, rows_dropped = writer.training_rows(drafts) if training_file else ([], {})
         cost = writer.cost
+    items = [_row(each) for each in drafts]
+    write_table(file, map(asdict, items))
     if writer.first_error:
         log.warning("The first failure: %s", writer.first_error)
     if training_file and not rows:

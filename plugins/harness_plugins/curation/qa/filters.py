@@ -18,6 +18,7 @@ class Rejection(StrEnum):
     UNREADABLE = "unreadable reply"
     OTHER_LANGUAGE = "in another language"
     YES_OR_NO = "yes or no question"
+    OPEN_ENDED = "open-ended question"
     LONG_ANSWER = "answer too long"
     NOT_IN_QUOTE = "answer not in the quote"
     ADDS_DETAIL = "adds a name or number"
@@ -38,6 +39,11 @@ _MOST_COPIED = 0.7
 _ENGLISH_QUESTION_WORDS = {"what", "which", "who", "where", "when", "why", "how", "does", "the"}
 YES_OR_NO_QUESTION = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|will|would|has|have|should|must)\b(?!.*\bor\b)|吗|是否",
+    re.IGNORECASE,
+)
+_OPEN_ENDED = re.compile(
+    r"\bwhat happened\b|\bwhat (?:are|were) some\b|\bthe (?:impact|significance|importance) of\b"
+    r"|发生了什么|有(?:什么|何)(?:影响|意义)",
     re.IGNORECASE,
 )
 _YES_OR_NO_ANSWER = re.compile(r"(?:yes|no|sí|oui|non|ja|nein|是|否|はい|いいえ)(?:$|[,，、])", re.IGNORECASE)
@@ -63,6 +69,8 @@ def question_problem(question: str, answer: str, sentence: SourceSentence) -> Re
         return Rejection.OTHER_LANGUAGE
     if YES_OR_NO_QUESTION.search(question) or _YES_OR_NO_ANSWER.match(answer):
         return Rejection.YES_OR_NO
+    if _OPEN_ENDED.search(question):
+        return Rejection.OPEN_ENDED
     # A bar would split the answer into aliases.
     if len(words(answer)) > _MOST_ANSWER_WORDS * (1 if is_in_latin_script(answer) else 2) or "|" in answer:
         return Rejection.LONG_ANSWER
