@@ -117,8 +117,8 @@ def _in_side_remark(found: Mention, reply: ReplyContext) -> bool:
 
     "Assets carry a debit balance, while debts carry a credit balance" does not say that assets carry credits.
     """
-    clauses = len(reply.words) < 2 * _REACH and _SECOND_CLAUSE.fullmatch(reply.tokens.text(0, found.start))
-    if not clauses:
+    joined = len(reply.words) < 2 * _REACH and ("; " in reply.text or ", wh" in reply.text)
+    if not (joined and (clauses := _SECOND_CLAUSE.fullmatch(reply.tokens.text(0, found.start)))):
         return False
     texts = clauses[1], f"{clauses[2]} {reply.tokens.text(found.end, len(reply.words))}"
     first, second = ({x.stem for x in tokenize(text).words if x.kind is not Kind.FUNCTION} for text in texts)

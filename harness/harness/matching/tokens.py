@@ -68,12 +68,13 @@ _TOKEN = re.compile(
       | (?:[^\W\d_\u0e00-\u0eff\u3000-\u9fff]|[\u0900-\u0963])+ | \w ) )""",
     re.VERBOSE,
 )
+_BEFORE_PERIOD = r"(?=(?:minute|hour|day|week|month|year)\b(?! and| or))"
 _QUARTERS = ("first", "second", "third", "fourth")
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     *((sign, sign, same) for sign, same in (("&", " and "), (" equals ", " = "))),
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
     ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
-    (" a", r"\b(for|within|after) an? (?=(?:minute|hour|day|week|month|year)\b(?! and| or))", r"\1 1 "),
+    *((f"{x} a", rf"\b{x} an? {_BEFORE_PERIOD}", f"{x} 1 ") for x in ("for", "within", "after")),
     *((f"{x} quarter", rf"(?i)\b{x} quarter of(?= \d{{4}})", f"Q{n}") for n, x in enumerate(_QUARTERS, 1)),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),
     ("百分之", rf"百分之([\d.点{CHINESE_DIGITS}]{{1,12}})", r"\1%"),
@@ -86,6 +87,7 @@ _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     (". ", r"\. (?<=\d\. )(?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))", "."),
     (", ", r"\A(\W{0,2}\d{1,3}) ?, (?=\d{3}\D{0,15}$)", r"\1,"),
 )
+_ARTICLES = frozenset(("a", "an", "the"))
 _LIST = re.compile(r"(?s)(?<!\S)1[.)] .*\s2[.)] ")
 _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
 _STOP = re.compile(r"[!?\n]|\.(?!,)")
@@ -207,9 +209,11 @@ def tokenize(text: str) -> Tokens:
     tokens = Tokens([], pieces[:1])
     words, gaps = tokens.words, tokens.gaps
     for each, gap in zip(map(token, pieces[1::2]), pieces[2::2], strict=True):
+        if each.lower not in _ARTICLES:
+            words.append(each)
+            gaps.append(gap)
         # Capitalised in mid-sentence, or with no noun to follow, "a" is a letter: vitamin A.
-        article = each.lower == "a" and gap[:1] == " " and not (each.capital and words and gaps[-1] == " ")
-        if article or each.lower in ("the", "an"):
+        elif each.lower != "a" or (gap[:1] == " " and not (each.capital and words and gaps[-1] == " ")):
             gaps[-1] = gaps[-1][:_LONGEST_GAP] + each.text + gap
         else:
             words.append(each)

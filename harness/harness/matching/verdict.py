@@ -171,6 +171,8 @@ def _implied(reply: ReplyContext) -> set[bool]:
 def _choice(reference: str, reply: ReplyContext) -> Verdict | None:
     """A reference that is a choice's letter, or the text of one of the question's options."""
     letters = _LETTERS.fullmatch(reference)
+    if not (letters or _options(reply.question)):
+        return None
     options = _options(reply.question) or [""] * len(LETTERS) * bool(letters and reference[0] == "(")
     wanted = sorted({LETTERS.index(each) for each in letters[1] if each.isalpha()}) if letters else []
     if not wanted or wanted[-1] >= len(options):
