@@ -19,5 +19,7 @@ def measure(case: Case) -> Iterator[Result]:
         for row in case.draw(every, 70)
     ]
     yield Result(
-        "final-answers", len(rows), time_scoring(case, "worked", "short_qa", rows, only_scorers="match")
+        "final-answers",
+        len(rows),
+        time_scoring(case, "worked", "short_qa", rows, only_scorers="match", review=False),
     )

@@ -40,7 +40,7 @@ def measure(case: Case) -> Iterator[Result]:
     """Size 10 times all of EVOUNA, and adds the agreement."""
     rows = [row for name, usual in _TRIVIA.items() for row in case.draw(public_rows(name), usual)]
     short = [row for row in rows if not all(map(is_prose, _references(row)))]
-    ours = time_scoring(case, "matcher", "short_qa", short, only_scorers="match")
+    ours = time_scoring(case, "matcher", "short_qa", short, only_scorers="match", review=False)
     _, (seconds, _) = time_call(case.folder, partial(clocked, partial(_verdicts, rows)))
     # Among fewer answers, loading the matcher would decide the rate.
     whole = len(rows) >= 4000

@@ -14,8 +14,8 @@ __all__ = ["DEFAULT_GRADER", "needs_grader", "supports"]
 GRADING_VERSION = 2
 """Raise it with any change that moves a score, so that old and new scores are not compared."""
 
-# In characters. It spares a large sheet of short answers the slower test.
-_SHORTEST_SENTENCE = 12
+# Of a sentence. They spare a large sheet of short answers the slower test.
+_FEWEST_SPACES, _FEWEST_CHARACTERS = 3, 12
 
 
 def grader_for(spec: str | None) -> Grader:
@@ -31,7 +31,7 @@ def needs_grader(references: Sequence[str]) -> bool:
     A clause cut from a passage, as in SQuAD, starts in lower case and has no full stop.
     """
     return bool(references) and all(
-        len(text) >= _SHORTEST_SENTENCE
+        (text.count(" ") >= _FEWEST_SPACES if text.isascii() else len(text) >= _FEWEST_CHARACTERS)
         and (text.endswith((".", "!")) or not text[0].islower())
         and is_prose(text)
         for text in references

@@ -8,7 +8,7 @@ _TAG = re.compile(r"(?is)<(?:final_)?answer>((?:(?!<(?:final_)?answer>).)*?)(?:<
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\],;]|\\quad|\\text\{|\}|and|or)*")
 # GSM8K's marker. A Markdown heading has words, and text under it.
-_HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+)[ \r]*$|(?!(?:final )?answer)([^#\n]+)\s*\Z)")
+_HASHES = re.compile(r"(?im)(?<!#)#### ?(?:([-$]*[\d.,/%]+)[ \r]*$|(?!(?:final )?answer)([^#\n]++)\s*+\Z)")
 _NOUNS = "option|choice|label|class|category|sentiment|classification|verdict|intent|diagnosis"
 _JSON_FIELD = re.compile(rf"""(?i)["'](?:final[_ ]?)?(?:(answer|答案)|result|{_NOUNS})["']\s*:\s*""")
 _STATEMENT = re.compile(
@@ -38,7 +38,7 @@ _NO_ANSWER_FOLLOWS = re.compile(
 _SENTENCE_END = re.compile(r"(?:(?<=\w{3})|(?<=[\d)*\"%$}B-H]))[.!?](?=\s+[^a-z\d\s])(?! Or\b)|[。！？\n]")
 _ABBREVIATION = re.compile(r"\b(Mrs|Prof|Gen|Capt|Col|Rev|Sec|Art|Fig|[A-Z](?=\. [A-Z]\.))\.")
 _CORRECTION = re.compile(
-    r"""(?ix) (?:[.!?\n。！？…—]|--|^) \s*+[*_]*+ (?:
+    r"""(?ix) (?:[.!?\n。！？…—]|--|^) [^\S\n]*+[*_]*+ (?:
       (?:(?:wait|actually|oops|sorry|hmm|no)\b[,.!—:\ -]*){1,3}
         (?: no\b | (?:that|this)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct)) | make\ that
           | it(?:'s|\ is|\ was|\ should\ be)(?!\ (?:not|an?)\b)(?=(?:\ \S+){1,4}\s*$) )
