@@ -87,7 +87,7 @@ def check(
     models, has_logprobs = _models(model, base, options)
     options["with_base"] = base is None
 
-    corpus = None
+    corpus = made = None
     if docs is not None:
         corpus, made = _from_documents(docs, data is None, writer, shared)
         if made:
@@ -125,7 +125,7 @@ def check(
         rag=[each for run in with_rag if tuned for each in _without_deciding(tuned, run, allowed)],
         contamination=_contamination(domain[0], tuned, train, encoding, allowed) if tuned else None,
         checkpoint=choice,
-        questions=data if isinstance(data, Path) and docs is not None else None,
+        questions=made,
         runs=[*domain, *with_rag, *kept],
     )
     write_study(runs, report := report_of(result, domain, with_rag, kept))

@@ -47,6 +47,11 @@ class CheckResult:
         return [each for each in (*self.domain, *self.general) if each.decides and each.model_b == self.model]
 
     @property
+    def is_cloze(self) -> bool:
+        """Whether the domain's items are sentences of the user's documents."""
+        return self.questions is not None and self.domain[0].task == "askhist_cloze"
+
+    @property
     def behaviour_changes(self) -> list[Comparison]:
         own = (each for each in (*self.domain, *self.general) if each.model_b == self.model)
         return [each for each in own if each.metric in _BEHAVIOURS and each.change != "unclear"]
@@ -120,12 +125,10 @@ class CheckResult:
         if not found.leaked:
             return f"No: none of the {found.n:,} test items is in the training data."
         count = f"Yes: {len(found.leaked):,} of {found.n:,} test items are in the training data."
-        rest = (
-            f"Without them: {found.clean.sentence}"
-            if found.clean
-            else "So the score shows only recall of it."
-        )
-        return f"{count} {rest}"
+        if found.clean:
+            return f"{count} Without them: {found.clean.sentence}"
+        advice = " For questions in other words, add --writer MODEL." if self.is_cloze else ""
+        return f"{count} So the score shows only recall of it.{advice}"
 
     @staticmethod
     def _checkpoint(choice: CheckpointChoice, learnt: Sequence[Comparison]) -> str:

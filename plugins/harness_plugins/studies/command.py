@@ -65,7 +65,7 @@ def _print_results(studied: api.StudyResult, runs: Sequence[Run]) -> None:
     changes, rows = _against_the_first(runs), []
     for task in dict.fromkeys(run.task for run in runs):
         for run in (each for each in runs if each.task == task):
-            row = [task, run.model, "incomplete"]
+            row = [task, run.model, run.summary.primary, "incomplete", ""]
             metric = next(
                 (each for each in run.summary.definitions if each.name == run.summary.primary), None
             )
