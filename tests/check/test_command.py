@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,20 @@ def test_test_items_in_the_training_data_are_counted_and_left_out(check):
 def test_a_model_with_no_known_base_is_told_to_name_one(cli, tiny_model):
     result = cli("check", tiny_model())
     assert (result.status, "--base" in result.err) == (2, True)
+
+
+def test_a_copy_of_the_base_is_equivalent_even_on_few_items(cli, tiny_model):
+    shutil.copytree(tiny_model(), "copy")
+    Path("two.csv").write_text("question,answer\nWho?,Ann\nWhere?,Oban\n")
+    options = "--data", "two.csv", "-T", "max_tokens=2", "--general", "general_text", "--limit", "2"
+    result = cli("check", "copy", "--base", tiny_model(), *options, "--fail-if-worse", "--json")
+    verdicts = [each["verdict"] for each in result.json["comparisons"] if each["decides"]]
+    assert (result.status, verdicts) == (0, ["equivalent", "equivalent"])
+
+
+def test_a_misspelt_general_task_is_refused_before_any_run(check):
+    result = check("learnt", "general_txet", "--data", "boats.csv")
+    assert (result.status, "general_text" in result.err, Path("runs").exists()) == (2, True, False)
 
 
 def test_the_best_checkpoint_that_forgot_is_passed_over(cli):

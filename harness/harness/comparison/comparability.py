@@ -90,6 +90,15 @@ def same_items(a: Run, b: Run) -> bool:
     return all(one ^ other <= templates for one, other in zip(mine, theirs, strict=True))
 
 
+def is_copy(a: Run, b: Run) -> bool:
+    """Whether the runs put the same prompts to the same weights, so that they can't differ on any items."""
+    one, other = (
+        (each.model.fingerprint, each.model.additions, each.task.fingerprint, each.task.options)
+        for each in (a.manifest, b.manifest)
+    )
+    return bool(a.manifest.model.profile.weights) and one == other
+
+
 def display_names(a: Run, b: Run) -> tuple[str, str]:
     """The models' names, with the task or the run where it is one model twice."""
     if a.model != b.model:

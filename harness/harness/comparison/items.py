@@ -6,12 +6,12 @@ those two runs alone.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from harness.comparison.comparability import caveats, display_names
+from harness.comparison.comparability import caveats, display_names, is_copy
 from harness.comparison.results import ChangedItem, Comparison
 from harness.comparison.scored import MetricScores, Scored
 from harness.errors import InputError
@@ -207,8 +207,17 @@ def _outcomes(
     outcomes: list[_Outcome | None] = []
     for index, (a, b) in enumerate(pairs):
         extremes = [tests.get((index, case)) for case, _ in enumerate(_extremes(a, b), 1)]
-        outcomes.append(_Outcome(a, b, margin, test, extremes) if (test := tests[index, 0]) else None)
+        if (test := tests[index, 0]) and margin is not None and _is_known_equal(a, b, test):
+            test, extremes = replace(test, find_interval=lambda: (0.0, 0.0)), []
+        outcomes.append(_Outcome(a, b, margin, test, extremes) if test else None)
     return outcomes
+
+
+def _is_known_equal(a: MetricScores, b: MetricScores, test: PairedTest) -> bool:
+    """A copy of a model needs no more items to be equivalent to it."""
+    first, second = a.side.run, b.side.run
+    is_same_model = first is not None and second is not None and is_copy(first, second)
+    return is_same_model and not (a.failed or b.failed or test.difference)
 
 
 def _extremes(a: MetricScores, b: MetricScores) -> list[tuple[Sample | None, Sample | None]]:

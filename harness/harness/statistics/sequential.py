@@ -33,6 +33,10 @@ _BELL = _FLAT * np.exp(-((_STAKES / 0.25) ** 2) / 2)
 _LOG_PRIOR = np.log(0.85 * _BELL / _BELL.sum() + 0.15 * _FLAT / _FLAT.sum())
 
 
+class NotSequentialError(InputError):
+    """No task can stop early."""
+
+
 def is_sequential(metric: Metric) -> bool:
     """Whether the sequential test covers the metric: a mean of item scores that have two bounds."""
     return metric.per_item and metric.formula == "mean" and None not in metric.bounds
@@ -41,7 +45,7 @@ def is_sequential(metric: Metric) -> bool:
 def require_sequential(metric: Metric, task: str) -> None:
     if not is_sequential(metric):
         kind = "has no upper or lower bound" if metric.formula == "mean" else "is not a mean of item scores"
-        raise InputError(
+        raise NotSequentialError(
             f"--until-verdict can't stop early on {task}: its metric {metric.name} {kind}. Choose a metric "
             "such as accuracy with -T primary=NAME, or leave the flag out and use --limit."
         )

@@ -10,7 +10,9 @@ import harness
 from harness import Comparison, Contestant, InputError, Metric, Run, Table
 from harness.comparison import Scored, compare_items, parse_margin
 from harness.files import fingerprint
+from harness.planning import find_tasks
 from harness.runner import model_option_names, open_contestant
+from harness.statistics import NotSequentialError
 from harness.store import DEFAULT_RUNS, read_lineage
 from harness.store.studies import write_study
 from harness.tables import data_path
@@ -79,6 +81,8 @@ def check(
         raise InputError("--writer goes with --docs and no --data, and --task and -T go with --data.")
     if system and data is None and docs is None:
         raise InputError("--system is for your domain's questions. Add --data or --docs.")
+    for name in general:  # A misspelt name is reported before the slow part.
+        find_tasks(name, encoding)
     shared = {"dtype": dtype, "device": device, "base_url": base_url, "runs": runs, "encoding": encoding}
     if data is not None and not task:
         layout = {key: task_options[key] for key in ("columns", "sheet") if key in task_options}
@@ -99,8 +103,11 @@ def check(
         asked = {**options, "data": data, "task_options": {**own, **task_options}, "grader": grader}
         asked["system"] = system
         domain = harness.evaluate(task, models, margin=allowed, **asked)
-    default = [name for name in GENERAL_TASKS if has_logprobs or name != "general_text"]
-    kept = harness.evaluate(list(general or default), models, margin=allowed, until_verdict=True, **options)
+    names = list(general) or [name for name in GENERAL_TASKS if has_logprobs or name != "general_text"]
+    try:
+        kept = harness.evaluate(names, models, margin=allowed, until_verdict=True, **options)
+    except NotSequentialError:
+        kept = harness.evaluate(names, models, margin=allowed, **options)
 
     in_domain, outside = (harness.compare(*each, margin=allowed) if each else [] for each in (domain, kept))
     choice = choose_checkpoint(domain, in_domain, outside) if checkpoints else None
