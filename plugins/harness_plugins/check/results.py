@@ -105,7 +105,8 @@ class CheckResult:
         if gain.verdict != "better":
             where = "in the domain" if gain is learnt[0] else "on the uncontaminated items"
             return f"{safe}, but no gain is shown {where}."
-        return f"Yes, by these tests. {safe}, and it is better in the domain."
+        unless = "" if found else ", unless they are contaminated"
+        return f"Yes, by these tests{unless}. {safe}, and it is better in the domain."
 
     def _forgetting(self) -> str:
         failing = [each for each in self.deciding if each in self.general and not each.passes]
