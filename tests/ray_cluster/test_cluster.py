@@ -119,6 +119,7 @@ def test_a_killed_worker_loses_nothing(cluster, start):
     assert_whole(finished(process))
 
 
+@pytest.mark.slow
 def test_a_killed_driver_is_resumed_by_one_machine(cluster, start):
     process = start(*ECHO, "-M", "pause=0.1", "--ray", cluster.address)
     wait_for_an_output(process)
@@ -129,6 +130,7 @@ def test_a_killed_driver_is_resumed_by_one_machine(cluster, start):
     assert_whole(run)
 
 
+@pytest.mark.slow
 def test_a_killed_node_loses_nothing(cluster, start):
     process = start(*ECHO, "-M", "pause=0.05", "--ray", cluster.address)
     wait_for_an_output(process)
