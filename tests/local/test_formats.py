@@ -100,6 +100,19 @@ def test_an_adapter_that_was_trained_in_4_bits_runs_on_the_same_4_bit_base(lora,
     )
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_bitsandbytes_model_that_was_saved_in_bfloat16_runs_in_float32(
+    logprobs, wide, nf4, tmp_path, request, is_large
+):
+    expected = logprobs(open_model(nf4))
+    if is_large:
+        request.getfixturevalue("large")
+    config = transformers.BitsAndBytesConfig(**NF4)
+    half = AutoModelForCausalLM.from_pretrained(wide, quantization_config=config, dtype="bfloat16")
+    folder = saved(half, tmp_path / "half", wide)
+    assert logprobs(open_model(folder, dtype="float32")) == pytest.approx(expected, rel=0.05)
+
+
 def test_a_bitsandbytes_model_in_8_bits_is_near_its_original(logprobs, wide, tmp_path):
     folder = saved(with_bitsandbytes(wide, load_in_8bit=True), tmp_path / "int8", wide)
     assert logprobs(open_model(folder)) == pytest.approx(logprobs(open_model(wide)), rel=0.02)

@@ -88,9 +88,8 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
         arguments = _quantization_arguments(path, quantization, options)
         is_quantized = bool(quantization or arguments)
         # float16 rounds a dequantized weight far less than quantizing it did.
-        in_float16 = options.upcast_on_use and getattr(
-            arguments.get("quantization_config"), "dequantize", False
-        )
+        dequantized = getattr(arguments.get("quantization_config"), "dequantize", False)
+        in_float16 = options.upcast_on_use and dequantized
         # transformers' default attention can't cap scores, and some versions then leave the cap out.
         if getattr(config.get_text_config(), "attn_logit_softcapping", None):
             arguments["attn_implementation"] = "eager"
@@ -117,7 +116,17 @@ def load_hf_model(path: Path, options: LoadOptions, device: str) -> torch.nn.Mod
             gguf.restore_rope_frequencies(hf_model, path)
         if getattr(hf_model, "quantization_method", None) == "bitsandbytes" and not options.keep_quantized:
             _dequantize_bitsandbytes(hf_model, options)
+            dequantized = True
+        if dequantized:
+            _cast_parameters(hf_model, getattr(torch, options.dtype))
     return hf_model
+
+
+def _cast_parameters(hf_model: torch.nn.Module, dtype: torch.dtype) -> None:
+    """transformers leaves a quantized checkpoint's other weights, such as embeddings, as they were saved."""
+    for weight in hf_model.parameters():
+        if weight.is_floating_point() and weight.dtype != dtype:
+            weight.data = weight.data.to(dtype)
 
 
 def _refuse_missing(path: Path, missing: Sequence[str], quantization_method: str | None) -> None:
