@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 def test_each_kind_of_new_plugin_installs_and_passes_its_own_test(cli, environment, tiny_model, tmp_path):
     names = {kind: f"my-{kind}" for kind in ("task", "adapter", "scorer", "trainer")}
     for kind, name in names.items():

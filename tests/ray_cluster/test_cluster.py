@@ -87,6 +87,7 @@ def test_a_real_model_gives_the_result_of_one_machine(cluster, start, tiny_model
 
 
 @pytest.mark.parametrize(("copy", "complaint"), [("other", "has another"), ("absent", "can't open")])
+@pytest.mark.slow
 def test_a_checkpoint_that_differs_or_is_absent_on_a_worker_is_named_at_the_start(
     cluster, start, copy, complaint
 ):
@@ -98,6 +99,7 @@ def test_a_checkpoint_that_differs_or_is_absent_on_a_worker_is_named_at_the_star
     assert f"{complaint} echo:weights" in err
 
 
+@pytest.mark.slow
 def test_two_models_take_turns_on_the_cluster_until_the_verdict(cluster, start):
     Path("other").write_text("?")
     Path("q.csv").write_text(
@@ -111,6 +113,7 @@ def test_two_models_take_turns_on_the_cluster_until_the_verdict(cluster, start):
     assert (first["verdict"], first["n"] < ITEMS) == ("equivalent", True)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing(cluster, start):
     process = start(*ECHO, "-M", "pause=0.05", "--ray", cluster.address)
     wait_for_an_output(process)

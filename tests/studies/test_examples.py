@@ -95,6 +95,7 @@ def test_askhistorians_goes_from_dumps_to_a_judged_report(run, examples, write, 
         assert any(item.expected[0] in row["completion"] for row in behind)
 
 
+@pytest.mark.slow
 def test_sermons_marks_the_round_that_taught_each_answer(run, tiny_model, write, page):
     for sermon in sorted((DATA / "sermons").iterdir())[:4]:
         write(f"sermons/{sermon.name}", sermon.read_text(encoding="utf-8")[:300])
@@ -125,6 +126,7 @@ def test_sermons_marks_the_round_that_taught_each_answer(run, tiny_model, write,
     assert page.get_by_text("Wilcoxon").count()
 
 
+@pytest.mark.slow
 def test_soae_splits_its_good_rows_between_sft_and_kto(run, tiny_model):
     model = tiny_model(chat=True)
     sizes = {"examples": 5, "dap_steps": 1, "steps": 1, "limit": 2, "max_tokens": 4, "max_length": 1024}

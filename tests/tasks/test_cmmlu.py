@@ -24,6 +24,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cmmlu"
 
 
+@pytest.mark.slow
 def test_agronomy_has_lm_evals_logprobs_and_score(run, public_data):
     recorded = json.loads(Path(__file__).with_name("lm_eval_agronomy.json").read_text())
     result = run("cmmlu", public_data / "cmmlu", recorded["model"], subjects="agronomy", first=48)

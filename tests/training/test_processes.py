@@ -24,6 +24,7 @@ for method in ("sft", "dpo", "kto"):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_two_processes_train_the_model_that_one_does(data, table, tiny_model, tmp_path):
     # The long rows make one process need more passes than the other.
     table(
