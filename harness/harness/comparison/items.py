@@ -217,7 +217,10 @@ def _is_known_equal(a: MetricScores, b: MetricScores, test: PairedTest) -> bool:
     """A copy of a model needs no more items to be equivalent to it."""
     first, second = a.side.run, b.side.run
     is_same_model = first is not None and second is not None and is_copy(first, second)
-    return is_same_model and not (a.failed or b.failed or test.difference)
+    if not is_same_model or a.failed or b.failed or test.difference:
+        return False
+    # Gains and losses that cancel out show that something differed, such as the device's rounding.
+    return np.array_equal(test.a.rows, test.b.rows)
 
 
 def _extremes(a: MetricScores, b: MetricScores) -> list[tuple[Sample | None, Sample | None]]:
