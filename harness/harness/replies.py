@@ -43,7 +43,9 @@ REASONING_FORMATS = (
         for tag in ("thinking", "thought", "reasoning")
     ),
 )
-_MARKERS = {marker for each in REASONING_FORMATS for marker in (each.open, each.close, each.header)} - {""}
+_ANY_MARKER = re.compile(
+    "|".join(re.escape(x) for each in REASONING_FORMATS for x in (each.open, each.close, each.header) if x)
+)
 
 
 def split_reasoning(
@@ -53,7 +55,7 @@ def split_reasoning(
 
     A block that never closes leaves no answer.
     """
-    if not opened and formats is REASONING_FORMATS and not any(map(text.__contains__, _MARKERS)):
+    if not opened and formats is REASONING_FORMATS and not _ANY_MARKER.search(text):
         return "", text
     reasoning, start = find_answer(text, opened, formats)
     if start is None:

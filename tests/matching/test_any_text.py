@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.matching import fold, match
+from harness.replies import split_reasoning
 
 PIECES = """
     1 2 0 05 31 1945 19451 1,000 2.5 -4 1e9 9th 1960s '45 I i V xiv MMM one hundred million nineteen oh
@@ -64,7 +65,7 @@ def test_a_mangled_near_miss_gets_a_verdict(random):
 @settings(max_examples=200)
 @given(TEXT, st.booleans())
 def test_the_expected_answer_word_for_word_is_right(text, cloze):
-    if fold(text) and "think>" not in text and "\n" not in text:
+    if fold(text) and split_reasoning(text) == ("", text) and "\n" not in text:
         assert match(text, [text], cloze=cloze).correct
 
 

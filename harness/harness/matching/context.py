@@ -11,6 +11,10 @@ from harness.matching.tokens import Kind, Token, Tokens, misspelt_name, same_wor
 _ASKS_WHO = re.compile(r"(?i)\bwho(?:m|se)?\b")
 _ASKS_PLACE = re.compile(r"(?i)\b(?:where|city|town|capital|country|state|river|island|mountain)\b")
 _ASKS_NAME = re.compile(_ASKS_PLACE.pattern + r"|^$|\b(?:team|club|company|band|film|book|song|language)\b")
+_ASKS_ORDER = re.compile(
+    r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|in(?: \w+)?|correct|right) order(?! to)|order of|sequence"
+    r"|arrange|rank|alphabetical|chronological)(?:ly)?\b|^(?:order|reverse)\b|排序|顺序|排列"
+)
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
 _ABBREVIATION = re.compile(r"[A-Z]\d|(?=.*[A-Z])[^a-z]{3,}")
@@ -46,6 +50,11 @@ def forms(expected: str) -> tuple[Tokens, ...]:
             name = ("" if answer.words[0].unspaced else " ").join(each.lower for each in answer.words)
             found += [answer, *(tokenize(x) for x in _SYNONYMS.get(name, ()) if x.lower() != name)]
     return tuple(found)
+
+
+@lru_cache(maxsize=1024)
+def _any_of(characters: str) -> re.Pattern[str]:
+    return re.compile(f"[{re.escape(characters)}]")
 
 
 class ReplyContext:
@@ -95,18 +104,19 @@ class ReplyContext:
     def asks_place(self) -> bool:
         return bool(_ASKS_PLACE.search(self.question))
 
+    @cached_property
+    def asks_order(self) -> bool:
+        return bool(_ASKS_ORDER.search(self.question))
+
     def starting_like(self, word: Token) -> Iterator[int]:
         """The places of the words with the same first sound or letter. Arabic q is also written g.
 
         An acronym may also start at a number, whose sound is "#": first in, first out.
         """
-        initials = {
-            word.sound[0],
-            word.lower[0],
-            *"gk" * (word.sound[:2] in ("ga", "ka")),
-            *"#" * word.acronym,
-        }
-        return (found.start() for found in re.finditer("|".join(map(re.escape, initials)), self._initials))
+        initials = (
+            word.sound[0] + word.lower[0] + "gk" * (word.sound[:2] in ("ga", "ka")) + "#" * word.acronym
+        )
+        return (found.start() for found in _any_of(initials).finditer(self._initials))
 
     def says(self, expected: Token, i: int, *, vouched: bool = False) -> bool:
         """Whether word `i` is the expected one. A name may be misspelt, and a technical term may not."""

@@ -129,9 +129,9 @@ def same_dates(wanted: Date, reply: ReplyContext) -> Iterator[Mention]:
     for first, last in pairwise(said):
         if wanted.until and (first.year, last.year) == (wanted.year, wanted.until):
             yield Mention(first.start, last.end, "the same years as")
-    others = {date for date in said if different_dates(wanted, date, "B" if "bc" in reply.given else "A")}
-    strict = reply.cloze or _ASKS_DAY.search(reply.question) or str(wanted.year) in reply.given
-    strict = strict or any(date.month and date.year in (0, wanted.year) for date in others)
+    era = "B" if any(date.era for date in said) and "bc" in reply.given else "A"
+    others = {date for date in said if different_dates(wanted, date, era)}
+    rivalled = any(date.month and date.year in (0, wanted.year) for date in others)
     for date in sorted(said, key=lambda date: 0 < date.year < 32):  # A small number may be no date at all.
         unsaid = (wanted.month and not date.month) or (wanted.day and not date.day)
         yearless = wanted.year and not date.year and str(wanted.year) not in reply.given
@@ -141,10 +141,14 @@ def same_dates(wanted: Date, reply: ReplyContext) -> Iterator[Mention]:
             yield Mention(date.start, date.end, fault="a different date from")
         elif not (unsaid or yearless or date.years > wanted.years or bool(date.until) != bool(wanted.until)):
             yield Mention(date.start, date.end, "within" if date.years < wanted.years else "the same date as")
-        elif close and date.year and not strict:
+        elif close and date.year and not (rivalled or _must_be_exact(wanted, reply)):
             yield Mention(date.start, date.end, "a less exact form of", unsure=True)
         else:
             yield Mention(date.start, date.end, fault="less exact than")
+
+
+def _must_be_exact(wanted: Date, reply: ReplyContext) -> bool:
+    return reply.cloze or bool(_ASKS_DAY.search(reply.question)) or str(wanted.year) in reply.given
 
 
 def different_dates(wanted: Date, said: Date, era: str = "A") -> bool:

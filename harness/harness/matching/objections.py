@@ -34,6 +34,7 @@ _MISCONCEPTION = re.compile(
 _NOT_AFTER = re.compile(
     r"(?: [a-z]+)? (?:is|was|are|does|did|do|will)(?: not|n't)(?: (?:the |an? )?(\w+)|[.;,]|$)"
 )
+_COMPARED = re.compile(r" than(?<!none other than) (?:the |an? )?$")
 _CONTRAST = re.compile(r"(?i)\b(?:but|although|though|however|actually|tempting|mistake|wrong)\b")
 _LINK = re.compile(
     r"(?i)[\s`\"'()年]*(?:(?P<or>(?:[,.;?]\s*)?(?:(?:or|maybe|perhaps|possibly|或[者是]?|还是|可能是?),?\s*)+"
@@ -54,6 +55,7 @@ _NAME_FIRST = re.compile(
 _NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
 _SECOND_CLAUSE = re.compile(r"(.+)(?:; |, (?:while|whereas) )([^;.!?]*)")
 _DIRECT_ANSWER = re.compile(r"(?:(?:That|It)(?:'s| is| would be)|Use) ")
+_MAY_OFFER_OPTIONS = re.compile(r"(?i)or\b|[^\0-~]")
 LATE = "mentions {} only after its answer"
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
 
@@ -81,7 +83,7 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
     tokens = reply.tokens
     before = tokens.text(max(found.start - _REACH, reply.begin), max(found.start, reply.begin))
     after = tokens.text(found.end, found.end + _REACH)
-    compared = rivals is None and re.search(r" than(?<!none other than) (?:the |an? )?$", before)
+    compared = rivals is None and _COMPARED.search(before)
     # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
     negates = not reply.cloze and _NEGATION.search(f"{before} {after}")
     given = reply.given if negates and not _NEGATION.search(reply.question) else frozenset()
@@ -104,7 +106,10 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
 
 def _answered_before(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
     """Whether a brief reply gave another answer first: "The capital is Cusco. Lima is a port"."""
-    if not 0 < found.start < len(reply.words) < 2 * _REACH or not reply.new or reply.new[0] >= found.start:
+    if not 0 < found.start < len(reply.words) < 2 * _REACH:
+        return False
+    pauses = {*"".join(reply.tokens.gaps[1 : found.start + 1])} & {*".,"}
+    if not pauses or not reply.new or reply.new[0] >= found.start:
         return False
     first, name = reply.new[0], rivals is None and answer.words[answer.content[0]].capital
     lead = reply.tokens.text(first, found.start)[len(reply.tokens.gaps[first]) :]
@@ -173,6 +178,8 @@ def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tupl
 
 def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
     """Tells a list of guesses ("1944, 1945 or 1946") from one answer with more said about it."""
+    if found.end - found.start == len(reply.words):
+        return False
     tokens, links, listed = reply.tokens, [], found.end - found.start
     for link, start, end in (*_listed(found.start, -1, reply, rivals), *_listed(found.end, 1, reply, rivals)):
         text = tokens.text(max(min(start, found.start) - 3, reply.begin), max(end, found.end) + 1)
@@ -229,6 +236,8 @@ def _listed(edge: int, step: int, reply: ReplyContext, rivals: Rivals) -> Iterat
 def _echoes_question(found: Mention, reply: ReplyContext) -> bool:
     """Whether the reply merely quotes the question, or picks the other of its options."""
     if reply.cloze or reply.words[found.start].lower[:4] not in reply.question.lower():
+        return False
+    if found.start < 3 and not _MAY_OFFER_OPTIONS.search(f"{reply.question} {reply.answer_start}"):
         return False
     said, asked = reply.keys[found.start : found.end], [each.key for each in reply.prompt.words]
     options = {asked[i + step] for i in range(1, len(asked) - 1) if asked[i] == "or" for step in (-1, 1)}

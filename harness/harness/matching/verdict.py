@@ -24,13 +24,10 @@ RULES_VERSION = 3
 _FIRST_LINE, _WHOLE = Decoding(first_line=True), Decoding()
 _LETTERS = re.compile(r"\(?([A-Z](?:[,、]? ?[A-Z]){0,5})[).]?")
 _OPTION = re.compile(r"(?<![A-Za-z0-9.])\(?([A-Z](?=[.):、]| [^\0-~])|[a-h](?=[.)]))[.):、]? ?")
+_SECOND_OPTION = re.compile(r"[Bb][.):、 ]")
 _POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
 _POLITE = ("sure", "sorry", "unfortunately")
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "can", "not"}
-_ASKS_ORDER = re.compile(
-    r"(?i)\b(?:sort(?! of)|sorted|(?:what|which|in(?: \w+)?|correct|right) order(?! to)|order of|sequence"
-    r"|arrange|rank|alphabetical|chronological)(?:ly)?\b|^(?:order|reverse)\b|排序|顺序|排列"
-)
 _QUALIFIED_POLAR = re.compile(r"(?i)(?:\w+ly,? )?(yes|no)(?:\W*$|(?P<more>[,;:] | [-(]))")
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
 _VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
@@ -98,6 +95,8 @@ def _final(output: str, references: Sequence[str], question: str) -> str:
     """The part of a reply to judge. A lone line that repeats the question is only a heading."""
     text = since_correction(output)
     stated, asked = stated_answers(text), question.lower()
+    if not stated and len(text.splitlines()) < 2:
+        return text
     lines = [x for x in lone_lines(text) if not any(y in asked for y in re.findall(r"\w{4,}", x.lower()))]
     if all(re.search(r"\d", each) for each in references):
         spans = [span for span in (*stated, *lines) if any(each.style for each in tokenize(span).words)]
@@ -109,11 +108,11 @@ def _final(output: str, references: Sequence[str], question: str) -> str:
 def _by_type(reference: str, reply: ReplyContext) -> Iterator[Verdict]:
     """Verdicts by one reference, until one is right. There are none if the reply has nothing like it."""
     final, answers = reply.text, forms(reference)
-    same = len(final) < 5 * len(reference) and _SPACING.sub("", final) == _SPACING.sub("", reference) != ""
-    if same or (reply.words and not (answers or is_cut_off(final)) and code_pattern(reference).search(final)):
+    if _same_but_for_spacing(final, reference) or (
+        reply.words and not (answers or is_cut_off(final)) and code_pattern(reference).search(final)
+    ):
         yield Verdict(True, f"says {quoted(reference)}")
-    closed = (read(reference, reply) for read in (_yes_or_no, _choice) if not reply.cloze)
-    if verdict := next(filter(None, closed), None):
+    if not reply.cloze and (verdict := _yes_or_no(reference, reply) or _choice(reference, reply)):
         yield verdict
         return
     signs = not reference.replace(" ", "").isalpha()
@@ -137,6 +136,13 @@ def _by_type(reference: str, reply: ReplyContext) -> Iterator[Verdict]:
         spans = [(each.start, each.end) for each in found if each.fault]
         rivals = {(a, 1): b for a, b in spans} | {(b, -1): a for a, b in spans}
         yield from _judged(found, rivals, reference, answer, reply)
+
+
+def _same_but_for_spacing(reply: str, reference: str) -> bool:
+    starts = reply[:1] + reference[:1]
+    if len(reply) >= 5 * len(reference) or (starts.isalnum() and starts[0] != starts[-1]):
+        return False
+    return _SPACING.sub("", reply) == _SPACING.sub("", reference) != ""
 
 
 def _yes_or_no(reference: str, reply: ReplyContext) -> Verdict | None:
@@ -186,7 +192,10 @@ def _choice(reference: str, reply: ReplyContext) -> Verdict | None:
 @lru_cache(maxsize=256)
 def _options(question: str) -> list[str]:
     """The texts of the options "A. ... B. ..." in a question."""
-    _, *pieces = _OPTION.split(plain(question))
+    question = plain(question)
+    if not _SECOND_OPTION.search(question):
+        return []
+    _, *pieces = _OPTION.split(question)
     start = "".join(pieces[::2]).upper().rfind("AB")
     pairs = zip(pieces[2 * start :: 2], pieces[2 * start + 1 :: 2], LETTERS * (start >= 0), strict=False)
     return [text.strip().split("\n")[0].strip(" ,;") for letter, text, due in pairs if letter.upper() == due]
@@ -215,7 +224,7 @@ def _as_formula(reference: str, wanted: quantities.Amount | None, reply: ReplyCo
 
 def _in_words(reference: str, answer: Tokens, exact: Sequence[str], reply: ReplyContext) -> Iterator[Mention]:
     """The mentions of a name, a term, a code, a list or a sentence, the surest first."""
-    ordered = answer.words[1:] and _ASKS_ORDER.search(reply.question)
+    ordered = answer.words[1:] and reply.asks_order
     items = ordered and (answer.is_list or ":" in reply.question or answer.gaps[:3] == ["", " ", " "])
     if items or _ARROWS.search(reference):
         yield from () if is_cut_off(reply.text) else phrases.as_sequence(answer, reply)
