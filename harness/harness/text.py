@@ -145,6 +145,11 @@ def is_chinese(text: str) -> bool:
     return count > 0 and 3 * count >= len(words(text))
 
 
+def language_probabilities(text: str) -> dict[str, float]:
+    """By ISO code, the likeliest first. Only the start of a long text is read."""
+    return {str(code): float(p) for code, p in _language_identifier().rank(text[:2000].lower())}
+
+
 def sentences(text: str) -> list[str]:
     """A blank line or a list's next item ends one too. A line break does not, as text is often wrapped."""
     from sentencex import segment
@@ -154,6 +159,13 @@ def sentences(text: str) -> list[str]:
         each for block in _BLOCK.findall(_LIST_MARK.sub("\n\n", text)) for each in segment(language, block)
     )
     return [sentence for each in found if (sentence := each.strip())]
+
+
+@cache
+def _language_identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 @cache

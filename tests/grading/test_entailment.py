@@ -4,6 +4,7 @@ import pytest
 
 from harness import Answer, InputError, Item, Output, Passage, Prompt
 from harness.grading import supports
+from harness.grading.entailment import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from harness.runner import CachedRunner
 from harness.scorers.graded import correctness, faithfulness, rubric
 from harness.scorers.match import match
@@ -64,6 +65,27 @@ def test_chinese_is_graded(ask):
         each.values["correctness"] for each in score(correctness(), ask, *replies, expected=expected)
     )
     assert true > 0.5 > false
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "reply", "model"),
+    [
+        (QUESTION, RULES, "Swimming starts early, and kids need a grown-up.", ENGLISH_MODEL),
+        ("Max dose?", "Take at most 4 g of paracetamol daily.", "Stay under the limit", ENGLISH_MODEL),
+        (QUESTION, RULES, "游泳池早上开门，孩子要有大人陪着。", MULTILINGUAL_MODEL),
+        (QUESTION, RULES, "Los niños deben ir siempre acompañados de un adulto.", MULTILINGUAL_MODEL),
+        ("Wie zahle ich?", "Wir nehmen nur noch Karten und Schecks an.", "Mit Karte", MULTILINGUAL_MODEL),
+    ],
+)
+def test_the_english_model_reads_only_what_is_english_on_both_sides(question, expected, reply, model):
+    specs = set()
+
+    def ask(spec, requests):
+        specs.update(spec for each in requests if reply in each.text)
+        return [Output(labels={"entailment": 0.4, "neutral": 0.6})] * len(requests)
+
+    score(correctness(), ask, reply, prompt=question, expected=expected)
+    assert specs == {model}
 
 
 def test_a_bare_answer_is_read_with_its_question(ask):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from harness.grading.chat import ChatGrader
 from harness.grading.claims import ClaimCheck, Grader
-from harness.grading.entailment import DEFAULT_GRADER, EntailmentGrader
+from harness.grading.entailment import DEFAULT_MODELS, EntailmentGrader
 from harness.matching import is_prose
 from harness.requests import Failure
 from harness.scoring import Ask
 
-__all__ = ["DEFAULT_GRADER", "needs_grader", "supports"]
+__all__ = ["needs_grader", "supports"]
 
-GRADING_VERSION = 2
+GRADING_VERSION = 3
 """Raise it with any change that moves a score, so that old and new scores are not compared."""
 
 # Of a sentence. They spare a large sheet of short answers the slower test.
@@ -20,8 +20,8 @@ _FEWEST_SPACES, _FEWEST_CHARACTERS = 3, 12
 
 def grader_for(spec: str | None) -> Grader:
     """`classifier:NAME` is an entailment model, like the default. Any other spec is a chat model."""
-    if not spec or spec == DEFAULT_GRADER or spec.startswith("classifier:"):
-        return EntailmentGrader(spec or DEFAULT_GRADER)
+    if not spec or spec in DEFAULT_MODELS or spec.startswith("classifier:"):
+        return EntailmentGrader(spec or None)
     return ChatGrader(spec)
 
 

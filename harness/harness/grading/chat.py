@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -65,6 +65,9 @@ _SHORT_ANSWER = _Question(
 class ChatGrader:
     spec: str
     kind: ClassVar[str] = "generate"
+
+    def models(self, texts: Iterable[str]) -> dict[str, str]:
+        return {self.spec: self.kind}
 
     def grade_claims(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         return self._grade(_CLAIM, checks, ask)

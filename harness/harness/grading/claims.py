@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -42,11 +42,14 @@ SUPPORTED, MISSING, CONTRADICTED = ClaimGrade(1.0), ClaimGrade(0.0), ClaimGrade(
 
 class Grader(Protocol):
     @property
-    def spec(self) -> str: ...
+    def spec(self) -> str | None: ...
 
     @property
     def kind(self) -> str:
         """The kind of request that its model answers."""
+
+    def models(self, texts: Iterable[str]) -> dict[str, str]:
+        """The model that will read most of these texts, with that kind. It is checked before a run."""
 
     def grade_claims(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]: ...
 

@@ -1,7 +1,9 @@
 """The default grader: an entailment (NLI) model, with word overlap and the rules for numbers and names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from heapq import nsmallest
 from typing import ClassVar
 
 from harness.errors import InputError
@@ -12,9 +14,11 @@ from harness.grading.evidence import SearchableText, coverage, terms
 from harness.matching.tokens import Kind, tokenize
 from harness.requests import Classify, Failure, Result
 from harness.scoring import Ask
-from harness.text import words
+from harness.text import is_in_latin_script, language_probabilities, words
 
-DEFAULT_GRADER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+ENGLISH_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+DEFAULT_MODELS = (ENGLISH_MODEL, MULTILINGUAL_MODEL)
 
 # A probability this high counts as full support.
 _CERTAIN = 0.97
@@ -23,6 +27,9 @@ _CONFIDENT = 0.9
 # Word overlap starts to count as support where the evidence has this share of the claim's words.
 _LEAST_OVERLAP = 0.55
 _SHORT_TEXT_WORDS = 70
+# Short or technical English gets a low probability too, but a sentence in another language gets next to none.
+_LEAST_ENGLISH = 0.03
+_SAMPLE_TEXTS = 20
 
 
 @dataclass
@@ -70,16 +77,20 @@ class _Pending:
 
 @dataclass(frozen=True)
 class EntailmentGrader:
-    spec: str = DEFAULT_GRADER
+    spec: str | None = None
+    """Without one, English goes to the English model, which misses fewer changed facts."""
     kind: ClassVar[str] = "classify"
+
+    def models(self, texts: Iterable[str]) -> dict[str, str]:
+        return {self.spec or _default_model(" ".join(nsmallest(_SAMPLE_TEXTS, texts))): self.kind}
 
     def grade_claims(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         texts = {text: SearchableText(text) for text in {check.text for check in checks}}
         claims = [_plan(check, texts[check.text]) for check in checks]
         while unsettled := [each for each in claims if each.needs_more()]:
             pairs = [(each, premise) for each in unsettled for premise in each.rounds.pop(0)]
-            results = ask(self.spec, [Classify("", premise, each.check.claim) for each, premise in pairs])
-            for (pending, _), found in zip(pairs, map(self._read, results), strict=True):
+            asked = [(each.check, premise, each.check.claim) for each, premise in pairs]
+            for (pending, _), found in zip(pairs, self._classify(asked, ask), strict=True):
                 if isinstance(found, Failure):
                     pending.settled = found
                     continue
@@ -97,30 +108,54 @@ class EntailmentGrader:
         ]
 
     def grade_short_answers(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
-        requests = [Classify("", f"{x.question} {x.text}", f"{x.question} {x.claim}") for x in checks]
+        asked = [(x, f"{x.question} {x.text}", f"{x.question} {x.claim}") for x in checks]
         try:
-            results = ask(self.spec, requests)
+            grades = self._classify(asked, ask)
         except InputError as error:
             raise InputError(f"{error} To score short answers by rules alone, add -T review=false.") from None
-        return [x if isinstance(x, Failure) else _if_confident(x) for x in map(self._read, results)]
+        return [x if isinstance(x, Failure) else _if_confident(x) for x in grades]
 
     def grade_controls(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
-        results = ask(self.spec, [Classify("", check.text, check.claim) for check in checks])
+        grades = self._classify([(check, check.text, check.claim) for check in checks], ask)
         return [
-            CONTRADICTED if conflict(check.claim, check.text) else self._read(result)
-            for check, result in zip(checks, results, strict=True)
+            CONTRADICTED if conflict(check.claim, check.text) else grade
+            for check, grade in zip(checks, grades, strict=True)
         ]
 
-    def _read(self, result: Result) -> ClaimGrade | Failure:
-        if isinstance(result, Failure):
-            return result
-        labels: Mapping[str, float] = {name.casefold(): value for name, value in result.labels.items()}
-        if "entailment" not in labels:
-            raise InputError(
-                f"{self.spec} gives the labels {', '.join(result.labels)}, so it is no entailment model. "
-                "Name one, or a chat model, with --grader."
-            )
-        return ClaimGrade(labels["entailment"], labels.get("contradiction", 0.0))
+    def _classify(self, asked: Sequence[tuple[ClaimCheck, str, str]], ask: Ask) -> list[ClaimGrade | Failure]:
+        """Each check's premise and hypothesis, read by the model for its language."""
+        specs = [self.spec or _model_for(check) for check, *_ in asked]
+        requests: dict[str, list[Classify]] = {}
+        for spec, (_, premise, hypothesis) in zip(specs, asked, strict=True):
+            requests.setdefault(spec, []).append(Classify("", premise, hypothesis))
+        results = {spec: iter(ask(spec, each)) for spec, each in requests.items()}
+        return [_read(spec, next(results[spec])) for spec in specs]
+
+
+def _model_for(check: ClaimCheck) -> str:
+    models = {_default_model(text, check.question) for text in (check.claim, check.text)}
+    return ENGLISH_MODEL if models == {ENGLISH_MODEL} else MULTILINGUAL_MODEL
+
+
+@lru_cache(maxsize=1024)
+def _default_model(text: str, question: str = "") -> str:
+    """The question helps to tell the language of a short text."""
+    english = (
+        is_in_latin_script(text) and language_probabilities(f"{text} {question}")["en"] >= _LEAST_ENGLISH
+    )
+    return ENGLISH_MODEL if english else MULTILINGUAL_MODEL
+
+
+def _read(spec: str, result: Result) -> ClaimGrade | Failure:
+    if isinstance(result, Failure):
+        return result
+    labels: Mapping[str, float] = {name.casefold(): value for name, value in result.labels.items()}
+    if "entailment" not in labels:
+        raise InputError(
+            f"{spec} gives the labels {', '.join(result.labels)}, so it is no entailment model. "
+            "Name one, or a chat model, with --grader."
+        )
+    return ClaimGrade(labels["entailment"], labels.get("contradiction", 0.0))
 
 
 def can_review(check: ClaimCheck) -> bool:
@@ -135,7 +170,6 @@ def can_review(check: ClaimCheck) -> bool:
     return (
         described
         and check.claim.count(",") < 2
-        and len(words(check.text)) > FRAGMENT_WORDS
         and len(words(f"{check.text} {check.question}")) <= _SHORT_TEXT_WORDS
         and any(term[3:] for term in terms(check.text) & terms(asked))
         and coverage(check.claim, check.text) < 1

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -77,12 +78,13 @@ def _prose_references(item: Item) -> list[str]:
 
 def models_for(grader: Grader, prose: Iterable[Sequence[str]]) -> dict[str, str]:
     """The models to check before a run. For short references, an entailment model is fetched only if used."""
-    return {grader.spec: grader.kind} if isinstance(grader, ChatGrader) or any(prose) else {}
+    texts = list(chain.from_iterable(prose))
+    return grader.models(texts) if texts or isinstance(grader, ChatGrader) else {}
 
 
 def review_identity(grader: Grader, review: bool) -> dict[str, Any]:
     """Names an entailment model that reviews short answers, since `models_for` may not."""
-    return {**VERSIONS, "review": review and (isinstance(grader, ChatGrader) or grader.spec)}
+    return {**VERSIONS, "review": review and (isinstance(grader, ChatGrader) or grader.spec or "default")}
 
 
 def grade_correctness(
@@ -92,6 +94,7 @@ def grade_correctness(
     ask: Ask,
     cloze: bool = False,
     review: bool = True,
+    partial_credit: bool = True,
 ) -> tuple[list[Score | Failure], str]:
     """Each answer's "correctness" by its best reference, and why the grader is unreliable if it is.
 
@@ -106,7 +109,7 @@ def grade_correctness(
         short = [text for text in answer.expected if text not in sentences]
         verdict = _by_rules(answer, short, cloze)
         if verdict:
-            partial = verdict.unsure and not verdict.correct
+            partial = partial_credit and verdict.unsure and not verdict.correct
             value = _partial_credit(answer, short) if partial else int(verdict.correct)
             by_rules = Score({"correctness": value}, verdict.reason)
             if review and verdict.unsure and (doubts := _reviews(answer, short, chat, cloze)):
@@ -132,16 +135,20 @@ def grade_correctness(
 
 def _reviews(answer: Answer, references: Sequence[str], chat: bool, cloze: bool) -> list[ClaimCheck]:
     """What to ask the grader about a short answer. It is nothing where the rules' guess is the better one."""
+    if not chat and (cloze or len(words(answer.text)) <= FRAGMENT_WORDS):
+        return []
     finals = list(map(matching.final_answer, references))
     if chat:
         return _checks(answer, [" OR ".join(finals)])
-    checks = [] if cloze else list(filter(can_review, _checks(answer, finals)))
+    checks = filter(can_review, _checks(answer, finals))
     # Trivia may have dozens of alternatives, and each costs a pass of the model.
     return sorted(checks, key=lambda check: -coverage(check.claim, check.text))[:2]
 
 
 def _best(scores: Sequence[Score | Failure]) -> Score | Failure:
     """A failure on one reference hides what might have been the best, so the item fails."""
+    if len(scores) == 1:
+        return scores[0]
     return max(
         scores,
         key=lambda each: 2 if isinstance(each, Failure) else each.values["correctness"],
@@ -218,7 +225,11 @@ def faithfulness(grader: str | None = None) -> Scorer:
         ]
         return marked(scores, why_unreliable(model, filter(None, passages), ask), metrics)
 
-    return Scorer(metrics, score, models={model.spec: model.kind}, identity=VERSIONS, needs_passages=True)
+    def for_items(items: Sequence[Item]) -> Scorer:
+        models = model.models(item.prompt.question for item in items)
+        return Scorer(metrics, score, models=models, identity=VERSIONS, needs_passages=True)
+
+    return Scorer(metrics, score, for_items=for_items, needs_passages=True)
 
 
 def _passages(item: Item) -> str:
@@ -284,9 +295,8 @@ def rubric(
             raise InputError(
                 "The scorer rubric has no criteria. Add a `rubric` column, or -T rubric=FILE with one a line."
             )
-        return Scorer(
-            metrics, score, models={model.spec: model.kind}, identity={**VERSIONS, "rubric": shared}
-        )
+        models = model.models(chain.from_iterable(map(criteria_of, items)))
+        return Scorer(metrics, score, models=models, identity={**VERSIONS, "rubric": shared})
 
     return Scorer(metrics, score, for_items=for_items)
 

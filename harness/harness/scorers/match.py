@@ -1,7 +1,6 @@
 """Right or wrong: by the matcher's rules, and by the grader where the reference is prose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from harness.grading import grader_for, needs_grader
 from harness.metrics import Metric
@@ -26,7 +25,9 @@ def match(cloze: bool = False, grader: str | None = None, review: bool = True) -
         return item.expected if not cloze and needs_grader(item.expected) else ()
 
     def score(answers: Sequence[Answer], ask: Ask) -> list[Score | Failure]:
-        scores, unreliable = grade_correctness(answers, prose_of, model, ask, cloze, review)
+        scores, unreliable = grade_correctness(
+            answers, prose_of, model, ask, cloze, review, partial_credit=False
+        )
         return marked(map(_as_accuracy, answers, scores), unreliable, metrics)
 
     def for_items(items: Sequence[Item]) -> Scorer:
@@ -49,4 +50,4 @@ def _as_accuracy(answer: Answer, graded: Score | Failure) -> Score | Failure:
     values = {"accuracy": graded.values["correctness"] >= PASS_MARK}
     if answer.expected:
         values["substring"] = any(expected in answer.text for expected in answer.expected)
-    return replace(graded, values=values)
+    return Score(values, graded.reason, details=graded.details)

@@ -1,11 +1,9 @@
 """How a model replies, whatever it says: length, repetition, stopping, refusals and language."""
 
 import re
-from functools import cache
-from typing import Any
 
 from harness import Answer, Metric, Score, Scorer
-from harness.text import words
+from harness.text import language_probabilities, words
 
 METRICS = (
     Metric("words", better="neither", bounds=(0, None)),
@@ -48,12 +46,5 @@ def _score(answer: Answer) -> Score:
 def _language(text: str) -> str | None:
     if len(words(text)) < _FEWEST_WORDS:
         return None
-    language, confidence = _identifier().classify(text[:2000].lower())
-    return str(language) if confidence >= _CONFIDENCE else None
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    language, confidence = next(iter(language_probabilities(text).items()))
+    return language if confidence >= _CONFIDENCE else None

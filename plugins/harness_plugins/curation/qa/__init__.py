@@ -94,7 +94,8 @@ def make_qa(
     ):
         # A model that grades its own questions is loaded once.
         writer = QuestionWriter(runner, str(model), runner if grader == str(model) else grading, grader)
-        writer.check_grader()
+        if grader:
+            writer.check_grader()
         drafts, dropped = writer.questions(documents, limit, seed)
         if not drafts:
             raise _nothing_kept(source, dropped, writer.first_error)
