@@ -18,6 +18,8 @@ _ASKS_ORDER = re.compile(
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
 _ABBREVIATION = re.compile(r"[A-Z]\d|(?=.*[A-Z])[^a-z]{3,}")
+_SIGNED = re.compile(r"(O|[A-C]{1,3})([-+]| [a-z]+)")  # A blood group, a grade or a credit rating.
+_SIGNS = (("+", " positive", " plus"), ("-", " negative", " minus"))
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
 _OVERLAP = 5  # How many of a cloze's last words can be part of the answer: "... was King Henry" " VII".
 _MOST_PLACES = 50
@@ -42,7 +44,9 @@ def forms(expected: str) -> tuple[Tokens, ...]:
     # Brackets in the middle would break the phrase in a reply that repeats them.
     texts = [bare] if bare and bare in expected else [bare, expected]
     texts += [inside for inside in _REMARK.findall(expected) if _ABBREVIATION.fullmatch(inside)]
-    if bare.count(" ") < 10:
+    if signed := _SIGNED.fullmatch(bare):
+        texts += [signed[1] + sign for signs in _SIGNS if signed[2] in signs for sign in signs]
+    if bare.count(" ") < 10 and "whichever" not in bare:
         texts += re.split(r",? or (?!more|less|fewer|above|below|older|later|higher|lower)", bare)
     found = []
     for answer in map(tokenize, dict.fromkeys(texts)):

@@ -16,6 +16,7 @@ from subprocess import DEVNULL, PIPE, Popen
 TIME_LIMIT = 10.0  # Seconds for one comparison.
 _FUNCTIONS = "pi|sin|cos|tan|log|ln|exp"
 _COMMAND = re.compile(rf"\\(?:begin|end|text\w*|mathrm)\{{[^{{}}]*\}}|\\[A-Za-z]+|\b(?:sqrt|{_FUNCTIONS})\b")
+_WORD_OR_TIME = re.compile(r"[^\W\d_]{3}|\d ?[ap]m\b")
 _OPERATION = re.compile(
     r"\\[A-Za-z]|[\^=√π∞]|[\w)] ?[+*×÷<>] ?[\w(]|[a-z)] ?[-/] ?[\d(]"
     r"|[\d)] ?[-/] ?[a-z(]|\d(?:[a-z](?!\d)|\((?![a-z]\)))|sqrt|^[(\[].*\d.*,.*[)\]]$"
@@ -36,7 +37,7 @@ _workers: list[Popen[str]] = []
 
 def is_formula(text: str) -> bool:
     """Whether a text is mathematical notation, with no words in it."""
-    return not re.search(r"[^\W\d_]{3}", _COMMAND.sub("", text)) and bool(_OPERATION.search(text.strip("$.")))
+    return not _WORD_OR_TIME.search(_COMMAND.sub("", text)) and bool(_OPERATION.search(text.strip("$.")))
 
 
 def last_formula(text: str) -> str:

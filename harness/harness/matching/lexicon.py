@@ -152,7 +152,8 @@ WORD_VARIANTS = _variants("""
     saint = st; mount = mt; doctor = dr; professor = prof; general = gen; captain = capt; colonel = col;
     lieutenant = lt; president = pres; reverend = rev; junior = jr = jnr; senior = sr = snr;
     company = co; corporation = corp; brother = bros; boulevard = blvd; avenue = ave;
-    united = utd; article = art; section = sec; tsar = czar = tzar; bc = bce = 公元前; ad = ce = 公元;
+    united = utd; article = art; section = sec; chapter = ch; tsar = czar = tzar;
+    bc = bce = 公元前; ad = ce = 公元;
     century = 世纪; percent = %; degree = °; dollar = $; kilometer = km; foot = ft = feet; inch = inches;
     television = tv; man = men; woman = women; child = children; tooth = teeth; mouse = mice; gray = grey;
     increase = increased = rose = grew; decrease = decreased = fell = dropped = declined;

@@ -87,6 +87,16 @@ _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     (". ", r"\. (?<=\d\. )(?=\d\d? ?(?:[a-z]{1,2}illion|%|percent|k?m\b|$))", "."),
     (", ", r"\A(\W{0,2}\d{1,3}) ?, (?=\d{3}\D{0,15}$)", r"\1,"),
 )
+_GROUPED_DIGITS = re.compile(r"[-.,+]\d(?:(?<=\d.\d)|(?<=\+\d))")
+_NUMBER_FORMATS = (
+    # Where a comma is the decimal mark, full stops part the thousands. A bare "3,5" may be a list.
+    (r"(?<![\d.,])(\d{1,3})\.(\d{3}),(?=\d\d?\b)", r"\1,\2."),
+    (r"(?<![\d.,])(\d{1,3})\.(\d{3})\.(?=\d{3}(?!\.?\d))", r"\1,\2,"),
+    (r"(?<![\d.,])(\d{1,9}),(?=\d\d? ?(?:[%€°]|[kmcdμ]?[gmlL]\b|(?i:eur)))", r"\1."),
+    # A North American telephone number, with or without its country code.
+    (r"(?<![\w+-])(?:\+?1[ -])?\(?(\d{3})(?:\) ?|[ -])(\d{3})-(\d{4})\b", r"\1-\2-\3"),
+)
+_INTERNATIONAL_TELEPHONE = re.compile(r"(?<![\w)])\+\d(?:[ ()-]{0,2}\d){9,13}\b")
 _ARTICLES = frozenset(("a", "an", "the"))
 _LIST = re.compile(r"(?s)(?<!\S)1[.)] .*\s2[.)] ")
 _PAUSE = re.compile(r"[,;:.!?()\[\]\n、/|]|--|\s-\s")
@@ -205,7 +215,7 @@ def tokenize(text: str) -> Tokens:
     for sign, pattern, replacement in _REWRITES:
         if sign in lower and (replacement != ";" or _LIST.search(text[:2000])):
             text = re.sub(pattern, replacement, text)
-    pieces = _TOKEN.split(text)
+    pieces = _TOKEN.split(_with_usual_numbers(text) if _GROUPED_DIGITS.search(text) else text)
     tokens = Tokens([], pieces[:1])
     words, gaps = tokens.words, tokens.gaps
     for each, gap in zip(map(token, pieces[1::2]), pieces[2::2], strict=True):
@@ -222,6 +232,13 @@ def tokenize(text: str) -> Tokens:
         lower, kind = words[i].lower, Kind.FUNCTION if words[i].value == 1 else Kind.CONTENT
         words[i] = Token(words[i].text, lower, lower, lower, lower, kind, words[i].capital)
     return tokens
+
+
+def _with_usual_numbers(text: str) -> str:
+    """With one way to group digits, for decimals and for telephone numbers."""
+    for pattern, replacement in _NUMBER_FORMATS:
+        text = re.sub(pattern, replacement, text)
+    return _INTERNATIONAL_TELEPHONE.sub(lambda found: re.sub("[ ()-]", "", found[0]), text)
 
 
 def _only_looks_like_number(tokens: Tokens, i: int) -> bool:

@@ -18,7 +18,7 @@ from harness.matching.tokens import Kind, Tokens, quoted, tokenize
 from harness.requests import Decoding
 from harness.text import plain, without_markup
 
-RULES_VERSION = 3
+RULES_VERSION = 4
 """Part of the identity of every scorer that uses these rules. Raise it when a verdict can change."""
 
 _FIRST_LINE, _WHOLE = Decoding(first_line=True), Decoding()
