@@ -20,6 +20,8 @@ _WHOLE_WORD = regex.compile(f"{_RUN}(?:['’]{_RUN})*|{_CHARACTER.pattern}", reg
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 _HAN = re.compile("[\u3400-\u9fff]")
 
+# Lowers ASCII letters, and turns all other ASCII but digits into spaces.
+_FOLD_ASCII = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 _NOT_ASCII = re.compile(r"[^\x00-\x7f\u4e00-\u9fff]")
 _PUNCTUATION = re.compile(r"[\W_]")
 _DECOMPOSED = re.compile("[\u3040-\u30ff][\u3099\u309a]|[\u1100-\u11ff]{2,}")  # Voiced kana, Hangul.
@@ -104,7 +106,12 @@ def without_markup(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Lower-case runs of letters and digits, and single characters of scripts without spaces."""
-    return list(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+    # Splitting is several times faster than the pattern, which only the pieces beyond ASCII need.
+    pieces = text.encode(errors="replace").translate(_FOLD_ASCII).decode().split()
+    if text.isascii():
+        return pieces
+    return [word for piece in pieces for word in ((piece,) if piece.isascii() else _WORD.findall(piece))]
 
 
 def whole_words(text: str) -> list[str]:

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from harness import Table
-from harness.text import words
-from harness_plugins.curation.contamination.matching import TrigramIndex, _training_words
+from harness_plugins.curation.contamination.matching import TrigramIndex
 
 QUESTIONS = {
     "copied": "Which Carthaginian general crossed the Alps with elephants?",
@@ -162,8 +161,3 @@ def test_exact_sightings_are_those_of_a_plain_search(pieces, before, after):
     index.scan(text, "here")
     exact = {piece for piece, alignment in index.best.items() if alignment.exact}
     assert exact == {tuple(piece) for piece in pieces if f" {' '.join(piece)} " in f" {' '.join(text)} "}
-
-
-@given(st.text("aZ9_'’-. \n\0\xa0éßＡ½中。"))
-def test_training_text_is_split_into_the_same_words_as_test_items(text):
-    assert _training_words(text) == words(text)

@@ -43,7 +43,6 @@ _PARTIAL = 0.2
 # A piece that a cut in the training data divides is found by its larger half.
 _HALF = 0.5
 _EXCERPT = 300
-_FOLD_ASCII = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 
 
 @dataclass(frozen=True)
@@ -229,7 +228,7 @@ class _Scanner:
     def scan(self, texts: Iterable[str], where: str) -> int:
         """Returns the number of words in the row."""
         row: list[str] = []
-        for found in filter(None, map(_training_words, texts)):
+        for found in filter(None, map(words, texts)):
             row += found
             if (cell := tuple(found)) in self._short:
                 self._cells.setdefault(cell, Alignment(1.0, True, where, cell))
@@ -242,17 +241,6 @@ class _Scanner:
     def forget(self) -> None:
         self._index.best.clear()
         self._cells.clear()
-
-
-def _training_words(text: str) -> list[str]:
-    """As `words`, but several times faster: only what is not ASCII goes through its regular expression."""
-    found: list[str] = []
-    for token in text.encode(errors="replace").translate(_FOLD_ASCII).decode().split():
-        if token.isascii():
-            found.append(token)
-        else:
-            found += words(token)
-    return found
 
 
 def align_all(parts: Sequence[ItemPart], records: Iterable[TrainingRecord]) -> dict[Piece, Alignment]:
