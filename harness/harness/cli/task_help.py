@@ -11,31 +11,14 @@ from harness.errors import InputError
 from harness.options import option_help, option_names
 from harness.planning.plans import plan
 from harness.planning.scorers import scorer_factory
-from harness.planning.tasks import CommonOptions, build_task, find_tasks, scorer_list
-from harness.registry import Entry, registry
+from harness.planning.tasks import CommonOptions, build_task, find_tasks, scorer_list, unfold_preset
+from harness.registry import Entry
 from harness.tables import Table
-from harness.tasks import Preset, Task, describe
+from harness.tasks import Task, describe
 from harness.terminal import print_line, print_table
 
 _COLUMNS = ["Option", "Default", "Meaning"]
-_COMMON = {
-    "columns": "Which column serves which role, such as question=Q,expected=A.",
-    "template": "A Jinja template over a row's cells, which makes its question.",
-    "sheet": "The sheet to read from a workbook.",
-    "shots_data": "A table of few-shot examples, laid out like the data.",
-    "instruction": "Replaces the task's own instruction. Empty for none.",
-    "chat": "Whether to use the model's chat template.",
-    "max_tokens": "The most tokens in a reply.",
-    "reasoning_tokens": "The most tokens that a reasoning model may spend before its answer.",
-    "stop": "Strings that end a reply, separated by commas.",
-    "temperature": "The sampling temperature. By default decoding is greedy.",
-    "top_p": "Nucleus sampling's cut-off, above 0 and up to 1.",
-    "seed": "The seed for sampling.",
-    "samples": "How many replies to sample for each item. It needs a temperature.",
-    "scorers": "Scorers to add, from `harness list scorers`.",
-    "only_scorers": "Scorers to use in place of the task's own.",
-    "primary": "The metric that decides the verdict.",
-}
+_COMMON = option_help(CommonOptions)
 
 
 def print_task_help(arguments: Sequence[str]) -> None:
@@ -57,7 +40,7 @@ def print_task_help(arguments: Sequence[str]) -> None:
 
 def _rows(entry: Entry) -> Iterator[tuple[str, str, str]]:
     """The task's own options, its scorers', and the common ones that it sets."""
-    factory, defaults = _factory_and_defaults(entry.load())
+    factory, defaults, _ = unfold_preset(entry.load())
     options = dict(_options(factory))
     data = defaults.get("data", options.get("data", (None,))[0])
     scorers = [*scorer_list(defaults, "only_scorers"), *scorer_list(defaults, "scorers")]
@@ -82,19 +65,6 @@ def _rows(entry: Entry) -> Iterator[tuple[str, str, str]]:
             _as_typed(defaults.get(name, default)),
             meaning or flags.get(name) or _COMMON.get(name, ""),
         )
-
-
-def _factory_and_defaults(target: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
-    """The function under a preset or a task file, and the options that those set."""
-    defaults: dict[str, Any] = {}
-    seen = []
-    while isinstance(target, Preset):
-        if target in seen:
-            raise InputError("A task is built on itself. Name a general task, such as short_qa, as its base.")
-        seen.append(target)
-        defaults = {**target.options, **({} if "data" in defaults else target.with_own_data), **defaults}
-        target = registry().load("tasks", target.base) if isinstance(target.base, str) else target.base
-    return target, defaults
 
 
 def _built(entry: Entry, data: Any) -> Task | None:

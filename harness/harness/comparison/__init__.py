@@ -1,7 +1,7 @@
 """Whether one run is better than another: which runs can be compared, the verdict, and its reports."""
 
 from harness.comparison.calibration import Calibration, calibrate
-from harness.comparison.comparability import comparable_key, why_incomparable, why_unranked
+from harness.comparison.comparability import comparable_key, display_names, why_incomparable, why_unranked
 from harness.comparison.items import Pairs, all_pairs, compare_items, is_settled, item_scores, parse_margin
 from harness.comparison.markdown import markdown_summary, markdown_text
 from harness.comparison.pairwise_judging import Contest, contest, contests
@@ -25,6 +25,7 @@ __all__ = [
     "compare_items",
     "contest",
     "contests",
+    "display_names",
     "is_looping",
     "is_settled",
     "item_scores",

@@ -12,6 +12,7 @@ from harness.planning.tasks import (
     build_task,
     find_tasks,
     items_fingerprint,
+    unfold_preset,
 )
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "plan",
     "read_yaml",
     "scorer_factory",
+    "unfold_preset",
 ]

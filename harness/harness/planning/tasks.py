@@ -25,7 +25,26 @@ TaskName = str | Path | Entry | Preset | Task | Callable[..., Task]
 
 @dataclass(frozen=True)
 class CommonOptions:
-    """What every task takes. A factory that names one of these gets it and applies it itself."""
+    """What every task takes. A factory that names one of these gets it and applies it itself.
+
+    Args:
+        columns: Which column serves which role, such as question=Q,expected=A.
+        template: A Jinja template over a row's cells, which makes its question.
+        sheet: The sheet to read from a workbook.
+        shots_data: A table of few-shot examples, laid out like the data.
+        instruction: Replaces the task's own instruction. Empty for none.
+        chat: Whether to use the model's chat template.
+        max_tokens: The most tokens in a reply.
+        reasoning_tokens: The most tokens that a reasoning model may spend before its answer.
+        stop: Strings that end a reply, separated by commas.
+        temperature: The sampling temperature. By default decoding is greedy.
+        top_p: Nucleus sampling's cut-off, above 0 and up to 1.
+        seed: The seed for sampling.
+        samples: How many replies to sample for each item. It needs a temperature.
+        scorers: Scorers to add, from `harness list scorers`.
+        only_scorers: Scorers to use in place of the task's own.
+        primary: The metric that decides the verdict.
+    """
 
     data: Any = None
     columns: Mapping[str, str] | None = None
@@ -128,7 +147,7 @@ def build_task(
 ) -> BuiltTask:
     """Call a task's factory and apply the common options. `adjust` has the last word on its table."""
     target = entry.load()
-    factory, options, defaults = _unfold(target, given)
+    factory, options, defaults = unfold_preset(target, given)
     own = set(option_names(factory))
     if "limit" in own and options.get("first") and "first" not in own:
         # A factory that applies the limit itself, as lm-eval's do, takes its first rows.
@@ -177,9 +196,10 @@ def scorer_list(options: Mapping[str, Any], key: str) -> list[Any]:
     return found
 
 
-def _unfold(
-    target: Any, given: Mapping[str, Any]
+def unfold_preset(
+    target: Any, given: Mapping[str, Any] = {}
 ) -> tuple[Callable[..., Task], dict[str, Any], frozenset[str]]:
+    """The function under a preset or task file, the given options over theirs, and the names of theirs."""
     options, defaults = dict(given), set[str]()
     for _ in range(16):
         if not isinstance(target, Preset):

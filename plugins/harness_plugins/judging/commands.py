@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from harness import InputError, flags
-from harness.comparison import calibrate
+from harness.comparison import calibrate, display_names
 from harness.store import DEFAULT_RUNS, find_run
 from harness.terminal import results_stream
 from harness_plugins.judging import importing, server
@@ -72,5 +72,4 @@ def rate(
 
 
 def _names(a: str, b: str, runs: str | Path) -> Names:
-    one, other = find_run(a, runs), find_run(b, runs)
-    return (one.model, other.model) if one.model != other.model else (one.id, other.id)
+    return display_names(find_run(a, runs), find_run(b, runs))

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness import InputError, Preset, Scorer, describe
 from harness.options import bind, option_names, refuse_unknown
-from harness.planning import BuiltTask, CommonOptions, build_task, find_tasks, scorer_factory
+from harness.planning import BuiltTask, CommonOptions, build_task, find_tasks, scorer_factory, unfold_preset
 from harness.registry import Entry, registry
 from harness_plugins.studies.schema import TaskEntry, parse
 
@@ -32,9 +32,7 @@ def read_task(name: str, written: Mapping[str, Any]) -> StudyTask:
     base, *others = find_tasks(parsed.task, entry.get("encoding"))
     if others:
         raise InputError(f"That is a group of {len(others) + 1} tasks. Give each an entry, as {base.name}.")
-    factory = base.load()
-    while isinstance(factory, Preset):
-        factory = registry().load("tasks", factory.base) if isinstance(factory.base, str) else factory.base
+    factory, *_ = unfold_preset(base.load())
     # Which scorers it has is known only once its data is read.
     scorers = map(scorer_factory, registry().entries("scorers"))
     known = {key for each in (factory, CommonOptions, *scorers) for key in option_names(each)}
