@@ -79,6 +79,16 @@ def test_test_items_in_the_training_data_are_counted_and_left_out(check):
     assert (found["leaked"], found["contamination"]["clean"]["n"]) == (12, 18)
 
 
+def test_the_training_data_is_found_from_another_folder(cli, tiny_model, monkeypatch):
+    Path("rows.csv").write_text("question,answer\nWho owns the old red boat at the north pier?,Ann\n")
+    harness.train("sft", tiny_model(), "rows.csv", "models/tuned", steps=1)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    Path("rows.csv").write_text("question,answer\nAn unrelated file of the same name?,Yes\n")
+    options = "--data", "../rows.csv", "-T", "max_tokens=2", "--general", "general_text", "--limit", "2"
+    assert cli("check", "../models/tuned", *options, "--json").json["leaked"] == 1
+
+
 def test_a_model_with_no_known_base_is_told_to_name_one(cli, tiny_model):
     result = cli("check", tiny_model())
     assert (result.status, "--base" in result.err) == (2, True)

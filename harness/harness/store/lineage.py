@@ -66,6 +66,8 @@ class Lineage:
     """Measures on held-out rows, by step."""
     origin: str = ""
     """The distribution and version that the trainer comes from."""
+    working_folder: str = ""
+    """Where the data's relative paths start, as seen from the folder that holds the lineage."""
     format: int = FORMAT
 
 

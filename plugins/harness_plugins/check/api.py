@@ -1,6 +1,7 @@
 """`harness.check`: a ready-made study of one fine-tune against its base."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -205,14 +206,24 @@ def _training_sources(run: Run) -> list[str]:
     folder, seen = Path(run.manifest.model.spec.removeprefix("vllm:").removeprefix("hf:")).expanduser(), set()
     while folder not in seen and (lineage := read_lineage(folder)):
         seen.add(folder)
-        sources += [
-            source for record in lineage.data if record.role != "held_out" for source in record.sources
-        ]
+        start = folder.resolve() / lineage.working_folder if lineage.working_folder else Path()
+        for source in (each for data in lineage.data if data.role != "held_out" for each in data.sources):
+            if not (found := _found_from(start, source)):
+                log.warning(
+                    "The training data %s is gone, so contamination is not checked. Name it with --train.",
+                    source,
+                )
+                return []
+            sources.append(found)
         folder = Path(lineage.parent.spec)
-    if gone := [each for each in sources if not each.startswith("hf:") and not data_path(each).exists()]:
-        log.warning(
-            "The training data %s is not here, so contamination is not checked. Name it with --train.",
-            gone[0],
-        )
-        return []
     return list(dict.fromkeys(sources))
+
+
+def _found_from(start: Path, source: str) -> str | None:
+    """A source that was named in another folder, as this one can name it. A sheet or split may follow it."""
+    if source.startswith(("hf:", "bundled:")):
+        return source
+    for folder in (start, Path()):  # The model may have been moved without its data.
+        if any((folder / data_path(each)).exists() for each in (source, source.rpartition(":")[0] or source)):
+            return source if folder.resolve() == Path.cwd() else os.path.normpath(folder / data_path(source))
+    return None

@@ -105,11 +105,14 @@ class OutputFolder:
 
 
 def _seen_from(folder: Path, lineage: Lineage) -> Lineage:
-    parent = Path(lineage.parent.spec)
-    if parent.anchor != folder.resolve().anchor:
-        return lineage
-    relative = Path(os.path.relpath(parent, folder.resolve())).as_posix()
-    return replace(lineage, parent=replace(lineage.parent, relative=relative))
+    """With the ways from a model's folder to its parent and to the working folder, where there are any."""
+
+    def way_to(path: Path) -> str:
+        start = folder.resolve()
+        return Path(os.path.relpath(path, start)).as_posix() if path.anchor == start.anchor else ""
+
+    parent = replace(lineage.parent, relative=way_to(Path(lineage.parent.spec)))
+    return replace(lineage, parent=parent, working_folder=way_to(Path.cwd()))
 
 
 def _difference(found: Lineage, plan: Lineage) -> str:
