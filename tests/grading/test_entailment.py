@@ -58,6 +58,16 @@ def test_a_copy_scores_1_and_a_changed_sign_does_not(ask):
     assert copy.values["correctness"] == 1 > 0.5 > changed.values["correctness"]
 
 
+def test_a_correction_outranks_the_claim_that_it_takes_back_and_leaves_the_others(ask):
+    replies = (
+        f"{RULES} Wait, that is wrong. The pool opens at 9 in the morning.",
+        f"{RULES.replace('7', '9')} Sorry, I meant that the pool opens at 7 in the morning.",
+    )
+    taken_back, mended = score(correctness(), ask, *replies, expected=RULES)
+    assert verdicts(taken_back) == ["contradicted", "supported", "supported"]
+    assert verdicts(mended) == ["supported"] * 3
+
+
 def test_chinese_is_graded(ask):
     expected = "会员购物可以免运费。非会员需要支付运费。"
     replies = "会员买东西包邮，不是会员的话要自己付运费。", expected.replace("需要", "不需要")

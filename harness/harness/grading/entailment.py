@@ -11,6 +11,7 @@ from harness.grading.claims import CONTRADICTED, FRAGMENT_WORDS, MISSING, SUPPOR
 from harness.grading.conflicts import conflict, unstated
 from harness.grading.criteria import as_claim
 from harness.grading.evidence import SearchableText, coverage, terms
+from harness.matching.extractor import since_correction
 from harness.matching.tokens import Kind, tokenize
 from harness.requests import Classify, Failure, Result
 from harness.scoring import Ask
@@ -85,6 +86,20 @@ class EntailmentGrader:
         return {self.spec or _default_model(" ".join(nsmallest(_SAMPLE_TEXTS, texts))): self.kind}
 
     def grade_claims(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
+        """What follows a reply's "Wait, that is wrong" outranks the rest, where it bears on a claim."""
+        corrections = {
+            check: replace(check, text=text)
+            for check in checks
+            if check.is_reply and (text := since_correction(check.text)) != check.text.strip()
+        }
+        every = list(dict.fromkeys([*checks, *corrections.values()]))
+        grades = dict(zip(every, self._grade_as_written(every, ask), strict=True))
+        for check, corrected in corrections.items():
+            if isinstance(grade := grades[corrected], Failure) or grade.verdict != "missing":
+                grades[check] = grade
+        return [grades[check] for check in checks]
+
+    def _grade_as_written(self, checks: Sequence[ClaimCheck], ask: Ask) -> list[ClaimGrade | Failure]:
         texts = {text: SearchableText(text) for text in {check.text for check in checks}}
         claims = [_plan(check, texts[check.text]) for check in checks]
         while unsettled := [each for each in claims if each.needs_more()]:
