@@ -50,7 +50,8 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _lost(each: Comparison) -> Iterator[str]:
-    what = "scored lower" if each.definition.better == "neither" else "lost"
+    graded = any(score not in (0, 1) for item in each.changed for score in (item.score_a, item.score_b))
+    what = "scored lower" if each.definition.better == "neither" else "scored worse" if graded else "lost"
     yield f"### Items that {markdown_text(f'{each.name_b} {what} on {each.title}')}: {len(each.lost):,}\n"
     for item in each.lost_items()[:_LOST_SHOWN]:
         yield f"- Item {_quoted(item.id)}: {_quoted(item.question)}"
