@@ -1,4 +1,4 @@
-"""Checkpoints as people really have them: quantized, multimodal, memory-mapped, or in other formats."""
+"""Checkpoints as people really have them: quantized, multimodal, or in other formats."""
 
 import base64
 import json
@@ -10,54 +10,14 @@ import torch
 import transformers
 from lora_adapters import TEXTS, logprobs, lora, plain_logprobs  # noqa: F401
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
+from saved_models import NF4, in_16_bits, multimodal, nf4, saved, wide, with_bitsandbytes, write_gguf  # noqa: F401
+from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
 from harness import Decoding, Generate, InputError, Prompt, open_model
 from harness.store import Lineage, Parent, write_lineage
-from harness_adapters.engine import fbgemm
-from harness_adapters.engine.upcast import UpcastWeight
 from harness_adapters.local import checkpoint
 
 # ruff: noqa: F811
-
-NF4 = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_use_double_quant": True}
-
-
-def saved(hf_model, folder, tokenizer_from):
-    hf_model.save_pretrained(folder)
-    AutoTokenizer.from_pretrained(tokenizer_from).save_pretrained(folder)
-    return folder
-
-
-def with_bitsandbytes(folder, **settings):
-    config = {"quantization_config": transformers.BitsAndBytesConfig(**settings)} if settings else {}
-    hf_model = AutoModelForCausalLM.from_pretrained(folder, dtype="float32", device_map="cpu", **config)
-    for layer in hf_model.modules():
-        # With those instructions bitsandbytes would compute in bfloat16.
-        layer.support_avx512bf16_for_cpu = False
-    return hf_model
-
-
-@pytest.fixture(scope="module")
-def wide(tiny_model):
-    return tiny_model(hidden_size=64, intermediate_size=128, head_dim=16)
-
-
-@pytest.fixture(scope="module")
-def nf4(wide, tmp_path_factory):
-    return saved(with_bitsandbytes(wide, **NF4), tmp_path_factory.mktemp("nf4"), wide)
-
-
-@pytest.fixture
-def large(monkeypatch):
-    """Tiny models are treated as large ones, and have several tiles."""
-    monkeypatch.setattr("harness_adapters.local.model._UPCAST_ON_USE_BYTES", 0)
-    monkeypatch.setattr("harness_adapters.engine.upcast._TILE_ROWS", 24)
-    monkeypatch.setattr("harness_adapters.engine.fbgemm._CHUNK_WEIGHTS", 2000)
-
-
-def in_16_bits(folder, to, dtype="bfloat16"):
-    return saved(AutoModelForCausalLM.from_pretrained(folder, dtype=dtype), to, folder)
 
 
 @pytest.mark.parametrize("config", [{}, {"use_dora": True}, {"modules_to_save": ["lm_head"]}], ids=str)
@@ -159,57 +119,6 @@ def test_a_compressed_tensors_model_scores_as_in_transformers(
         )
 
 
-def write_gguf(folder, file):
-    """A Llama in llama.cpp's layout with 8-bit weights. Returns the model with its weights rounded alike."""
-    import gguf
-
-    hf_model, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    config, writer = hf_model.config, gguf.GGUFWriter(file, "llama")
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    writer.add_vocab_size(config.vocab_size)
-    rope = config.rope_parameters
-    if rope["rope_type"] == "llama3":
-        unscaled = rope["rope_theta"] ** -(torch.arange(0, config.head_dim, 2) / config.head_dim)
-        writer.add_tensor("rope_freqs.weight", (unscaled / hf_model.model.rotary_emb.inv_freq).numpy())
-    elif rope["rope_type"] != "default":
-        writer.add_rope_scaling_type(gguf.RopeScalingType(rope["rope_type"]))
-        writer.add_rope_scaling_factor(rope["factor"])
-        writer.add_rope_scaling_orig_ctx_len(512)
-    writer.add_tokenizer_model("gpt2")
-    writer.add_token_list(tokenizer.convert_ids_to_tokens(range(len(tokenizer))))
-    writer.add_token_types(
-        [3 if id_ in tokenizer.added_tokens_decoder else 1 for id_ in range(len(tokenizer))]
-    )
-    merges = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["merges"]
-    writer.add_token_merges([" ".join(pair) for pair in merges])
-    writer.add_bos_token_id(tokenizer.bos_token_id)
-    writer.add_add_bos_token(True)
-    writer.add_eos_token_id(tokenizer.eos_token_id)
-    names, kind = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, 2), gguf.GGMLQuantizationType.Q8_0
-    for name, weight in hf_model.state_dict().items():
-        theirs, array = names.get_name(name, [".weight"]), weight.numpy().copy()
-        if array.ndim == 1:
-            writer.add_tensor(theirs, array)
-            continue
-        weight.copy_(torch.from_numpy(gguf.dequantize(gguf.quantize(array, kind), kind)))
-        if "q_proj" in name or "k_proj" in name:
-            array = (
-                array.reshape(-1, 2, config.head_dim // 2, array.shape[1]).swapaxes(1, 2).reshape(array.shape)
-            )
-        writer.add_tensor(theirs, gguf.quantize(array, kind), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return hf_model, tokenizer
-
-
 @pytest.mark.parametrize(
     "rope",
     [
@@ -236,34 +145,6 @@ def test_a_gguf_file_runs_with_its_own_tokenizer_and_rope_scaling(logprobs, plai
     assert raw.tokens_in == 2
     assert model.engine.shares_prefixes
     assert logprobs(model) == pytest.approx(expected, abs=2e-3)
-
-
-def test_a_large_gguf_file_is_held_in_16_bits(large, logprobs, plain_logprobs, wide, tmp_path):
-    expected = plain_logprobs(*write_gguf(wide, tmp_path / "model.gguf"))
-    model = open_model(tmp_path / "model.gguf", device="cpu")
-    assert model.engine._hf_model.lm_head.weight.stored.dtype == torch.float16
-    assert logprobs(model) == pytest.approx(expected, rel=1e-3)
-
-
-def multimodal(kind, tiny_model, folder):
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    text = sizes | {"vocab_size": 400, "num_hidden_layers": 2, "num_key_value_heads": 2, "head_dim": 16}
-    text |= {"initializer_range": 0.2, "pad_token_id": None}
-    vision = sizes | {"num_hidden_layers": 1, "image_size": 28, "patch_size": 14}
-    if kind == "qwen3_5":
-        text["layer_types"] = ["linear_attention", "full_attention"]
-        text |= dict.fromkeys(["linear_num_key_heads", "linear_num_value_heads"], 2)
-        text |= dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim"], 8)
-        vision = {
-            "depth": 1,
-            "hidden_size": 32,
-            "intermediate_size": 32,
-            "num_heads": 2,
-            "out_hidden_size": 32,
-        }
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, text_config=text, vision_config=vision)
-    return saved(AutoModelForImageTextToText.from_config(config), folder, tiny_model())
 
 
 @pytest.mark.parametrize("kind", ["qwen3_5", "mistral3", "gemma3"])
@@ -398,92 +279,3 @@ def test_a_hub_models_commit_is_recorded(tiny_model, tmp_path, monkeypatch):
     on_hub, here = open_model("someone/tiny").profile(), open_model(tiny_model()).profile()
     assert (on_hub.revision, on_hub.settings["revision"], here.revision) == (commit, commit, "")
     assert on_hub.weights == here.weights
-
-
-@pytest.mark.parametrize("has_fbgemm", [True, False])
-@pytest.mark.parametrize("family", ["llama", "gemma", "gpt2", "gpt_neox", "mamba"])
-def test_weights_that_stay_in_16_bits_give_float32s_results(
-    large, plain, ask, logprobs, plain_logprobs, tiny_model, tmp_path, monkeypatch, family, has_fbgemm
-):
-    if not has_fbgemm:
-        monkeypatch.setattr(fbgemm, "is_available", lambda: False)
-    folder = in_16_bits(tiny_model(family), tmp_path, "float16" if family == "gpt2" else "bfloat16")
-    model, reference = open_model(folder, device="cpu"), plain(folder)
-    reference.hf_model.config._attn_implementation = "eager"
-    matrices = [each for each in model.engine._hf_model.parameters() if each.ndim > 1]
-    assert all(isinstance(each, UpcastWeight) and each.stored.element_size() == 2 for each in matrices)
-    assert model.engine.shares_prefixes == (family != "mamba")
-    packed = "forward" in vars(model.engine._hf_model.get_output_embeddings())
-    assert packed == (sys.platform == "linux" and fbgemm.is_available())
-    [output] = ask(model, Generate("", Prompt.raw(TEXTS[0]), Decoding(max_tokens=6)))
-    written = reference.generate(reference.tokenizer(TEXTS[0]).input_ids, 6)
-    assert output.text == reference.tokenizer.decode(written, skip_special_tokens=True)
-    texts = [*TEXTS, "?" * 300]
-    expected = plain_logprobs(reference.hf_model, reference.tokenizer, texts)
-    assert logprobs(model, texts) == pytest.approx(expected, abs=2e-3)
-
-
-def test_a_mixture_of_experts_stays_in_16_bits_too(
-    large, logprobs, plain_logprobs, plain, tiny_model, tmp_path
-):
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 8}
-    config = AutoConfig.for_model(
-        "mixtral", vocab_size=400, num_local_experts=4, initializer_range=0.2, **sizes
-    )
-    folder = saved(AutoModelForCausalLM.from_config(config, dtype="bfloat16"), tmp_path, tiny_model())
-    model, reference = open_model(folder, device="cpu"), plain(folder)
-    assert all(
-        isinstance(each, UpcastWeight) for each in model.engine._hf_model.parameters() if each.ndim > 1
-    )
-    assert logprobs(model) == pytest.approx(plain_logprobs(reference.hf_model, reference.tokenizer), abs=2e-3)
-
-
-@pytest.mark.parametrize("kind", ["qwen3_5", "gemma3"])
-def test_a_multimodal_model_with_some_float32_weights_stays_in_16_bits(
-    large, lora, logprobs, tiny_model, tmp_path, kind
-):
-    base = multimodal(kind, tiny_model, tmp_path / "base")
-    file = base / "model.safetensors"
-    save_file(
-        {name: each.bfloat16() if each.ndim > 1 else each + 1e-3 for name, each in load_file(file).items()},
-        file,
-    )
-    adapter = lora(base=base, on=AutoModelForImageTextToText.from_pretrained(base, dtype="float32"))
-    model = open_model(adapter.folder, device="cpu")
-    assert isinstance(model.engine._hf_model.get_input_embeddings().weight, UpcastWeight)
-    assert logprobs(model) == pytest.approx(adapter.expected, abs=2e-3)
-
-
-def add_token(hf_model, tokenizer):
-    tokenizer.add_tokens("<|new|>")
-    hf_model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-
-
-def test_a_sweep_of_adapters_on_16_bit_weights_scores_as_peft_does(
-    large, lora, logprobs, tiny_model, tmp_path
-):
-    base = in_16_bits(tiny_model(tie_word_embeddings=True), tmp_path / "base")
-    configs = [
-        {"use_rslora": True},
-        {"use_dora": True},
-        {"modules_to_save": ["lm_head", "norm"]},
-        {"target_modules": ["embed_tokens", "lm_head", "q_proj"]},
-        {"trainable_token_indices": [260, 261]},
-        {"prepare": add_token},
-        {},
-    ]
-    adapters = [
-        lora(str(n), base, seed=n, on=AutoModelForCausalLM.from_pretrained(base, dtype="float32"), **config)
-        for n, config in enumerate(configs)
-    ]
-    models = [open_model(each.folder, device="cpu") for each in adapters]
-    assert isinstance(models[0].engine._hf_model.model.layers[0].mlp.up_proj.weight, UpcastWeight)
-    for model, adapter in zip(models, adapters, strict=True):
-        assert logprobs(model) == pytest.approx(adapter.expected, abs=2e-3)
-
-
-def test_a_large_bitsandbytes_base_is_held_in_16_bits(large, lora, logprobs, nf4):
-    adapter = lora(base=nf4, on=with_bitsandbytes(nf4))
-    model = open_model(adapter.folder, device="cpu")
-    assert model.engine._hf_model.model.layers[0].mlp.up_proj.weight.stored.element_size() == 2
-    assert logprobs(model) == pytest.approx(adapter.expected, rel=1e-3)
