@@ -126,6 +126,13 @@ def test_tool_calls_come_back_as_the_calls_that_the_template_rendered(template):
     assert "get_weather" in output.prompt
 
 
+def test_a_tagged_argument_may_quote_its_own_tag():
+    city = "Write <parameter=x> here"
+    reply = f"<tool_call><function=get_weather><parameter=city>{city}</parameter></function></tool_call>"
+    output = reply_of(tokenizer_for("qwen2_5"), f"{reply}<|im_end|>", asking((WEATHER,), max_tokens=200))
+    assert output.tool_calls == (ToolCall("get_weather", {"city": city}),)
+
+
 def test_text_beside_a_call_is_the_answer_and_a_malformed_call_keeps_its_text():
     reply = (
         'Let me look.\n<tool_call>\n{"name": "get_weather", "arguments": {"city": }\n</tool_call><|im_end|>'

@@ -18,9 +18,10 @@ _NAMED: dict[str, Any] = {"transform": {"function": {"name": "{name}", "argument
 
 def _tagged(pattern: str) -> dict[str, Any]:
     """Arguments in tags. Their values are text, which the parser converts by the tool's schema."""
-    # A value ends before the next opening tag. Otherwise unclosed tags would take quadratic time.
+    # A value may quote its own opening tag only a few times. Otherwise unclosed tags take quadratic time.
     opening = pattern[: pattern.index("(?P<key>")]
-    pattern = pattern.replace(".*?", f"(?:(?!{opening}).)*?")
+    text = f"(?:(?!{opening}).)*?"
+    pattern = pattern.replace("<value>.*?", f"<value>{text}(?:{opening}{text}){{0,8}}?").replace(".*?", text)
     return {"content": "xml-inline", "content_args": {"tag_pattern": pattern}, **_NAMED}
 
 
