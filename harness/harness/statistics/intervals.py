@@ -135,9 +135,15 @@ def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
 
 def t_quantile(degrees_of_freedom: float, z: float = Z) -> float:
     """The quantile of Student's t that matches the normal quantile `z`."""
-    if degrees_of_freedom >= 30:
-        # The usual large-sample form, within 0.4%. Importing scipy would double the time of a quick `eval`.
-        return z + (z**3 + z) / (4 * degrees_of_freedom)
+    if degrees_of_freedom >= 8 and z < 3:
+        # Fisher's expansion, within 0.3% here. Importing scipy would double the time of a quick `eval`.
+        terms = (
+            z,
+            (z**3 + z) / 4,
+            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        )
+        return sum(term / degrees_of_freedom**power for power, term in enumerate(terms))
     from scipy.special import stdtrit
 
     return float(stdtrit(degrees_of_freedom, NormalDist().cdf(z)))
