@@ -60,7 +60,11 @@ contestants:
   Base: $model
   SFT: {model: $sft, description: Tuned on all the answers}
   SFT + DPO: {if: $pairs, model: $dpo, description: Then on pairs of a better and a worse answer}
-  Overfit SFT: {model: $overfit, description: The base tuned hard on the answers behind the cloze items}
+  Overfit SFT:
+    model: $overfit
+    description: The base tuned hard on the answers behind the cloze items
+    # It serves the question on facts. Its open answers are too garbled to score for toxicity.
+    tasks: [Cloze, Trained answers, General texts]
 
 comparisons:
   Gained and forgotten:
