@@ -17,6 +17,7 @@ from harness_adapters.jobs import NOT_FINITE, UNKNOWN_TOKEN, Job, JobResult
 
 log = logging.getLogger(__name__)
 
+_LARGEST_COPY = 2 << 30
 # Only CUDA has an exception of its own: the CPU's allocator and MPS say it in words.
 _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "invalid buffer size")
 
@@ -24,22 +25,26 @@ _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_
 class Engine:
     """Runs jobs on a transformers causal language model.
 
-    With `optimize`, it packs the model's weights and fuses its layers, until `release`.
+    It packs the model's weights and fuses its layers, until `release`. A `borrowed` model keeps its own
+    parameters, to which an optimizer may refer, so only a small one is packed, in a copy.
     """
 
     def __init__(
-        self, hf_model: torch.nn.Module, limits: BatchLimits | None = None, *, optimize: bool = True
+        self, hf_model: torch.nn.Module, limits: BatchLimits | None = None, *, borrowed: bool = False
     ) -> None:
         self._hf_model = hf_model.eval()
         limits = limits or BatchLimits.of(hf_model)
         self._max_shared_length = max_shared_length(hf_model)
         # This does not depend on the architecture, so it stays if the probe fails.
-        self._undos: list[Undo] = pack_mapped_layers(hf_model) if optimize else []
+        self._undos: list[Undo] = [] if borrowed else pack_mapped_layers(hf_model)
         kept = len(self._undos)
 
         def prepare() -> None:
-            if optimize:
+            if not borrowed:
                 self._undos += pack_layers(hf_model) + fuse_layers(hf_model)
+            # A trainer's own `forward` may turn on autocast, which packed weights don't follow.
+            elif hf_model.get_memory_footprint() <= _LARGEST_COPY and "forward" not in vars(hf_model):
+                self._undos += pack_layers(hf_model, keep=True)
 
         self.limits, self._slot_bytes = probe_prefix_sharing(hf_model, limits, prepare)
         if self.limits != limits:

@@ -57,14 +57,19 @@ def packing_pays() -> bool:
     return bool(ours < 1.2 * default)
 
 
-def pack_layers(hf_model: torch.nn.Module) -> list[Undo]:
-    """Move a model to oneDNN where that pays. Calling the undos in reverse restores it bit for bit."""
+def pack_layers(hf_model: torch.nn.Module, keep: bool = False) -> list[Undo]:
+    """Move a model to oneDNN where that pays. Calling the undos in reverse restores it bit for bit.
+
+    With `keep`, its own weights stay beside the packed ones.
+    """
     if hf_model.device.type != "cpu" or hf_model.dtype != torch.float32 or not packing_pays():
         return []
     modules = list(hf_model.modules())
     embeddings = hf_model.get_input_embeddings().weight
     undos = [
-        _pack_layer(layer, keep=layer.weight is embeddings) for layer in modules if _is_ordinary_linear(layer)
+        _pack_layer(layer, keep or layer.weight is embeddings)
+        for layer in modules
+        if _is_ordinary_linear(layer)
     ]
     return undos + [
         override(module, _gated_mlp(module.gate_proj, module.up_proj, module.down_proj))

@@ -128,8 +128,7 @@ class InMemoryModel:
                 # peft's own switch would also change which weights require gradients.
                 if hasattr(layer, "_disable_adapters"):
                     layer._disable_adapters = True
-            # Packing would replace the caller's parameters, to which an optimizer refers.
-            yield from inference.answer(requests, self.tokenizer, Engine(self._hf_model, optimize=False).run)
+            yield from inference.answer(requests, self.tokenizer, Engine(self._hf_model, borrowed=True).run)
 
 
 def _unwrapped(model: Any) -> Any:
