@@ -82,7 +82,7 @@ def squad(case: Case) -> Workload:
     rows = public_rows("qa/squad_history")
     passages = case.shuffled(dict.fromkeys(row["context"] for row in rows))
     rows = sorted(rows, key=lambda row: passages.index(row["context"]))[: case.count(10)]
-    task = case.task("squad", "short_qa", rows, stop=["\nQuestion:"])
+    task = case.task("squad", "short_qa", rows, stop=["\nQuestion:"], review=False)
     return Workload(task, [_generation(64, "\nQuestion:")], case.batches((4, 10), (32, 128)), 3)
 
 
@@ -159,4 +159,8 @@ def measure(case: Case, name: str) -> Iterator[Result]:
         )
     elif name == "perplexity":
         aims.append(matrix_rate.aim(case, ours.run))
-    yield Result(name, len(items), ours, peer, notes, aims, workload.aim, 2 if name == "cloze" else None)
+    ratio = workload.aim
+    if name in ("cloze", "long") and (case.device, case.dtype) == ("cpu", "float32"):
+        aims.append(matrix_rate.generation_aim(case, ours.run, scores_expected=name == "cloze"))
+        ratio = None
+    yield Result(name, len(items), ours, peer, notes, aims, ratio, 2 if name == "cloze" else None)
