@@ -31,6 +31,14 @@ def copy_of(tiny_model, tmp_path):
     return copy
 
 
+@pytest.fixture
+def large(monkeypatch):
+    """Tiny models are treated as large ones, and have several tiles."""
+    monkeypatch.setattr("harness_adapters.local.model._UPCAST_ON_USE_BYTES", 0)
+    monkeypatch.setattr("harness_adapters.engine.upcast._TILE_ROWS", 24)
+    monkeypatch.setattr("harness_adapters.engine.fbgemm._CHUNK_WEIGHTS", 2000)
+
+
 class Plain:
     """transformers alone, one sequence at a time."""
 

@@ -16,14 +16,6 @@ from harness_adapters.engine.upcast import UpcastWeight
 # ruff: noqa: F811
 
 
-@pytest.fixture
-def large(monkeypatch):
-    """Tiny models are treated as large ones, and have several tiles."""
-    monkeypatch.setattr("harness_adapters.local.model._UPCAST_ON_USE_BYTES", 0)
-    monkeypatch.setattr("harness_adapters.engine.upcast._TILE_ROWS", 24)
-    monkeypatch.setattr("harness_adapters.engine.fbgemm._CHUNK_WEIGHTS", 2000)
-
-
 def test_a_large_gguf_file_is_held_in_16_bits(large, logprobs, plain_logprobs, wide, tmp_path):
     expected = plain_logprobs(*write_gguf(wide, tmp_path / "model.gguf"))
     model = open_model(tmp_path / "model.gguf", device="cpu")

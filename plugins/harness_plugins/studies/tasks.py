@@ -35,7 +35,7 @@ def read_task(name: str, written: Mapping[str, Any]) -> StudyTask:
     factory, *_ = unfold_preset(base.load())
     # Which scorers it has is known only once its data is read.
     scorers = map(scorer_factory, registry().entries("scorers"))
-    known = {key for each in (factory, CommonOptions, *scorers) for key in option_names(each)}
+    known = set(option_names(CommonOptions)).union(*map(option_names, (factory, *scorers)))
     refuse_unknown(entry, known, "key", base.name)
     common = {key: value for key, value in entry.items() if key not in option_names(factory)}
     CommonOptions(**bind(CommonOptions, common, base.name))
