@@ -105,6 +105,9 @@ def test_every_command_in_the_manual_parses():
         words = list(
             takewhile(lambda word: word not in ("&&", "||", "|", ">"), shlex.split(line, comments=True))
         )
+        # A plugin's own command is known only where the plugin is saved, as in tests/manual.
+        if "shout.py" in words:
+            continue
         while "--plugin" in words:
             del words[words.index("--plugin") : words.index("--plugin") + 2]
         try:
