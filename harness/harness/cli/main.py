@@ -49,6 +49,8 @@ def main(arguments: Sequence[str]) -> int:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_Messages()], False
         logger.setLevel(logging.DEBUG if options.debug else logging.INFO)
+    # When imported on a CPU with bfloat16, it advises trusting remote code for a kernel that we don't use.
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
     try:
         with only_results():
             registry()

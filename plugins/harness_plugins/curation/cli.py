@@ -69,7 +69,8 @@ def _print_questions(made: qa.QuestionSet) -> None:
         print_line(f"The model's replies cost {made.cost:.4f}, counting those that were cached.")
     if made.failed:
         print_line("The same command with --overwrite asks again for those that failed.")
-    print_line(f"Wrote {len(made.items):,} questions to {made.file}. Check each against its quote, then:")
+    questions = f"{len(made.items):,} question{'s' * (len(made.items) != 1)}"
+    print_line(f"Wrote {questions} to {made.file}. Check each against its quote, then:")
     print_line(f"harness eval --task short_qa --data {shlex.quote(str(made.file))} --model MODEL")
 
 
