@@ -147,6 +147,10 @@ def measure(case: Case, name: str) -> Iterator[Result]:
     if case.wants("peer"):
         peer, tried = beside_lm_eval(case, workload, ours.run)
         notes.append(tried)
+    ratio = workload.aim
+    if name in ("cloze", "long") and (case.device, case.dtype) == ("cpu", "float32"):
+        aims.append(matrix_rate.generation_aim(case, ours.run, scores_expected=name == "cloze"))
+        ratio = None
     if name == "cloze" and ours.command:
         again = time_eval(one_way(case), name, workload.task, case.model, **case.hardware)
         aims.append(Aim("seconds to repeat:", again.first.seconds, "most", 1))
@@ -159,8 +163,4 @@ def measure(case: Case, name: str) -> Iterator[Result]:
         )
     elif name == "perplexity":
         aims.append(matrix_rate.aim(case, ours.run))
-    ratio = workload.aim
-    if name in ("cloze", "long") and (case.device, case.dtype) == ("cpu", "float32"):
-        aims.append(matrix_rate.generation_aim(case, ours.run, scores_expected=name == "cloze"))
-        ratio = None
     yield Result(name, len(items), ours, peer, notes, aims, ratio, 2 if name == "cloze" else None)

@@ -38,8 +38,10 @@ The lighthouse of Port Ennor was built in 1871. The harbour master of Port Ennor
 
 ## Visiting
 
-A ticket for the tower costs 6 pounds for each adult. The spiral staircase has 142 steps from the door to the lamp.
-The ferry from Port Ennor sails to Kestle Island every morning. Dogs must stay on a lead within 50 metres of the cliff.
+A ticket for the tower costs 6 pounds for each adult.
+The spiral staircase has 142 steps from the door to the lamp.
+The ferry from Port Ennor sails to Kestle Island every morning.
+Dogs must stay on a lead within 50 metres of the cliff.
 """
 ROWS = [{"id": f"q{n}", "question": f"Who owns boat {n}?", "answer": f"Skipper{n}"} for n in range(12)]
 
