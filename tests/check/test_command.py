@@ -124,3 +124,17 @@ def test_the_best_checkpoint_that_forgot_is_passed_over(cli):
     choice = choose_checkpoint(runs, domain, evaluate(200, [200, 200, 200, 100])[1])
     assert (choice.keep, choice.candidates, choice.gain_shown) == ("middle", ["early", "middle"], True)
     assert choice.cross_validated_gain == 0.5
+
+
+def test_a_copy_whose_gains_and_losses_cancel_out_is_not_called_equivalent(tiny_model, tmp_path):
+    scores = iter([1, 0, 0, 1])
+
+    def unsteady(answer):
+        return next(scores)
+
+    models = [tiny_model(), shutil.copytree(tiny_model(), tmp_path / "copy")]
+    rows = [{"question": "Who?", "answer": "Ann"}, {"question": "Where?", "answer": "Oban"}]
+    options = {"max_tokens": 2, "only_scorers": [unsteady]}
+    runs = harness.evaluate("short_qa", models, data=rows, task_options=options, runs=tmp_path / "runs")
+    comparison = harness.compare(runs, margin=0.05)[0]
+    assert (comparison.difference, comparison.verdict) == (0, "unclear")
