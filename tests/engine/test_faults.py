@@ -1,5 +1,6 @@
 import pytest
 import torch
+from transformers import AutoModelForCausalLM
 
 from harness import Failure
 from harness_adapters.engine import onednn
@@ -63,12 +64,28 @@ def test_a_token_outside_the_models_vocabulary_fails_alone(bench):
     assert "tokenizer" in check_all_but(bench, jobs, bench.engine.run(jobs), [0])[0]
 
 
-def test_a_layer_that_mixes_neighbours_outside_attention_gets_plain_batches(bench):
-    def smear(_, __, hidden):
-        return hidden + torch.nn.functional.pad(hidden, (0, 0, 1, -1))
+def smear(_, __, hidden):
+    return hidden + torch.nn.functional.pad(hidden, (0, 0, 1, -1))
 
+
+def test_a_layer_that_mixes_neighbours_outside_attention_gets_plain_batches(bench):
     hf_model = bench().load()
     hf_model.model.layers[0].mlp.register_forward_hook(smear)
+    assert not Engine(hf_model).shares_prefixes
+
+
+def test_in_bfloat16_one_stray_score_is_rounding_and_a_mixing_layer_is_not():
+    def move_one_score(_, __, logits):
+        if not passes:
+            logits[0, 0, 0] += 50
+        passes.append(logits)
+
+    hf_model = AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", dtype="bfloat16")
+    passes = []
+    with hf_model.lm_head.register_forward_hook(move_one_score):
+        engine = Engine(hf_model)
+    assert engine.shares_prefixes
+    engine.release().model.layers[0].mlp.register_forward_hook(smear)
     assert not Engine(hf_model).shares_prefixes
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 _PREFIX = [0, 1, 2]
-_SUFFIXES = ([3, 4, 5, 6], [7, 8, 9, 10], [11, 12, 13, 14])
+_SUFFIXES = [list(range(start, start + 4)) for start in range(3, 39, 4)]
 
 
 def probe_prefix_sharing(
@@ -32,16 +33,17 @@ def probe_prefix_sharing(
     if not hf_model.is_backend_compatible() or set(layers) - _ATTENTION_LAYERS:
         return limits, 0
     # A vocabulary's first tokens are often untrained, and rounding moves their scores far more than others'.
-    first = len(hf_model.get_input_embeddings().weight) // 32
+    first = (vocabulary := len(hf_model.get_input_embeddings().weight)) // 32
+    suffixes = _SUFFIXES[:3] if hf_model.dtype == torch.float32 else _SUFFIXES
     jobs = {
-        i: LogprobJob(first + np.array(_PREFIX + suffix, dtype=np.int32), len(_PREFIX))
-        for i, suffix in enumerate(_SUFFIXES)
+        i: LogprobJob((first + np.array(_PREFIX + suffix, dtype=np.int32)) % vocabulary, len(_PREFIX))
+        for i, suffix in enumerate(suffixes)
     }
     expected = dict(padded.run(hf_model, jobs, limits))
     prepare()
     # Triton may be absent, or lack the C compiler that it needs.
     for tried in dict.fromkeys((limits, replace(limits, triton=False))):
-        scheduler = Scheduler(hf_model, jobs, tried, slots=len(_PREFIX) + sum(map(len, _SUFFIXES)))
+        scheduler = Scheduler(hf_model, jobs, tried, slots=len(_PREFIX) + sum(map(len, suffixes)))
         try:
             found = dict(scheduler.run())
         # Model code that expects something other than our attention can fail in any way.
@@ -54,14 +56,17 @@ def probe_prefix_sharing(
 
 
 def _agree(found: Mapping[int, JobResult], expected: Mapping[int, JobResult], dtype: torch.dtype) -> bool:
-    # Rounding alone moves these scores by up to 0.4 in bfloat16, where this allows 1.
-    tolerance = max(1e-3, 128 * torch.finfo(dtype).eps)
-    return all(
-        isinstance(a, LogprobResult)
-        and isinstance(b := expected[i], LogprobResult)
-        and abs(a.logprob - b.logprob) <= tolerance
+    gaps = [
+        abs(a.logprob - b.logprob)
         for i, a in found.items()
-    )
+        if isinstance(a, LogprobResult) and isinstance(b := expected[i], LogprobResult)
+    ]
+    if len(gaps) < len(expected):
+        return False
+    if dtype == torch.float32:
+        return max(gaps) <= 1e-3
+    # In bfloat16, rounding alone moves a typical score by 0.25 and a rare one by 2. A fault moves nearly all.
+    return median(gaps) <= 96 * float(torch.finfo(dtype).eps)
 
 
 def max_shared_length(hf_model: torch.nn.Module) -> float:
