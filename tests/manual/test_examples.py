@@ -98,7 +98,7 @@ def users_files(tiny_model, tmp_path, monkeypatch):
         write_gguf(Path("merged"), "model.gguf")
 
     def dumps():
-        title = "Why did the northern towns stop trading in salted herring, number {}?"
+        title = "Why did the Hanseatic League stop trading in salted herring after 14{:02}?"
         posts = [
             {"id": f"p{n}", "subreddit": "Fish", "title": title.format(n), "score": 9} for n in range(20)
         ]
