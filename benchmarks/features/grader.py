@@ -12,15 +12,17 @@ from benchmarks.results import Aim, Result
 def measure(case: Case) -> Iterator[Result]:
     """A reference is three verses, and its answer the same verses in another translation."""
     verses = public_rows("similarity/mark1")
+    # Also every second and third verse, or there would be too few items for ten times the usual size.
+    passages = [verses[start::step][:3] for step in (1, 2, 3) for start in range(len(verses) - 2 * step)]
     translations = ["asv", "bbe", "kjv", "web", "ylt"]
     rows = [
         {
             "question": "What happened next?",
-            "expected": [" ".join(_sentence(verse[first]) for verse in verses[start : start + 3])],
-            "output": " ".join(_sentence(verse[second]) for verse in verses[start : start + 3]),
+            "expected": [" ".join(_sentence(verse[first]) for verse in three)],
+            "output": " ".join(_sentence(verse[second]) for verse in three),
         }
         for first, second in permutations(translations, 2)
-        for start in range(0, len(verses) - 2, 3)
+        for three in passages
     ]
     rows = case.draw(rows, 200)
     ours = time_scoring(case, "grader", "open_qa", rows)
