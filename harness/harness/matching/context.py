@@ -18,6 +18,8 @@ _ASKS_ORDER = re.compile(
 # Brackets that touch a word belong to it: 501(c)(3), iron(II).
 _REMARK = re.compile(r"(?:(?<!\S)\(|（|(?<=[^\0-\u0dff])\()([^()（）]{0,200})[)）](?![\w(])")
 _ABBREVIATION = re.compile(r"[A-Z]\d|(?=.*[A-Z])[^a-z]{3,}")
+OTHER_FORM = "another form of"
+_OR = re.compile(rf",? or (?!(?:{'|'.join(lexicon.BOUNDS)})\b)")
 _SIGNED = re.compile(r"(O|[A-C]{1,3})([-+]| [a-z]+)")  # A blood group, a grade or a credit rating.
 _SIGNS = (("+", " positive", " plus"), ("-", " negative", " minus"))
 _SYNONYMS = {name.lower(): group for group in lexicon.SYNONYMS for name in group}
@@ -47,7 +49,7 @@ def forms(expected: str) -> tuple[Tokens, ...]:
     if signed := _SIGNED.fullmatch(bare):
         texts += [signed[1] + sign for signs in _SIGNS if signed[2] in signs for sign in signs]
     if bare.count(" ") < 10 and "whichever" not in bare:
-        texts += re.split(r",? or (?!more|less|fewer|above|below|older|later|higher|lower)", bare)
+        texts += _OR.split(bare)
     found = []
     for answer in map(tokenize, dict.fromkeys(texts)):
         if answer.words:

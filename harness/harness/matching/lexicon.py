@@ -28,6 +28,10 @@ HEDGES = _words("maybe perhaps possibly probably either 可能 也许")
 CLAUSE_OPENERS = _words(
     "who whom whose which when while where because although though but after before until since whereas then"
 )
+# After a number and "or", these make it a bound: "18 or older", "version 3 or newer".
+UPWARDS = _words("more greater higher above over older longer later newer")
+DOWNWARDS = _words("less fewer lower below under younger shorter earlier")
+BOUNDS = UPWARDS | DOWNWARDS
 RENAMINGS = _words("known called named aka ie namely alias nicknamed titled 即 又称 也就是 史称")
 FUNCTION_WORDS = (NEGATIONS | CONJUNCTIONS | HEDGES | CLAUSE_OPENERS | RENAMINGS) | _words("""
     or versus of in on at to by for from with as into onto over under between during through within inside

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Set
 
 from harness.matching import lexicon
-from harness.matching.context import Mention, ReplyContext
+from harness.matching.context import OTHER_FORM, Mention, ReplyContext
 from harness.matching.tokens import Kind, Tokens, token, tokenize
 
 _NEGATION = re.compile(
@@ -56,7 +56,9 @@ _NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
 _SECOND_CLAUSE = re.compile(r"(.+)(?:; |, (?:while|whereas) )([^;.!?]*)")
 _DIRECT_ANSWER = re.compile(r"(?:(?:That|It)(?:'s| is| would be)|Use) ")
 _MAY_OFFER_OPTIONS = re.compile(r"(?i)or\b|[^\0-~]")
-LATE = "mentions {} only after its answer"
+_DENIALS = frozenset(("not", "never", "without", "non"))
+_NOT_COUNTED = frozenset((*lexicon.MONTHS, "bc", "ad", "oclock"))
+LATE, NOT_NEGATED = "mentions {} only after its answer", "says {} without the reference's negation"
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
 
 Rivals = Mapping[tuple[int, int], int] | None
@@ -81,7 +83,9 @@ def denied(before: str, after: str, given: Set[str] = frozenset()) -> bool:
 def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> str:
     """What is wrong with taking this mention for the answer, or nothing. {} stands for the mention."""
     tokens = reply.tokens
-    before = tokens.text(max(found.start - _REACH, reply.begin), max(found.start, reply.begin))
+    # The reference's own negation is no denial: "no connection to the internet", "no internet connection".
+    start = found.start - (tokens.key(found.start - 1) == answer.key(0) in ("no", *_DENIALS))
+    before = tokens.text(max(start - _REACH, reply.begin), max(start, reply.begin))
     after = tokens.text(found.end, found.end + _REACH)
     compared = rivals is None and _COMPARED.search(before)
     # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
@@ -97,6 +101,8 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
         return "allows more than {}"
     if other := _something_else(found, answer, reply):
         return f"{tokens.quote(*other)} is not the same as {{}}"
+    if _drops_negation(found, answer, reply):
+        return NOT_NEGATED
     if (_comes_late if reply.cloze else _answered_before)(found, answer, reply, rivals):
         return LATE
     if not reply.cloze and _in_side_remark(found, reply):
@@ -139,12 +145,26 @@ def _adds_to_only(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
     return not {"and", "or", "both"}.isdisjoint(map(reply.tokens.key, (found.start - 1, found.end)))
 
 
+def _drops_negation(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
+    """Whether the reference is negated and the mention is not: "non-Hodgkin lymphoma", "no late fee"."""
+    # In another form all its words are there, run together or as initials: nonsteroidal, NSCLC.
+    wanted = found.how != OTHER_FORM and _count_negations(answer, 0, len(answer.words))
+    return bool(wanted) and _count_negations(reply.tokens, found.start - 2, found.end + 1) < wanted
+
+
+def _count_negations(tokens: Tokens, start: int, end: int) -> int:
+    """The word "no" counts only before another word, unlike in "No, never" or "Symphony No. 5"."""
+    keys = {tokens.key(i) for i in range(start, end)}
+    following = (i + 1 for i in range(start, end) if tokens.key(i) == "no" and tokens.joined(i + 1))
+    return len(_DENIALS & keys) + any(not tokens.words[i].style for i in following)
+
+
 def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
     """A phrase that holds the mention and means another thing: New Mexico, Napoleon III, the son of X."""
     tokens, words, start, end = reply.tokens, reply.words, found.start, found.end
     wanted, near = {each.key for each in answer.words}, set(reply.keys[max(start - 2, 0) : end + 1])
     opposed = found.how and any(lexicon.OPPOSITES.get(key) in near - wanted for key in wanted)
-    if opposed or (wanted - near | set(reply.keys[start:end]) - wanted) & {"not", "never", "without"}:
+    if opposed or len(_DENIALS.intersection(reply.keys[start:end])) > len(_DENIALS & wanted):
         return start - 1, end + 1
     attached = end < len(words) and not tokens.gaps[end] and words[end - 1].capital
     if attached and (
@@ -158,7 +178,9 @@ def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tupl
         key, of = words[left].key, left < start - 1
         direction = key in lexicon.DIRECTIONS and brief and "the" not in tokens.text(left - of, left)
         renames = (key in lexicon.NAME_CHANGERS and not of) or (direction and (of or not answer.words[1:]))
-        related = key in lexicon.RELATIVES if of else key in ("after", "before") and words[start].style
+        # "After 1945" is not 1945, but what happens "after 24 hours" takes 24 hours.
+        shifted = words[start].style and (key == "before" or (key == "after" and not _counts(start, reply)))
+        related = key in lexicon.RELATIVES if of else shifted
         proper = answer.words[0].capital and (of or tokens.named(left) or words[left].kind is Kind.TITLE)
         other = (renames and proper) or (related and brief and words[left].stem not in reply.given)
         if other and words[left].stem not in reply.accepted:
@@ -176,6 +198,14 @@ def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tupl
     return (start, end + 1) if kin or (sequel and reply.foreign(end)) else None
 
 
+def _counts(i: int, reply: ReplyContext) -> bool:
+    """Whether number `i` is followed by what it counts, unlike a date or a time of day."""
+    if reply.words[i].style not in ("digits", "word", "fraction") or not reply.tokens.joined(i + 1):
+        return False
+    counted = reply.words[i + 1]
+    return counted.kind is not Kind.FUNCTION and counted.key not in _NOT_COUNTED
+
+
 def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> bool:
     """Tells a list of guesses ("1944, 1945 or 1946") from one answer with more said about it."""
     if found.end - found.start == len(reply.words):
@@ -187,7 +217,9 @@ def _one_of_guesses(found: Mention, answer: Tokens, reply: ReplyContext, rivals:
         # "Genghis Khan, or Temujin," is one answer, and in "Lyon and the Allies were" a clause begins.
         aside = link == "or" and not hedged and _OTHER_NAME.search(text)
         clause = link == "and" and tokens.key(end) in ("is", "are", "was", "were", "has", "had")
-        if not (aside or clause) and any(each.stem not in reply.accepted for each in reply.words[start:end]):
+        bound = reply.keys[start] in lexicon.BOUNDS and reply.words[found.end - 1].style  # "3.9 or newer"
+        rival = any(each.stem not in reply.accepted for each in reply.words[start:end])
+        if rival and not (aside or clause or bound):
             links.append(link)
         listed += end - start
     numeric = rivals is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from harness.matching import lexicon
-from harness.matching.context import Mention, ReplyContext
+from harness.matching.context import OTHER_FORM, Mention, ReplyContext
 from harness.matching.tokens import Kind, Token, Tokens, misspelt_name, one_is_feminine, same_word, token
 
 _ASKS_ALL = re.compile(r"(?i)\b(?:two|three|four|five|both|all)\b")
@@ -60,9 +60,9 @@ def _align(answer: Tokens, reply: ReplyContext, start: int) -> Mention | None:
         elif vouched and answer.named(i) and (glued if i else initial):
             steps, how = (1, 1), "another spelling of"
         elif count := _made_of(wanted[i], said[j : j + 10], wanted[i].acronym and telling):
-            steps, how = (1, count), "another form of"
+            steps, how = (1, count), OTHER_FORM
         elif count := _made_of(said[j], wanted[i : i + 10], said[j].acronym or reply.tokens.uncased):
-            steps, how = (count, 1), "another form of"
+            steps, how = (count, 1), OTHER_FORM
         else:
             return None
         i, j = i + steps[0], j + steps[1]
@@ -224,7 +224,7 @@ def person(answer: Tokens, reply: ReplyContext) -> Iterator[Mention]:
         pairs = [(fewer[0], each) for each in more] if len(fewer) == 1 else zip(fewer, more, strict=False)
         if said and (all if fewer[1:] else any)(_same_given_name(*pair) for pair in pairs):
             # Nothing shows whether John Quincy Adams is John Adams, as Thomas Alva Edison is Thomas Edison.
-            yield Mention(start, i + 1, "another form of", unsure=len(fewer) != len(more))
+            yield Mention(start, i + 1, OTHER_FORM, unsure=len(fewer) != len(more))
         elif said:
             yield Mention(start, i + 1, fault="a different name from")
             return

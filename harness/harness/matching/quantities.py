@@ -20,12 +20,13 @@ _UNIT = re.compile(
 _PERIOD_ADVERB = re.compile(r"\b(?:(hour|week|month|year)ly|(d)aily|annually)\b")
 _BOUND = re.compile(
     r"(?i)(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
-    r"|less than|fewer than|under|below|at most|up to|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
+    r"|less than|fewer than|under|below|at most|up to|within|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
 )
 _BOUND_AFTER = re.compile(
-    r"(?i) (?:or|and) (?:(?P<low>more|greater|higher|above|over|older|longer)"
-    r"|less|fewer|lower|below|under|younger|shorter)\b(?! than| [$\d])"
+    rf"(?i) (?:or|and) (?:(?P<low>{'|'.join(lexicon.UPWARDS)})|{'|'.join(lexicon.DOWNWARDS)})"
+    r"\b(?! than| [$\d])"
 )
+_PART_OF = re.compile(r"(?: of)? an?(?= )")
 _OPERATOR_BEFORE = re.compile(
     r"(?:(?:[\w)%] ?[+*×÷^]|(?:[\d) ]|\b\w)/) ?|\d ?[-x] ?|\d[,:]|\\[a-z]+ ?|√|\}\{)[({$]*$"
 )
@@ -115,8 +116,11 @@ def amounts(tokens: Tokens) -> list[Amount]:
         if not number.style or i < (last := found[-1] if found else Amount(0, 0, number, 0)).end:
             continue
         sign = tokens.words[i - 1].text if i > last.end and tokens.key(i - 1) in lexicon.CURRENCIES else ""
-        dimension, size, period, length = _read_unit(sign + tokens.text(i + 1, i + 10))
-        end, length = i + 1, length - len(sign)
+        rest = tokens.text(i + 1, i + 10)
+        part = number.style == "fraction" and _PART_OF.match(rest)  # "A quarter of an hour" is no rate.
+        skipped = part.end() if part else 0
+        dimension, size, period, length = _read_unit(sign + rest[skipped:])
+        end, length = i + 1, length and length + skipped - len(sign)
         while end < len(tokens.words) and (length := length - len(tokens.gaps[end])) > 0:
             end, length = end + 1, length - len(tokens.words[end].text)
         start, worded = i - bool(sign), tokens.key(i - bool(sign) - 1) in ("minus", "negative", "负")
@@ -200,7 +204,8 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
     said = [each for each in amounts(tokens) if each.end > reply.begin]
     calculated = "=" in reply.text and any(_is_operand(each, tokens) for each in said)
     # What the number counts must be said too, unless the question says it or the reply says nothing else.
-    counted = [x for x in answer.words[wanted.end :] if x.kind is Kind.CONTENT and x.key[:3] != "old"]
+    rest = answer.words[wanted.end :]
+    counted = [x for x in rest if x.kind is Kind.CONTENT and x.key not in {"old", *lexicon.BOUNDS}]
     unsaid = counted and not any(each.stem in reply.given or reply.places(each) for each in counted)
     for each in _offered(said, reply, calculated):
         start, end = each.start, each.end

@@ -73,7 +73,6 @@ _QUARTERS = ("first", "second", "third", "fourth")
 _REWRITES = (  # Each pattern runs only where the text holds the sign before it.
     *((sign, sign, same) for sign, same in (("&", " and "), (" equals ", " = "))),
     ("$", r"(?<![\w%])-\$(?=\d)|\$\((?=[\d,.]+\))", "$-"),  # Accountants write a loss in brackets.
-    ("half a", r"(?i)\bhalf an? (?=hour|minute|second|day|year|mile|lit)", "0.5 "),
     *((f"{x} a", rf"\b{x} an? {_BEFORE_PERIOD}", f"{x} 1 ") for x in ("for", "within", "after")),
     *((f"{x} quarter", rf"(?i)\b{x} quarter of(?= \d{{4}})", f"Q{n}") for n, x in enumerate(_QUARTERS, 1)),
     (" v", r" vs?\.? (?=[A-Z])", " versus "),

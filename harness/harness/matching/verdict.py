@@ -13,12 +13,12 @@ from harness.matching.codes import as_written, code_pattern, codes
 from harness.matching.context import Mention, ReplyContext, forms
 from harness.matching.dates import as_date, same_dates
 from harness.matching.extractor import is_cut_off, lone_lines, since_correction, stated_answers
-from harness.matching.objections import LATE, Rivals, objection
+from harness.matching.objections import LATE, NOT_NEGATED, Rivals, objection
 from harness.matching.tokens import Kind, Tokens, quoted, tokenize
 from harness.requests import Decoding
 from harness.text import plain, without_markup
 
-RULES_VERSION = 4
+RULES_VERSION = 5
 """Part of the identity of every scorer that uses these rules. Raise it when a verdict can change."""
 
 _FIRST_LINE, _WHOLE = Decoding(first_line=True), Decoding()
@@ -28,7 +28,7 @@ _SECOND_OPTION = re.compile(r"[Bb][.):、 ]")
 _POLAR = sorted(lexicon.YES | lexicon.NO | {"not true"})
 _POLITE = ("sure", "sorry", "unfortunately")
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "can", "not"}
-_QUALIFIED_POLAR = re.compile(r"(?i)(?:\w+ly,? )?(yes|no)(?:\W*$|(?P<more>[,;:] | [-(]))")
+_QUALIFIED_POLAR = re.compile(r"(?i)(?:\w+ly,? )?(yes|no|(?<=ly )not)(?:\W*$|(?P<more>[,;:] | [-(]))")
 _ARROWS = re.compile(r"→|[-=]>| > |, then\b")
 _VERB = re.compile(r"(?:\b(?:is|are|was|were|ha[sd]|have|can|cannot|would|will|must|should|may|does)|n't)\b")
 _SPACING = re.compile(r"(?<!\d) +(?=\d)|(?<=\d) +(?!\d)|(?<!\w) +| +(?!\w)|\\left|\\right|\\[,!;]|[$`]|\.$")
@@ -148,7 +148,7 @@ def _same_but_for_spacing(reply: str, reference: str) -> bool:
 def _yes_or_no(reference: str, reply: ReplyContext) -> Verdict | None:
     """Where the reference says more, as in "No, one per order", only the opposite answer is settled here."""
     qualified = _QUALIFIED_POLAR.match(reference)
-    wanted = qualified[1].lower() if qualified else reference.lower().strip(".。! ")
+    wanted = qualified[1].lower().removesuffix("t") if qualified else reference.lower().strip(".。! ")
     if wanted not in _POLAR or (wanted in ("t", "f") and _options(reply.question)):
         return None
     said = {_POLAR[number] in lexicon.YES for number in labels_named(reply.output, _POLAR)} or _implied(reply)
@@ -273,7 +273,8 @@ def _judged(
             yield Verdict(False, f"{said} is {found.fault} {wanted}", found.unsure)
         elif why := objection(found, answer, reply, rivals):
             reply.refused.update(range(found.start, min(found.end, found.start + len(answer.words))))
-            yield Verdict(False, said.join(why.rsplit("{}", 1)), why == LATE and not reply.cloze)
+            unsure = why in (LATE, NOT_NEGATED) and not reply.cloze  # "Lost" may stand for "no".
+            yield Verdict(False, said.join(why.rsplit("{}", 1)), unsure)
         elif said.lower() == plain(wanted).lower():  # Tokens have lost their accents.
             yield Verdict(True, f"says {said if wanted.isascii() else wanted}", found.unsure)
         else:
