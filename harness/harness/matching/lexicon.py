@@ -70,12 +70,16 @@ GO_FIRST = _words("napoleon leonardo michelangelo galileo dante rembrandt jesus 
 DIRECTIONS = _words("north south east west northern southern eastern western upper lower central latin")
 # Before a name, these make it the name of something else: York and New York.
 NAME_CHANGERS = _words("new holy neo anti vice deputy los las san santa")
+# Joined to a word by a hyphen, these make it another word: pre-eclampsia, dairy-free.
+PREFIXES = _words("anti bi contra counter de ex inter intra multi post pre pseudo quasi semi sub un")
+SUFFIXES = _words("free less like proof resistant")
 # A reply that has one word of a group contradicts a reference that has another.
 _OPPOSITES = _groups("""
     left = right; inner = outer; male = female; positive = negative; increase = decrease; high = low;
     old = new; small = large; before = after; above = below; over = under; more = less; with = without;
     least = most; north = south; east = west; upper = lower; junior = senior;
-    elder = younger; gross = net; acute = chronic; buy = sell
+    elder = younger; gross = net; acute = chronic; buy = sell; on = off; in = out; to = from; for = against;
+    within = outside; inside = outside; including = excluding; minimum = maximum; all = some
 """)
 OPPOSITES = {a: b for pair in _OPPOSITES for a, b in (pair, pair[::-1])}
 

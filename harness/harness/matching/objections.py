@@ -20,7 +20,9 @@ _PASSES_NEGATION_ON = re.compile(
     r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider\w*|classify|choose|pick|option|know|tell|like"
     r"|the|an?|it's)s?"
 )
-_UNDOES_NEGATION = frozenset(("only", "until", "just", "before", "but", "other", "sure", "since", "and"))
+_UNDOES_NEGATION = frozenset(
+    ("only", "until", "just", "before", "but", "other", "sure", "since", "and", "more")
+)
 _RETRACTED = re.compile(
     r"(?i)[*_`\")\s]*(?:(?:is|was|are|seems|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely"
     r"| irrelevant| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
@@ -99,7 +101,7 @@ def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rival
         return "{} is only one of several guesses"
     if _adds_to_only(found, answer, reply):
         return "allows more than {}"
-    if other := _something_else(found, answer, reply):
+    if other := _changes_meaning(found, answer, reply) or _something_else(found, answer, reply):
         return f"{tokens.quote(*other)} is not the same as {{}}"
     if _drops_negation(found, answer, reply):
         return NOT_NEGATED
@@ -159,13 +161,28 @@ def _count_negations(tokens: Tokens, start: int, end: int) -> int:
     return len(_DENIALS & keys) + any(not tokens.words[i].style for i in following)
 
 
+def _changes_meaning(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
+    """A phrase that holds the mention with an opposite, a negation or an affix: opt out, pre-eclampsia."""
+    tokens, start, end = reply.tokens, found.start, found.end
+    wanted, said = {each.key for each in answer.words}, set(reply.keys[start:end])
+    near = set(reply.keys[max(start - 2, 0) : end + 1])
+    # The "from" of "from 1665 to 1666" does not oppose its "to".
+    opposites = map(lexicon.OPPOSITES.get, wanted - (said & lexicon.FUNCTION_WORDS)) if found.how else ()
+    denial = len(_DENIALS & said) > len(_DENIALS & wanted) or (said - wanted) & {"rather", "instead"}
+    # "Monday and Friday" names only the ends of "Monday to Friday".
+    ends = "to" in wanted - said and "and" in said - wanted and "between" not in near
+    if denial or ends or not (near - wanted).isdisjoint(opposites):
+        return start - 1, end + 1
+    if tokens.gaps[start] == "-" and tokens.key(start - 1) in lexicon.PREFIXES - wanted:
+        return start - 1, end
+    if tokens.gaps[end] == "-" and tokens.key(end) in lexicon.SUFFIXES - wanted - reply.given:
+        return start, end + 1
+    return None
+
+
 def _something_else(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
     """A phrase that holds the mention and means another thing: New Mexico, Napoleon III, the son of X."""
     tokens, words, start, end = reply.tokens, reply.words, found.start, found.end
-    wanted, near = {each.key for each in answer.words}, set(reply.keys[max(start - 2, 0) : end + 1])
-    opposed = found.how and any(lexicon.OPPOSITES.get(key) in near - wanted for key in wanted)
-    if opposed or len(_DENIALS.intersection(reply.keys[start:end])) > len(_DENIALS & wanted):
-        return start - 1, end + 1
     attached = end < len(words) and not tokens.gaps[end] and words[end - 1].capital
     if attached and (
         words[end].capital or (words[end].style and tokens.short and words[end - 1].acronym)

@@ -367,6 +367,8 @@ def _checked(found: Mention, before: list[Token], after: list[Token], reply: Rep
     left = found.start - 1 - (tokens.key(found.start - 1) == "of")
     if before and tokens.joined(found.start) and left >= reply.begin and _replaces(left, before, reply):
         return Mention(left, found.end, fault="a different name from")
+    if after and tokens.gaps[found.end] == "-" and after[0].key != tokens.key(found.end):  # Read-write.
+        return Mention(found.start, found.end + 1, fault="a different term from")
     right = found.end + (tokens.key(found.end) == "of")
     if after and after[0].capital and tokens.named(right) and tokens.gaps[right].strip() == ",":
         # Without a map, Paris, France cannot be told from Vancouver, Canada. An abbreviation passes.
@@ -379,6 +381,8 @@ def _checked(found: Mention, before: list[Token], after: list[Token], reply: Rep
 
 def _replaces(i: int, omitted: list[Token], reply: ReplyContext) -> bool:
     said = reply.words[i]
+    if omitted[-1].key in ("every", "each"):  # Every day, every other day, every three days.
+        return said.key == "other" or said.value > 1
     if said.kind is Kind.FUNCTION or said.acronym or any(same_word(each, said) for each in omitted):
         return False
     if said.kind is Kind.GENERIC:

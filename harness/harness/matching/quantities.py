@@ -19,7 +19,8 @@ _UNIT = re.compile(
 )
 _PERIOD_ADVERB = re.compile(r"\b(?:(hour|week|month|year)ly|(d)aily|annually)\b")
 _BOUND = re.compile(
-    r"(?i)(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
+    r"(?i)(?P<denied>(?:\b(?:no|not|never|cannot)|n't) (?:\w+ ){0,3})?"
+    r"(?:(?P<low>more than|greater than|over|above|at least|after|[>≥]=?|高于|大于|(?<!不)超过|至少)"
     r"|less than|fewer than|under|below|at most|up to|within|before|[<≤]=?|低于|小于|不超过)\W{0,3}$"
 )
 _BOUND_AFTER = re.compile(
@@ -125,14 +126,21 @@ def amounts(tokens: Tokens) -> list[Amount]:
             end, length = end + 1, length - len(tokens.words[end].text)
         start, worded = i - bool(sign), tokens.key(i - bool(sign) - 1) in ("minus", "negative", "负")
         value = -number.value if worded else number.value
-        bound = _BOUND.search(tokens.text(i - 3, i)[-24:]) or _BOUND_AFTER.match(tokens.text(end, end + 3))
-        side = 0 if not bound else 1 if bound["low"] else -1
+        side = _bound(tokens.text(i - 7, i)[-48:], tokens.text(end, end + 3))
         follows = dimension and i - last.end < 2 and tokens.text(last.end, i).strip() in ("", "and")
         if follows and last.dimension == dimension and last.size > size:  # 6 ft 2 in
             found[-1] = replace(last, end=end, value=last.value + number.value * size / last.size)
         else:
             found.append(Amount(start - worded, end, number, value, dimension, size, period, side))
     return found
+
+
+def _bound(before: str, after: str) -> int:
+    """1 where the text around a number makes it a lower bound, -1 for an upper one, else 0."""
+    if found := _BOUND.search(before):
+        return 1 if bool(found["low"]) != bool(found["denied"]) else -1
+    found = _BOUND_AFTER.match(after)
+    return 0 if not found else 1 if found["low"] else -1
 
 
 def same_amount(wanted: Amount, said: Amount, question: str = "", working: str = "") -> bool:
