@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from harness.matching import lexicon
 from harness.matching.extractor import answer_spans, conclusion, is_cut_off
-from harness.matching.objections import denied
+from harness.matching.negation import denied
 from harness.text import plain, simplified
 
 _EDGE = "(?:(?<![0-9a-zа-яα-ω])|(?![0-9a-zа-яα-ω]))"  # Of a word, in a script with spaces.

@@ -1,43 +1,13 @@
 """Reasons why a mention of the reference is not the reply's answer."""
 
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 
 from harness.matching import lexicon
-from harness.matching.context import OTHER_FORM, Mention, ReplyContext
+from harness.matching.context import Mention, ReplyContext
+from harness.matching.negation import DENIALS, NEGATION, denial, drops_negation
 from harness.matching.tokens import Kind, Tokens, token, tokenize
 
-_NEGATION = re.compile(
-    r"(?i)(?:\b(?:not|never|neither|nor|cannot|unlike|except|hardly|nothing|without|whether|doubt|unable"
-    r"|no (?:longer|evidence|signs?|means)|instead of|(?:rather|less) than|far from|anything but|rul\w+ out"
-    r"|eliminated?|excluded?|avoid|unrelated|sure if)|n't)\b"
-)
-_BETWEEN = re.compile(r"(?:[ *_`\"(/]++(?:[\w'-]++\)?)?){1,7}")
-_NEGATED = re.compile(
-    r"(?i)(?:\bno |\bnon-?|ไม่ใช่ ?|(?<![南北东西中是])[不非](?:[是在算太够选]|属于|涉及)?|没有|排除)[*`\"(]*$"
-)
-_PASSES_NEGATION_ON = re.compile(
-    r"(?:\w+ by|\w+ly|call|say|seem|look|sound|consider\w*|classify|choose|pick|option|know|tell|like"
-    r"|the|an?|it's)s?"
-)
-_UNDOES_NEGATION = frozenset(
-    ("only", "until", "just", "before", "but", "other", "sure", "since", "and", "more")
-)
-_RETRACTED = re.compile(
-    r"(?i)[*_`\")\s]*(?:(?:is|was|are|seems|would be)(?: \w+ly)?(?: wrong| incorrect| false| unlikely"
-    r"| irrelevant| ruled out|(?: not|n't) (?:correct|right|the (?:right |correct )?answer|it|true))\b|[✗✘❌]"
-    r"|[-?:(]+ ?[*_]*(?:no|wrong|incorrect)(?=\s*(?:[,.!)\n]|$))(?!\.? ?\d)"
-    r"|选?项?是?(?:错误|不对|不正确|干扰)|では(?:な|ありま)|じゃな|(?:[이가은는] )?아[니닙])"
-)
-_MISCONCEPTION = re.compile(
-    r"(?i)\b(?:mistaken for|confused with|tempting|common (?:mistake|misconception|wrong)"
-    r"|(?:many|people|some|often|might) (?:think|assume|say|believe|guess|pick))\b(?:[ *(]++[\w']*+){0,5}$"
-)
-_NOT_AFTER = re.compile(
-    r"(?: [a-z]+)? (?:is|was|are|does|did|do|will)(?: not|n't)(?: (?:the |an? )?(\w+)|[.;,]|$)"
-)
-_COMPARED = re.compile(r" than(?<!none other than) (?:the |an? )?$")
-_CONTRAST = re.compile(r"(?i)\b(?:but|although|though|however|actually|tempting|mistake|wrong)\b")
 _LINK = re.compile(
     r"(?i)[\s`\"'()年]*(?:(?P<or>(?:[,.;?]\s*)?(?:(?:or|maybe|perhaps|possibly|或[者是]?|还是|可能是?),?\s*)+"
     r"(?:(?:in|by|on|it was) )?|[/?])|(?P<and>,? ?(?:and|[和与及]))|[,;、])\s*(?:(?:the|an?) )?[`\"'($]*"
@@ -58,7 +28,6 @@ _NUMBER_FIRST = re.compile(r"\d\S*(?: \w+)?, (?:al)?though")
 _SECOND_CLAUSE = re.compile(r"(.+)(?:; |, (?:while|whereas) )([^;.!?]*)")
 _DIRECT_ANSWER = re.compile(r"(?:(?:That|It)(?:'s| is| would be)|Use) ")
 _MAY_OFFER_OPTIONS = re.compile(r"(?i)or\b|[^\0-~]")
-_DENIALS = frozenset(("not", "never", "without", "non"))
 _NOT_COUNTED = frozenset((*lexicon.MONTHS, "bc", "ad", "oclock"))
 LATE, NOT_NEGATED = "mentions {} only after its answer", "says {} without the reference's negation"
 _REACH, _CLOZE_REACH, _LONGEST_ITEM = 12, 64, 4
@@ -67,43 +36,17 @@ Rivals = Mapping[tuple[int, int], int] | None
 """The reply's other numbers or dates: from one edge and a direction, the other edge. None for words."""
 
 
-def denied(before: str, after: str, given: Set[str] = frozenset()) -> bool:
-    """Whether the text around a mention denies it. A negation reaches across the `given` words."""
-
-    def passes(word: str) -> bool:
-        linking = _PASSES_NEGATION_ON.fullmatch(word) or token(word).kind is Kind.FUNCTION
-        return word not in _UNDOES_NEGATION and bool(linking or {word, token(word).stem} & given)
-
-    before = before[-100:]
-    rests = [before[x.end() :] for x in _NEGATION.finditer(before) if _BETWEEN.fullmatch(before, x.end())]
-    betweens = (re.findall(r"\w+ by\b|\w[\w']*", rest.lower()) for rest in rests)
-    if _NEGATED.search(before[-20:]) or _RETRACTED.match(after) or any(all(map(passes, x)) for x in betweens):
-        return True
-    return bool(_CONTRAST.search(before + after) and _MISCONCEPTION.search(before))
-
-
 def objection(found: Mention, answer: Tokens, reply: ReplyContext, rivals: Rivals) -> str:
     """What is wrong with taking this mention for the answer, or nothing. {} stands for the mention."""
-    tokens = reply.tokens
-    # The reference's own negation is no denial: "no connection to the internet", "no internet connection".
-    start = found.start - (tokens.key(found.start - 1) == answer.key(0) in ("no", *_DENIALS))
-    before = tokens.text(max(start - _REACH, reply.begin), max(start, reply.begin))
-    after = tokens.text(found.end, found.end + _REACH)
-    compared = rivals is None and _COMPARED.search(before)
-    # "Canberra is not the capital" denies what was asked, and "Canberra is not large" does not.
-    negates = not reply.cloze and _NEGATION.search(f"{before} {after}")
-    given = reply.given if negates and not _NEGATION.search(reply.question) else frozenset()
-    negated = given and len(reply.words) < 2 * _REACH and _NOT_AFTER.match(after)
-    asked = negated and token(negated[1] or "use").stem in {*given, "use"}
-    if denied(before, after, given) or compared or asked:
-        return "denies {}"
+    if why := denial(found, answer, reply, in_words=rivals is None):
+        return why
     if _one_of_guesses(found, answer, reply, rivals):
         return "{} is only one of several guesses"
     if _adds_to_only(found, answer, reply):
         return "allows more than {}"
     if other := _changes_meaning(found, answer, reply) or _something_else(found, answer, reply):
-        return f"{tokens.quote(*other)} is not the same as {{}}"
-    if _drops_negation(found, answer, reply):
+        return f"{reply.tokens.quote(*other)} is not the same as {{}}"
+    if drops_negation(found, answer, reply):
         return NOT_NEGATED
     if (_comes_late if reply.cloze else _answered_before)(found, answer, reply, rivals):
         return LATE
@@ -137,7 +80,7 @@ def _in_side_remark(found: Mention, reply: ReplyContext) -> bool:
     first, second = ({x.stem for x in tokenize(text).words if x.kind is not Kind.FUNCTION} for text in texts)
     answers = len(first & reply.given) > len(second & reply.given) or _DIRECT_ANSWER.match(clauses[1])
     known = reply.given | reply.accepted
-    return bool(answers and first - known and second - first - known) and not _NEGATION.search(clauses[1])
+    return bool(answers and first - known and second - first - known) and not NEGATION.search(clauses[1])
 
 
 def _adds_to_only(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
@@ -147,20 +90,6 @@ def _adds_to_only(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
     return not {"and", "or", "both"}.isdisjoint(map(reply.tokens.key, (found.start - 1, found.end)))
 
 
-def _drops_negation(found: Mention, answer: Tokens, reply: ReplyContext) -> bool:
-    """Whether the reference is negated and the mention is not: "non-Hodgkin lymphoma", "no late fee"."""
-    # In another form all its words are there, run together or as initials: nonsteroidal, NSCLC.
-    wanted = found.how != OTHER_FORM and _count_negations(answer, 0, len(answer.words))
-    return bool(wanted) and _count_negations(reply.tokens, found.start - 2, found.end + 1) < wanted
-
-
-def _count_negations(tokens: Tokens, start: int, end: int) -> int:
-    """The word "no" counts only before another word, unlike in "No, never" or "Symphony No. 5"."""
-    keys = {tokens.key(i) for i in range(start, end)}
-    following = (i + 1 for i in range(start, end) if tokens.key(i) == "no" and tokens.joined(i + 1))
-    return len(_DENIALS & keys) + any(not tokens.words[i].style for i in following)
-
-
 def _changes_meaning(found: Mention, answer: Tokens, reply: ReplyContext) -> tuple[int, int] | None:
     """A phrase that holds the mention with an opposite, a negation or an affix: opt out, pre-eclampsia."""
     tokens, start, end = reply.tokens, found.start, found.end
@@ -168,10 +97,10 @@ def _changes_meaning(found: Mention, answer: Tokens, reply: ReplyContext) -> tup
     near = set(reply.keys[max(start - 2, 0) : end + 1])
     # The "from" of "from 1665 to 1666" does not oppose its "to".
     opposites = map(lexicon.OPPOSITES.get, wanted - (said & lexicon.FUNCTION_WORDS)) if found.how else ()
-    denial = len(_DENIALS & said) > len(_DENIALS & wanted) or (said - wanted) & {"rather", "instead"}
+    added = len(DENIALS & said) > len(DENIALS & wanted) or (said - wanted) & {"rather", "instead"}
     # "Monday and Friday" names only the ends of "Monday to Friday".
     ends = "to" in wanted - said and "and" in said - wanted and "between" not in near
-    if denial or ends or not (near - wanted).isdisjoint(opposites):
+    if added or ends or not (near - wanted).isdisjoint(opposites):
         return start - 1, end + 1
     if tokens.gaps[start] == "-" and tokens.key(start - 1) in lexicon.PREFIXES - wanted:
         return start - 1, end

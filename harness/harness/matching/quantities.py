@@ -233,10 +233,21 @@ def same_quantities(answer: Tokens, wanted: Amount, reply: ReplyContext) -> Iter
             yield Mention(start, end + 1, fault="a different date from")
         elif brief and said[1:] and " to " in (tokens.text(start - 1, start), tokens.text(end, end + 1)):
             yield Mention(start, end, fault="only one end of a range, unlike")
+        elif _per_something_else(answer, wanted, each, reply):
+            yield Mention(start, end + 2, fault="perhaps a different rate from", unsure=True)
         elif unsaid and not reply.cloze and any(reply.foreign(i) for i in reply.new if i not in own):
             yield Mention(start, end + 1, fault="perhaps a count of something other than", unsure=True)
         else:
             yield Mention(start, end, "the same amount as")
+
+
+def _per_something_else(answer: Tokens, wanted: Amount, said: Amount, reply: ReplyContext) -> bool:
+    """Whether the reply has its own "per" in place of the reference's: per flight for per bag."""
+    if reply.tokens.key(said.end) != "per" or not reply.tokens.joined(said.end + 1):
+        return False
+    nouns = [each for i, each in enumerate(answer.words) if answer.key(i - 1) == "per" and i >= wanted.end]
+    unsaid = (wanted.period and not said.period) or not all(map(reply.places, nouns))
+    return bool(unsaid) and reply.words[said.end + 1].stem not in reply.accepted
 
 
 def _is_operand(amount: Amount, tokens: Tokens) -> bool:
