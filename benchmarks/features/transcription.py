@@ -4,6 +4,7 @@ The public data has one recording, which is repeated between pauses. Our side al
 """
 
 import random
+import shutil
 import wave
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +14,7 @@ from rapidfuzz import fuzz, utils
 
 import harness
 from benchmarks.agreement import Agreement
-from benchmarks.case import Case, need, public, read_rows
+from benchmarks.case import Case, NotRunError, need, public, read_rows
 from benchmarks.ours import time_operation
 from benchmarks.results import Peer, Result
 from benchmarks.timing import time_call
@@ -34,6 +35,8 @@ def _with_pipeline(file: Path, device: str) -> str:
 
 def measure(case: Case) -> Iterator[Result]:
     need("av")
+    if case.wants("peer") and not shutil.which("ffmpeg"):
+        raise NotRunError("transformers' pipeline needs ffmpeg: install it, or pass --skip peer")
     file, draw, peer = case.folder / "speech.wav", random.Random(case.seed), None
     with wave.open(str(public("podcast/jfk.wav"))) as source, wave.open(str(file), "w") as target:
         target.setparams(source.getparams())
